@@ -1,0 +1,3 @@
+from llmsim.cli import main
+
+main(prog_name="llmsim")

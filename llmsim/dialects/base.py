@@ -1,0 +1,117 @@
+"""The plain dialect, and the hooks that the real ones override."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, ClassVar
+
+from llmsim.dialects import routes
+from llmsim.dialects.calls import Call, Routes
+from llmsim.dialects.errors import anthropic_error, openai_error, vllm_error
+from llmsim.generation.request import Request
+from llmsim.protocols.encoder import Encoder
+from llmsim.protocols.registry import Protocol, protocol_named
+from llmsim.scenario.checks import GENERATION_PATHS
+from llmsim.wire.frames import Framing
+from llmsim.wire.http import DATE, Answer, Headers, Refusal
+
+
+class Dialect:
+    name: ClassVar[str | None] = None
+    # Its encoders, by protocol. A protocol that is not here is served by the plain dialect.
+    encoders: ClassVar[Mapping[str, type[Encoder]]] = {}
+    paths: ClassVar[Mapping[str, str]] = GENERATION_PATHS  # The protocol of each generation route.
+    routes: ClassVar[Routes] = routes.ROUTES
+    steering_routes: ClassVar[
+        Routes
+    ] = {}  # Those that pause, resume or abort. Other origins cannot use them.
+    open_paths: ClassVar[tuple[str, ...]] = (
+        "/",
+        "/health",
+        "/metrics",
+        "/tokenize",
+        "/detokenize",
+    )  # No key needed.
+    chunks_bodies: ClassVar[bool] = False  # Unary bodies and errors are chunked too.
+
+    def speaker(self, path: str) -> "Dialect":
+        """The dialect that answers on a path."""
+        protocol = self.paths.get(path.removesuffix("/count_tokens"))
+        return self if protocol is None or protocol in self.encoders else PLAIN
+
+    def protocol(self, name: str) -> Protocol:
+        plain = protocol_named(name)
+        return replace(plain, encoder=self.encoders[name]) if name in self.encoders else plain
+
+    def has_route(self, path: str) -> bool:
+        return path in self.paths or any(path == known for _, known in (*self.routes, *self.steering_routes))
+
+    def credentials(self, call: Call) -> list[str]:
+        """The keys that a request presents in ways that this server accepts."""
+        headers = call.http.headers
+        scheme, _, token = headers.get("authorization", "").partition(" ")
+        return [token if scheme.lower() == "bearer" else "", headers.get("x-api-key", "")]
+
+    def authorise(self, call: Call) -> None:
+        key = call.scenario.api_key
+        if key and call.http.path not in self.open_paths and key not in self.credentials(call):
+            raise Refusal(401, "The API key is missing or wrong.", "api_key")
+
+    def check(self, request: Request, call: Call) -> None:
+        """Refuse a request that the server would. May also change it to what the server makes of it."""
+        self.check_model(request, call)
+        self.check_values(request)
+        self.check_context(request, call.scenario.context)
+
+    def check_model(self, request: Request, call: Call) -> None:
+        routes.check_model(call, request.model)
+
+    def check_values(self, request: Request) -> None:
+        if request.body.get("messages") == []:
+            raise Refusal(400, "messages must not be empty.", param="messages")
+        least = 0 if request.echo or request.protocol in ("messages", "generate") else 1
+        if request.max_tokens is not None and request.max_tokens < least:
+            raise Refusal(
+                400, f"max_tokens must be at least {least}, got {request.max_tokens}.", param="max_tokens"
+            )
+        if request.max_tokens is not None and request.min_tokens > request.max_tokens:
+            limit = f"max_tokens={request.max_tokens}"
+            raise Refusal(400, f"min_tokens must be less than or equal to {limit}, got {request.min_tokens}.")
+
+    def check_context(self, request: Request, context: int) -> None:
+        if request.longest_prompt >= context:
+            message = (
+                f"This model's maximum context length is {context} tokens. However, your prompt contains "
+                f"{request.longest_prompt} input tokens, which leaves no room for output."
+            )
+            raise Refusal(400, message, "context", "input_tokens")
+
+    def admit(self, request: Request, call: Call) -> None:
+        """Refuse a request that arrives while the engine is paused or dead. If not refused, it is held."""
+        if call.engine.dead:
+            raise Refusal(500, "The server had an error while processing your request.", "engine")
+        if call.engine.paused in ("abort", "wait"):
+            raise Refusal(503, "Generation is paused.", "paused")
+
+    def overloaded(self) -> Refusal:
+        return Refusal(503, "The engine is busy and its queue is full. Please try again later.", "overloaded")
+
+    def error_body(self, refusal: Refusal, call: Call) -> Any:
+        if call.http.path.startswith("/v1/messages"):
+            return anthropic_error(refusal)
+        return openai_error(refusal) if call.http.path == "/v1/responses" else vllm_error(refusal)
+
+    def refuse(self, refusal: Refusal, call: Call) -> Answer:
+        return Answer(self.error_body(refusal, call), refusal.status)
+
+    def answer_framing(self, call: Call) -> Framing:
+        """How the JSON of errors and of the routes that generate nothing is written."""
+        return Framing(sse=False)
+
+    def headers(self, call: Call, status: int, content: Headers, framing: Headers) -> Headers:
+        """All of a response's headers in their order, given its own and those that frame its body."""
+        if framing and framing[0][0] == "content-length":
+            return [("date", DATE), ("server", "uvicorn"), *framing, *content]
+        return [("date", DATE), ("server", "uvicorn"), *content, *framing]
+
+
+PLAIN = Dialect()

@@ -1,0 +1,70 @@
+"""What a dialect's routes are given: the request, the scenario, and the engine's controls."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, Protocol
+from urllib.parse import parse_qsl
+
+from llmsim.generation.request import Prompt
+from llmsim.jsonio import Json
+from llmsim.protocols.parsing import read_body
+from llmsim.scenario.schema import Scenario
+from llmsim.seeds import Seed
+from llmsim.tokens.tokenizer import Tokenizer
+from llmsim.wire.http import Answer, HttpRequest
+
+DEFAULT_MODEL = "sim-model"
+# What a pause does to the requests in flight: end them, freeze them, or let them finish.
+InFlight = Literal["abort", "keep", "wait"]
+
+
+class EngineControls(Protocol):
+    paused: str | None  # The mode of the pause in force, in the words of whoever paused.
+    dead: bool
+
+    @property
+    def load(self) -> tuple[int, int]:
+        """How many requests are running, and how many waiting."""
+
+    def pause(self, in_flight: InFlight, mode: str | None = None) -> None: ...
+
+    def resume(self) -> None: ...
+
+    def abort(self, chosen: Callable[[str], bool] | None = None) -> int:
+        """Abort all requests in flight, or those whose reply id is chosen. Returns how many."""
+
+    def metrics_page(self) -> bytes: ...
+
+
+@dataclass(slots=True)
+class Call:
+    http: HttpRequest
+    scenario: Scenario
+    tokenizer: Tokenizer
+    engine: EngineControls
+    ids: Seed
+
+    @property
+    def models(self) -> list[str]:
+        return self.scenario.models or [DEFAULT_MODEL]
+
+    @property
+    def query(self) -> dict[str, str]:
+        return dict(parse_qsl(self.http.query))
+
+    def json(self) -> Json:
+        return read_body(self.http.body)
+
+    def measure(self, prompts: list[Prompt]) -> int:
+        """Count each prompt's tokens, and spell out those given as ids. Returns the total."""
+        context = self.scenario.context
+        for prompt in prompts:
+            if prompt.ids is None:
+                prompt.tokens = self.tokenizer.count(prompt.text, context)
+            else:
+                prompt.tokens, prompt.text = len(prompt.ids), self.tokenizer.decode(prompt.ids[:context])
+        return sum([prompt.tokens for prompt in prompts])
+
+
+Route = Callable[[Call], Answer]
+Routes = dict[tuple[str, str], Route]  # By method and path.

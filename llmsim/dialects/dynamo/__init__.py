@@ -1,0 +1,3 @@
+from llmsim.dialects.base import PLAIN
+
+DIALECT = PLAIN

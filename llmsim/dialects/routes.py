@@ -1,0 +1,138 @@
+"""The plain dialect's routes that generate nothing. The shapes are vLLM's."""
+
+from llmsim import __version__, limits
+from llmsim.dialects.calls import Call, Routes
+from llmsim.generation.request import Prompt
+from llmsim.jsonio import Json
+from llmsim.protocols.parsing import invalid, token_ids
+from llmsim.protocols.registry import protocol_named
+from llmsim.seeds import Seed
+from llmsim.wire.http import CREATED, Answer, Refusal
+
+METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+
+
+def root(call: Call) -> Answer:
+    about = {"name": "llmsim", "version": __version__, "description": call.scenario.description}
+    return Answer(about | {"api": "/v1", "journal": "/_llmsim/"})
+
+
+def health(call: Call) -> Answer:
+    return Answer(status=503 if call.engine.dead else 200, content_type=None)
+
+
+def metrics(call: Call) -> Answer:
+    return Answer(call.engine.metrics_page(), content_type=METRICS_TYPE)
+
+
+def models(call: Call) -> Answer:
+    return Answer({"object": "list", "data": [_model(call, name) for name in call.models]})
+
+
+def _model(call: Call, name: str) -> Json:
+    permission = {
+        "id": f"modelperm-{call.ids.hex('permission', 16)}",
+        "object": "model_permission",
+        "created": CREATED,
+        "allow_create_engine": False,
+        "allow_sampling": True,
+        "allow_logprobs": True,
+        "allow_search_indices": False,
+        "allow_view": True,
+        "allow_fine_tuning": False,
+        "organization": "*",
+        "group": None,
+        "is_blocking": False,
+    }
+    return {
+        "id": name,
+        "object": "model",
+        "created": CREATED,
+        "owned_by": "vllm",
+        "root": call.scenario.tokenizer or name,  # Benchmarks load their tokenizer by this name.
+        "parent": None,
+        "max_model_len": call.scenario.context,
+        "permission": [permission],
+    }
+
+
+def check_model(call: Call, name: object) -> None:
+    if call.scenario.models and name is not None and name not in call.scenario.models:
+        message = f"The model `{name}` does not exist. Valid aliases: {', '.join(call.models)}."
+        raise Refusal(404, message, "model", "model", details={"model": name})
+
+
+def encoded(call: Call, text: object, param: str) -> list[int]:
+    """The ids of a text that a request wants tokenised."""
+    if not isinstance(text, str):
+        raise invalid(param, "Input should be a valid string")
+    if len(text) > limits.TOKENIZE_CHARACTERS:
+        most = f"{limits.TOKENIZE_CHARACTERS:,}"
+        raise Refusal(400, f"llmsim tokenises at most {most} characters at once: send less.", "limit", param)
+    return call.tokenizer.encode(text)
+
+
+def decoded(call: Call, ids: object, param: str = "tokens") -> str:
+    return "" if ids == [] else call.tokenizer.decode(token_ids(ids, param))
+
+
+def tokenize(call: Call) -> Answer:
+    body = call.json()
+    text = protocol_named("chat").parse(body).prompts[0].text if "messages" in body else body.get("prompt")
+    ids = encoded(call, text, "prompt")
+    names = [*map(call.tokenizer.piece, ids)] if body.get("return_token_strs") else None
+    return Answer(
+        {"count": len(ids), "max_model_len": call.scenario.context, "tokens": ids, "token_strs": names}
+    )
+
+
+def detokenize(call: Call) -> Answer:
+    return Answer({"prompt": decoded(call, call.json().get("tokens"))})
+
+
+def input_tokens(call: Call) -> int:
+    request = protocol_named("messages").parse(call.json() | {"max_tokens": 1})
+    check_model(call, request.model)
+    return call.measure(request.prompts)
+
+
+def count_tokens(call: Call) -> Answer:
+    return Answer({"input_tokens": input_tokens(call)})
+
+
+def embed(call: Call) -> tuple[str, list[Json], list[Prompt]]:
+    """The model's name, the entries of `data`, and the inputs, counted."""
+    from llmsim.protocols import embeddings
+
+    fields, prompts = embeddings.parse(call.json())
+    check_model(call, fields.model)
+    call.measure(prompts)
+    if (longest := max(prompt.tokens for prompt in prompts)) > call.scenario.context:
+        message = f"This model's maximum context length is {call.scenario.context} tokens, and an input has {longest}."
+        raise Refusal(400, message, "context", "input")
+    return (
+        fields.model or call.models[0],
+        embeddings.entries(fields, prompts, Seed(str(call.scenario.seed))),
+        prompts,
+    )
+
+
+def embeddings(call: Call) -> Answer:
+    model, data, prompts = embed(call)
+    tokens = sum(prompt.tokens for prompt in prompts)
+    usage = {"prompt_tokens": tokens, "total_tokens": tokens}
+    return Answer({"object": "list", "data": data, "model": model, "usage": usage})
+
+
+ROUTES: Routes = {
+    ("GET", "/"): root,
+    ("HEAD", "/"): root,
+    ("GET", "/health"): health,
+    ("HEAD", "/health"): health,
+    ("GET", "/metrics"): metrics,
+    ("GET", "/v1/models"): models,
+    ("POST", "/tokenize"): tokenize,
+    ("POST", "/detokenize"): detokenize,
+    ("POST", "/v1/embeddings"): embeddings,
+    ("POST", "/v1/messages/count_tokens"): count_tokens,
+}

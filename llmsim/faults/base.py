@@ -1,0 +1,112 @@
+"""The two kinds of fault: an `Interjection` does something at a point, an `Edit` changes frames."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import ClassVar, Literal, Protocol, Self
+
+from pydantic import Field, model_validator
+
+from llmsim import jsonio
+from llmsim.faults.places import Place, PlaceText, parse_place
+from llmsim.values import Model
+from llmsim.wire.frames import Framing, Run
+from llmsim.wire.http import Refusal
+from llmsim.wire.steps import Step
+
+Item = Run | Step
+Side = Literal["before", "after", "at", "in"]
+
+
+class Stage(Protocol):
+    """What a fault can see and do of the reply that it acts on."""
+
+    framing: Framing
+    interrupted: bool  # The test has aborted the request.
+
+    def ping(self) -> Run:
+        """A keep-alive frame."""
+
+    def frame(self, payload: jsonio.Json) -> Run:
+        """A frame that is framed like the reply's own."""
+
+    def abort(self) -> bool:
+        """Abort generation here. False if it had ended."""
+
+    def fail(self, failure: Refusal) -> Iterable[Item] | None:
+        """Replace the rest of the reply with an error. None if it can carry no error."""
+
+
+class Fault(Model):
+    verb: ClassVar[str]
+
+    def placed(self) -> dict[Side, str]:
+        """The places that were written, by the key they were written under."""
+        raise NotImplementedError
+
+    @cached_property
+    def side(self) -> Side:
+        return next(iter(self.placed()))
+
+    @cached_property
+    def place(self) -> Place:
+        return parse_place(self.placed()[self.side])
+
+    @cached_property
+    def summary(self) -> str:
+        """The fault on one line, for logs and the journal."""
+        keys = self.model_dump(by_alias=True, exclude_unset=True, warnings=False)
+        keys = {self.verb: keys.pop(self.verb)} | keys
+        plain = {k: v for k, v in keys.items() if isinstance(v, str) and v.isprintable()}
+        return ", ".join(
+            f"{k}: {plain.get(k) or jsonio.dumps(v, ascii=True).decode():.80}" for k, v in keys.items()
+        )
+
+
+class Interjection(Fault):
+    # In a unary reply: does it act while the engine generates, or only on the finished body?
+    acts_on_generation: ClassVar[bool] = False
+
+    before: PlaceText | None = Field(None, description="Ahead of the first such frame")
+    after: PlaceText | None = Field(None, description="Behind the last such frame")
+    at: PlaceText | None = Field(None, description="Behind each such frame")
+    in_: PlaceText | None = Field(None, alias="in", description="In the middle of the first such frame")
+
+    def act(self, stage: Stage) -> Iterable[Item] | None:
+        """What happens at the place. None if there is nothing to act on."""
+        raise NotImplementedError
+
+    def inside(self) -> bool:
+        return self.side == "in"
+
+    def placed(self) -> dict[Side, str]:
+        sides: dict[Side, str | None] = {
+            "before": self.before,
+            "after": self.after,
+            "at": self.at,
+            "in": self.in_,
+        }
+        return {side: place for side, place in sides.items() if place is not None}
+
+    @model_validator(mode="after")
+    def _has_one_place(self) -> Self:
+        if len(self.placed()) != 1:
+            raise ValueError(
+                f"`{self.verb}` needs exactly one of before, after, at and in, as in `after: token 5`"
+            )
+        if self.side == "in" and self.place.unit in ("headers", "byte"):
+            raise ValueError(f"only a frame has a middle: write `after: {self.in_}`")
+        if self.side == "before" and self.place == Place("byte", 0):
+            raise ValueError("bytes count from 1: write `before: byte 1`")
+        return self
+
+
+class Edit(Fault):
+    def edit(self, frame: Run, framing: Framing) -> list[Run] | None:
+        """What goes out instead of this frame. None if the fault does not apply to it."""
+        raise NotImplementedError
+
+    @model_validator(mode="after")
+    def _names_frames(self) -> Self:
+        if self.place.unit in ("headers", "byte"):
+            raise ValueError(f"`{self.verb}` acts on frames, not {self.place.unit}: name one, as in `finish`")
+        return self

@@ -1,0 +1,19 @@
+"""`drop`: leave frames out."""
+
+from pydantic import Field
+
+from llmsim.faults.base import Edit, Side
+from llmsim.faults.places import PlaceText
+from llmsim.wire.frames import Framing, Run
+
+
+class Drop(Edit):
+    verb = "drop"
+
+    drop: PlaceText = Field(description="The frames to leave out")
+
+    def placed(self) -> dict[Side, str]:
+        return {"at": self.drop}
+
+    def edit(self, frame: Run, framing: Framing) -> list[Run]:
+        return []

@@ -1,0 +1,26 @@
+"""`insert`: send something extra."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from pydantic import Field
+
+from llmsim.faults.base import Interjection, Item, Stage
+from llmsim.values import Text, by_shape
+from llmsim.wire.frames import Run, Source
+
+if TYPE_CHECKING:
+    Inserted = str | dict[str, Any]
+else:
+    Inserted = by_shape(scalar=Text, map=dict[str, Any])
+
+
+class Insert(Interjection):
+    verb = "insert"
+
+    insert: Inserted = Field(description="A map goes out as a frame, a string as raw bytes")
+
+    def act(self, stage: Stage) -> Iterable[Item]:
+        if isinstance(self.insert, str):
+            return [Run(Source(self.insert.encode("utf-8", "surrogatepass")))]
+        return [stage.frame(self.insert)]

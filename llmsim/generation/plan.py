@@ -1,0 +1,110 @@
+"""A plan: the tokens that the engine generates for a request, and why each choice ends."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from llmsim.generation.request import Prompt
+from llmsim.scenario.output import ToolCall
+from llmsim.tokens.pieces import LongText, Pieces, join
+from llmsim.tokens.tokenizer import EOS, MARKERS
+
+Kind = Literal["reasoning", "text", "tool"]
+Reason = Literal["stop", "length", "tool_calls", "abort"]
+# What made the engine stop. A reply with whole tool calls has the reason `tool_calls` whatever this says.
+Cause = Literal["eos", "stop_string", "stop_id", "limit", "abort"]
+
+
+@dataclass(slots=True)
+class Part:
+    """A block of output: `lead` unseen tokens, then the pieces, then `trail` unseen tokens.
+
+    The unseen ones are markers such as <think> under `count_special`, or what a stop string swallowed.
+    """
+
+    kind: Kind
+    pieces: Pieces
+    call: ToolCall | None = None
+    lead: int = 0
+    trail: int = 0
+    start: int = 0  # The choice's tokens before this part.
+    index: int = 0  # Among the choice's parts.
+    call_index: int = 0  # Among its tool calls.
+    complete: bool = True
+    resumed: bool = False  # The prompt holds its beginning.
+    # A protocol that has no place for this kind shows the part as text, between these two.
+    tags: tuple[str, str] | None = None
+
+    @property
+    def end(self) -> int:
+        return self.start + self.lead + self.pieces.length + self.trail
+
+    @property
+    def shown_as(self) -> Kind:
+        return self.kind if self.tags is None else "text"
+
+    def text(self) -> str | LongText:
+        text = self.pieces.text()
+        return text if self.tags is None else join([self.tags[0], text, self.tags[1]])
+
+    def upto(self, tokens: int) -> "Part":
+        """What there is of this part when the choice has `tokens` tokens."""
+        if tokens >= self.end:
+            return self
+        lead = min(self.lead, tokens - self.start)
+        pieces = self.pieces.slice(0, tokens - self.start - lead)
+        trail = tokens - self.start - lead - pieces.length
+        return replace(self, lead=lead, pieces=pieces, trail=trail, complete=False)
+
+
+@dataclass(slots=True)
+class Outcome:
+    """One choice."""
+
+    index: int
+    prompt: Prompt
+    limit: int
+    parts: list[Part]
+    cause: Cause
+    reason: Reason
+    lie: str | None = None  # The scenario's `finish_reason`.
+    eos: bool = False  # It ends with an EOS that counts as a token.
+    stop: str | int | None = None  # The stop string or token id that ended it.
+    unstopped: Pieces | None = None  # The last part's tokens as generated, the stop string included.
+    skipped: dict[str, int] = field(default_factory=dict)  # What `resume` left out: by kind, and "token".
+    tokens: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.tokens = (self.parts[-1].end if self.parts else 0) + self.eos
+
+    @property
+    def reasoning_tokens(self) -> int:
+        return sum([part.pieces.length for part in self.parts if part.kind == "reasoning"])
+
+    def text(self, kind: Kind = "text") -> str:
+        return "".join([str(part.pieces.text()) for part in self.parts if part.kind == kind])
+
+    def sampled(self) -> Iterator[str]:
+        """Every token that was generated and counted, whether or not it is shown."""
+        for part in self.parts:
+            if part.lead:
+                yield MARKERS[part.kind][0]
+            if self.unstopped is not None and part is self.parts[-1]:
+                yield from self.unstopped.slice(0, part.pieces.length + part.trail)
+                continue
+            yield from part.pieces
+            if part.trail:
+                yield MARKERS[part.kind][1]
+        if self.eos:
+            yield EOS
+
+    def has_ended(self, tokens: int) -> bool:
+        """Whether the engine knows, with this many tokens generated, that there will be no more."""
+        return self.cause == "abort" or (tokens >= self.tokens and (self.cause != "eos" or self.eos))
+
+    def aborted(self, tokens: int, last_part: int) -> "Outcome":
+        parts = [part.upto(tokens) for part in self.parts[: last_part + 1]]
+        unstopped = self.unstopped if len(parts) == len(self.parts) else None
+        return replace(
+            self, parts=parts, cause="abort", reason="abort", eos=False, stop=None, unstopped=unstopped
+        )

@@ -1,0 +1,40 @@
+"""A generation request, in no protocol's words."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from llmsim.jsonio import Json
+
+
+@dataclass(slots=True)
+class Prompt:
+    text: str  # All of it: for a conversation, the messages one after the other.
+    ids: list[int] | None = None  # If it was given as token ids.
+    tokens: int = 0
+
+
+@dataclass(slots=True)
+class Request:
+    protocol: str
+    body: Json
+    prompts: list[Prompt]
+    model: str | None = None
+    stream: bool = False
+    max_tokens: int | None = None
+    min_tokens: int = 0
+    ignore_eos: bool = False
+    stop: Sequence[str] = ()
+    stop_ids: Sequence[int] = ()
+    n: int = 1
+    echo: bool = False
+    logprobs: int | None = None  # How many alternatives to give for each token, if logprobs are wanted.
+    include_usage: bool = False
+    continuous_usage: bool = False
+    question: str | None = None  # The last user message that is no tool result.
+    tool_results: Sequence[str] = ()  # The tools whose results make up the last turn.
+    turn: int = 1
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def longest_prompt(self) -> int:
+        return max([prompt.tokens for prompt in self.prompts])

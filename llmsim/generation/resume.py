@@ -1,0 +1,68 @@
+"""`resume: true`: go on from where the prompt leaves off."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from llmsim.generation.plan import Part
+from llmsim.generation.request import Prompt
+from llmsim.tokens.tokenizer import MARKERS, Tokenizer
+
+
+def resumed(parts: list[Part], prompt: Prompt, tokenizer: Tokenizer) -> tuple[list[Part], dict[str, int]]:
+    """The parts without the start that the prompt ends with, and how many tokens of each kind that was."""
+
+    def spell(token: str) -> str:
+        return token if prompt.ids is None else f",{tokenizer.id(token)};"
+
+    said = prompt.text if prompt.ids is None else "".join(f",{id};" for id in prompt.ids)
+    # The client may have been shown the markers around reasoning, or not.
+    index, count = max(_overlap(said, _spelled(parts, spell, marked)) for marked in (False, True))
+
+    skipped: Counter[str] = Counter()
+    for part in parts[:index]:
+        skipped[part.kind] += part.pieces.length
+        skipped["token"] += part.lead + part.pieces.length + part.trail
+    rest = parts[index:]
+    if count:
+        part = rest.pop(0)
+        skipped[part.kind] += count
+        skipped["token"] += part.lead + count
+        if count < part.pieces.length or part.kind == "reasoning":
+            rest.insert(
+                0, replace(part, pieces=part.pieces.slice(count, part.pieces.length), lead=0, resumed=True)
+            )
+    return rest, dict(skipped)
+
+
+def _spelled(
+    parts: list[Part], spell: Callable[[str], str], marked: bool
+) -> Iterator[tuple[str, tuple[int, int]]]:
+    """The output token by token, each with the (part, tokens into it) that follows. A call is never resumed."""
+    for index, part in enumerate(parts):
+        if part.kind == "tool":
+            return
+        markers = MARKERS.get(part.kind) if marked else None
+        if markers:
+            yield spell(markers[0]), (index, 0)
+        for count, token in enumerate(part.pieces, 1):
+            yield spell(token), (index, count)
+        if markers:
+            yield spell(markers[1]), (index + 1, 0)
+
+
+def _overlap(said: str, output: Iterator[tuple[str, tuple[int, int]]]) -> tuple[int, int]:
+    """The position after the longest start of the output that `said` ends with."""
+    tokens, positions, length = [], {}, 0
+    for token, position in output:
+        length += len(token)
+        if length > len(said) or len(tokens) > 4 * len(said):
+            break
+        tokens.append(token)
+        if token:
+            positions[length] = position
+    text = "".join(tokens)
+    for length in reversed(positions):
+        if said.endswith(text[max(0, length - 32) : length]) and said.endswith(text[:length]):
+            return positions[length]
+    return 0, 0

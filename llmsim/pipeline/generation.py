@@ -1,0 +1,53 @@
+"""A generated reply, as the fault stage sees it: frames that can be encoded again with another ending."""
+
+from dataclasses import replace
+
+from llmsim.faults.cursor import Progress
+from llmsim.faults.distort import Script
+from llmsim.jsonio import Json
+from llmsim.protocols.encoder import Encoder, Scene
+from llmsim.wire.frames import Frames, Run, Source
+from llmsim.wire.http import Refusal
+
+
+class Generation(Script):
+    def __init__(self, encoder: type[Encoder], scene: Scene) -> None:
+        super().__init__(scene.framing)
+        self.encoder = encoder(scene)
+        self.failure: Refusal | None = None
+
+    @property
+    def scene(self) -> Scene:
+        return self.encoder.scene
+
+    def copy(self, **changes: object) -> "Generation":
+        return Generation(type(self.encoder), replace(self.scene, **changes))  # type: ignore[arg-type]
+
+    def aborted(self, progress: dict[int, Progress]) -> Frames | None:
+        return self.encoder.stream() if self.failure is None and self._cut_short(progress) else None
+
+    def failed(self, progress: list[Progress], failure: Refusal) -> Frames | None:
+        if self.failure is not None:
+            return None
+        self.failure = failure
+        self._cut_short({index: sent for index, sent in enumerate(progress) if not sent.finished})
+        return self.encoder.failure(failure, progress[0].shown)
+
+    def _cut_short(self, progress: dict[int, Progress]) -> bool:
+        choices = list(self.scene.choices)
+        running = {
+            index: sent for index, sent in progress.items() if not choices[index].has_ended(sent.tokens)
+        }
+        for index, sent in running.items():
+            choices[index] = choices[index].aborted(sent.tokens, sent.part)
+        if running:
+            self.encoder = type(self.encoder)(replace(self.scene, choices=choices))
+        return bool(running)
+
+    def ping(self) -> Run:
+        return self.encoder.ping() if self.scene.request.stream else Run(Source(b"\n"), ("ping",))
+
+    def frame(self, payload: Json) -> Run:
+        name = payload.get("type") if self.encoder.named_events else None
+        event = name if isinstance(name, str) and name.isprintable() else None
+        return Run(self.framing.source(payload, event), (), event)

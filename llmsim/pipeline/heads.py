@@ -1,0 +1,50 @@
+"""A response's status line and headers: the dialect's, with the scenario's laid over them."""
+
+from llmsim.dialects.base import Dialect
+from llmsim.dialects.calls import Call
+from llmsim.scenario.schema import Reply
+from llmsim.wire.http import Answer, Headers
+from llmsim.wire.steps import Head
+
+
+def build_head(
+    dialect: Dialect, call: Call, reply: Reply, answer: Answer, length: int | None
+) -> tuple[Head, bool]:
+    """The head for a body of this length (None: not known yet), and whether that body is chunked."""
+    own = {name.lower(): value for name, value in reply.http.headers.items()}
+    content: Headers = [("content-type", answer.content_type)] if answer.content_type else []
+    content += answer.headers
+    if reply.wire.gzip:
+        content.append(("content-encoding", "gzip"))
+
+    framing: Headers = []
+    chunked = False
+    declared = own.get("content-length")
+    if declared is not None:
+        framing = [("content-length", declared)]
+    elif answer.status in (204, 304):
+        pass
+    elif length is not None and "content-length" not in own and not own.get("transfer-encoding"):
+        framing = [("content-length", str(length + reply.wire.missing))]
+    elif call.http.chunked_replies and own.get("transfer-encoding", "chunked") is not None:
+        framing, chunked = [("transfer-encoding", "chunked")], True
+
+    headers = dialect.headers(call, answer.status, content, framing)
+    if own:
+        if not chunked:
+            own["transfer-encoding"] = None
+        headers = _overlaid(
+            headers, {k: v for k, v in reply.http.headers.items() if own[k.lower()] == v}, own
+        )
+    # Without framing only a close ends the body, and after a wrong length the connection is out of step.
+    closes = (
+        not framing or declared not in (None, str(length)) or (own.get("connection") or "").lower() == "close"
+    )
+    return Head(answer.status, headers, closes), chunked
+
+
+def _overlaid(headers: Headers, given: dict[str, str | None], own: dict[str, str | None]) -> Headers:
+    present = {name.lower() for name, _ in headers}
+    kept = [(name, own.get(name.lower(), value)) for name, value in headers]
+    added = [(name, value) for name, value in given.items() if name.lower() not in present]
+    return [(name, value) for name, value in kept + added if value is not None]

@@ -1,0 +1,221 @@
+"""Which rule answers a request."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+from llmsim import jsonio
+from llmsim.faults.base import Fault
+from llmsim.generation.request import Request
+from llmsim.generation.script import Script
+from llmsim.scenario.defaults import choice_of, with_defaults
+from llmsim.scenario.patterns import compile_pattern
+from llmsim.scenario.schema import Reply, Rule, Scenario, When
+from llmsim.seeds import Seed
+from llmsim.tokens.tokenizer import Tokenizer
+from llmsim.wire.http import HttpRequest, Refusal, is_credential
+
+TOP_LEVEL = "top level"
+
+
+class Subject:
+    """A request as rules see it. `request` is None unless it is a generation request that parsed."""
+
+    def __init__(self, http: HttpRequest, request: Request | None) -> None:
+        self.http = http
+        self.request = request
+
+    @cached_property
+    def body(self) -> Any:
+        if self.request is not None:
+            return self.request.body
+        try:
+            return jsonio.loads(self.http.body)
+        except ValueError:
+            return None
+
+    @cached_property
+    def question(self) -> str:
+        if self.request is None:
+            return ""
+        asked = self.request.question
+        return "\n".join([prompt.text for prompt in self.request.prompts]) if asked is None else asked
+
+    def get(self, key: str) -> Any:
+        """The request's value for a `when` key."""
+        request = self.request
+        if key in ("path", "method"):
+            return getattr(self.http, key)
+        if key in ("contains", "regex"):
+            return self.question
+        if key in ("model", "stream"):
+            given = self.body.get(key) if isinstance(self.body, dict) else None
+            return bool(given) if key == "stream" else given
+        if key == "tool_result":
+            return list(request.tool_results) if request else []
+        return getattr(request, key, None)
+
+
+def _holds(key: str, wanted: Any, got: Any) -> bool:
+    if key == "contains":
+        return wanted in got
+    if key == "regex":
+        return compile_pattern(wanted)(got)
+    if key == "protocol":
+        return got in wanted
+    if key == "tool_result":
+        return wanted == bool(got) if isinstance(wanted, bool) else wanted in got
+    return bool(wanted == got)
+
+
+class Entry:
+    """A rule in force, and its counters."""
+
+    def __init__(self, name: str, rule: Reply, scenario: Scenario, tokenizer: Tokenizer) -> None:
+        self.name = name
+        self.when = rule.when if isinstance(rule, Rule) else When.model_construct()
+        self.times = rule.times if isinstance(rule, Rule) else None
+        self.answered = 0
+        self.matched = 0
+        self.counted = (self.when.nth, self.when.every, self.when.chance) != (None, None, None)
+        keys = ("path", "method", "protocol", "model", "stream", "contains", "regex", "tool_result", "turn")
+        self._tests = [(key, wanted) for key in keys if (wanted := getattr(self.when, key)) is not None]
+        self._rule, self._scenario, self._tokenizer = rule, scenario, tokenizer
+
+    @cached_property
+    def reply(self) -> Reply:
+        return self._rule if self._rule is self._scenario else with_defaults(self._rule, self._scenario)
+
+    @cached_property
+    def scripts(self) -> list[Script]:
+        return [
+            Script(choice_of(self.reply, i), self._tokenizer) for i in range(len(self.reply.choices) or 1)
+        ]
+
+    def faults(self, choices: int) -> list[tuple[Fault, int | None]]:
+        """The reply's faults, each with the one choice that it is confined to, if it is."""
+        found: list[tuple[Fault, int | None]] = [(fault, None) for fault in self.reply.faults]
+        if own := self.reply.choices:
+            # A choice that was not asked for keeps its faults, so that they are reported as unfired.
+            found += [(fault, i) for i in range(max(choices, len(own))) for fault in own[i % len(own)].faults]
+        return found
+
+    @property
+    def spent(self) -> bool:
+        return self.times is not None and self.answered >= self.times
+
+    def matches(self, subject: Subject, known: dict[str, Any]) -> bool:
+        """`known` keeps the request's values from one rule to the next."""
+        for key, wanted in self._tests:
+            if key not in known:
+                known[key] = subject.get(key)
+            if not _holds(key, wanted, known[key]):
+                return False
+        return not (self.when.headers or self.when.body) or next(self._map_differences(subject), None) is None
+
+    def differences(self, subject: Subject) -> list[str]:
+        failed = [(key, wanted, subject.get(key)) for key, wanted in self._tests]
+        return [
+            *(_difference(key, wanted, got) for key, wanted, got in failed if not _holds(key, wanted, got)),
+            *(_difference(*difference) for difference in self._map_differences(subject)),
+        ]
+
+    def _map_differences(self, subject: Subject) -> Iterator[tuple[str, Any, Any]]:
+        for name, wanted in self.when.headers.items():
+            got = subject.http.headers.get(name.lower(), jsonio.MISSING)
+            if got != wanted:
+                masked = is_credential(name)
+                yield (
+                    f"header {name}",
+                    "***" if masked else wanted,
+                    "***" if masked and isinstance(got, str) else got,
+                )
+        for pointer, wanted in self.when.body.items():
+            got = jsonio.find(subject.body, pointer)
+            if not jsonio.same(wanted, None if got is jsonio.MISSING else got):
+                yield f"body {pointer}", wanted, got
+
+    def has_its_turn(self, seed: Seed) -> bool:
+        when = self.when
+        if when.every is not None:
+            if self.matched % when.every != (when.nth or 0) % when.every:
+                return False
+        elif when.nth not in (None, self.matched):
+            return False
+        return when.chance is None or seed.fraction(f"chance {self.name!a}") < when.chance
+
+
+def _difference(key: str, wanted: Any, got: Any) -> str:
+    shown = "nothing" if got is jsonio.MISSING else _brief(got)
+    return f"{key}: wants {_brief(wanted)}, got {shown}"
+
+
+def _brief(value: Any) -> str:
+    text = jsonio.dumps(value).decode()
+    return text if len(text) <= 120 else f"{text[:117]}..."
+
+
+class Rules:
+    """A scenario's rules, and those added while it runs, in the order in which they are tried."""
+
+    def __init__(self, scenario: Scenario, tokenizer: Tokenizer) -> None:
+        self._scenario, self._tokenizer = scenario, tokenizer
+        self.entries = [self._entry(rule, f"rules[{index}]") for index, rule in enumerate(scenario.rules)]
+        self._top = Entry(TOP_LEVEL, scenario, scenario, tokenizer)
+        self._added = self._added_with_times = 0
+        self._index()
+
+    def _entry(self, rule: Rule, name: str) -> Entry:
+        return Entry(rule.name or name, rule, self._scenario, self._tokenizer)
+
+    def _index(self) -> None:
+        self.paths = {entry.when.path for entry in self.entries}
+        self._counted = [entry for entry in self.entries if entry.counted]
+
+    def add(self, rule: Rule) -> Entry:
+        entry = self._entry(rule, f"added[{self._added}]")
+        self.entries.insert(self._added_with_times, entry)
+        self._added += 1
+        self._added_with_times += rule.times is not None
+        self.paths.add(entry.when.path)
+        if entry.counted:
+            self._counted.append(entry)
+        return entry
+
+    def match(self, subject: Subject, seed: Seed) -> Entry | None:
+        """The rule that answers, with the request counted. Only `path` rules see a subject with no request."""
+        known: dict[str, Any] = {}
+        generation = subject.request is not None
+        # `nth` and `every` count all the requests that match, also those that an earlier rule answers.
+        for entry in self._counted:
+            if (generation or entry.when.path) and entry.matches(subject, known):
+                entry.matched += 1
+        for entry in self.entries:
+            if not (generation or entry.when.path) or not entry.matches(subject, known) or entry.spent:
+                continue
+            if not entry.counted or entry.has_its_turn(seed):
+                entry.answered += 1
+                return entry
+        if generation and (
+            self._scenario.scripts_output or self._scenario.http.body is not None or not self.entries
+        ):
+            return self._top
+        return None
+
+    def unmatched(self, subject: Subject) -> Refusal:
+        def distance(entry: Entry) -> tuple[bool, int]:
+            return entry.when.path not in (None, subject.http.path), len(entry.differences(subject))
+
+        nearest = min(self.entries, key=distance)
+        if differences := nearest.differences(subject):
+            why = "; ".join(differences)
+        elif nearest.spent:
+            why = f"its times: {nearest.times} is spent"
+        else:
+            why = f"by nth, every or chance it passed over this request, its match number {nearest.matched}"
+        fix = "Add a rule, or script `text` or `tokens` at the top level."
+        return Refusal(
+            404,
+            f"llmsim: no rule matches this request. Nearest is {nearest.name} ({why}). {fix}",
+            "unmatched",
+        )

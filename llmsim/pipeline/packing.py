@@ -1,0 +1,203 @@
+"""Frames into writes: HTTP chunks, gzip, and the faults that are placed at a byte."""
+
+import zlib
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+
+from llmsim.faults.base import Item
+from llmsim.faults.distort import SendHead
+from llmsim.faults.triggers import Trigger
+from llmsim.limits import MIB
+from llmsim.scenario.delivery import Wire, parse_chunk
+from llmsim.wire.frames import LongFrame, Run
+from llmsim.wire.steps import End, Head, Hold, Label, Step, Wait, Write
+
+# With no time stamp and no operating system in it.
+_GZIP_HEADER = b"\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\xff"
+_ENDING_KINDS = frozenset(["finish", "usage"])
+
+
+class Packer:
+    """`head` is asked for when the first bytes are due, and says whether the body is chunked."""
+
+    def __init__(self, wire: Wire, head: Callable[[], tuple[Head, bool]], late_headers: bool) -> None:
+        self.head_sent = False
+        self.offset = 0  # Bytes of the body so far, as sent.
+        self.withheld = False  # A fault at a byte cut off some of a frame.
+        self._head = head
+        self._late_headers = late_headers
+        self._chunked = self._ended = False
+        self._unit, self._per_chunk = parse_chunk(wire.chunk) if wire.chunk else ("frame", 1)
+        self._gzip = _Gzip() if wire.gzip else None
+        self._direct = self._gzip is None and not wire.chunk
+        self._marks: deque[tuple[int, Callable[[], Iterable[Item]]]] = deque()
+        self._buffer = bytearray()
+        self._frames = 0  # In the buffer.
+        self._labels: deque[tuple[int, Label]] = deque()  # Each with the offset of its frame, before gzip.
+        self._buffered = self._taken = 0  # Bytes that have entered and left the buffer.
+
+    def mark(self, marks: list[tuple[int, Callable[[], Iterable[Item]]]]) -> None:
+        """Have each function called, and its items played, once that many bytes of the body are out."""
+        if marks:
+            self._marks = deque(sorted(marks, key=lambda mark: mark[0]))
+            self._direct = False
+
+    def pack(self, items: Iterable[Item | SendHead]) -> Iterator[Step]:
+        for item in items:
+            if isinstance(item, Run):
+                if self._direct and type(item.source) is not LongFrame:
+                    if not self.head_sent:
+                        yield self._send_head()
+                    yield self._write_run(item)
+                    continue
+                yield from self._buffer_run(item)
+            elif isinstance(item, SendHead):
+                if not self._late_headers:
+                    yield from self._open()
+            elif isinstance(item, End):
+                yield from self._end(item)
+            else:
+                if self._buffer and isinstance(item, Wait | Hold):
+                    yield from self._flush(len(self._buffer))
+                if not self._ended:
+                    yield item
+            if self._ended:
+                return
+
+    def _send_head(self) -> Head:
+        self.head_sent = True
+        head, self._chunked = self._head()
+        return head
+
+    def _open(self) -> Iterator[Step]:
+        if not self.head_sent:
+            yield self._send_head()
+        yield from self._fire_marks()
+
+    def _write_run(self, run: Run) -> Write:
+        """The fast way: a chunk for each frame, and one write for them all."""
+        assert run.source is not None
+        prefix, own, suffix = run.source.render(run.start, run.stop)
+        shared = len(prefix) + len(suffix)
+        sizes = [*map(len, own)]
+        size = sum(sizes) + shared * len(own)
+        self.offset += size
+        if not self._chunked or not size:
+            data = prefix + (suffix + prefix).join(own) + suffix
+        elif len(own) == 1:
+            data = b"%x\r\n%b%b%b\r\n" % (size, prefix, own[0], suffix)
+        else:
+            # What stands between two frames' own bytes depends only on the second one's length.
+            joints = {length: b"%b\r\n%x\r\n%b" % (suffix, length + shared, prefix) for length in set(sizes)}
+            parts = [suffix + b"\r\n"] * (2 * len(own) + 1)
+            parts[:-1:2] = map(joints.__getitem__, sizes)
+            parts[1::2] = own
+            parts[0] = parts[0][len(suffix) + 2 :]
+            data = b"".join(parts)
+        if run.continues:
+            return Write(data, size, [])
+        gist = b"" if _ENDING_KINDS.isdisjoint(run.kinds) else prefix + own[-1] + suffix
+        return Write(data, size, [Label(run.kinds, run.event, sizes, shared, gist)])
+
+    def _buffer_run(self, run: Run) -> Iterator[Step]:
+        source = run.source
+        assert source is not None
+        if isinstance(source, LongFrame):
+            yield from self._buffer_frame(run, source.blocks(), source.size, source.data)
+            return
+        prefix, own, suffix = source.render(run.start, run.stop)
+        for middle in own:
+            frame = prefix + middle + suffix
+            yield from self._buffer_frame(run, [frame], len(frame), frame)
+
+    def _buffer_frame(self, run: Run, blocks: Iterable[bytes], size: int, gist: bytes) -> Iterator[Step]:
+        if not run.continues:
+            label = Label(
+                run.kinds, run.event, [size], 0, b"" if _ENDING_KINDS.isdisjoint(run.kinds) else gist
+            )
+            self._labels.append((self._buffered, label))
+            self._frames += 1
+        buffer = self._buffer
+        for block in blocks:
+            buffer += block
+            self._buffered += len(block)
+            while self._unit == "byte" and len(buffer) >= self._per_chunk and not self._ended:
+                yield from self._flush(self._per_chunk)
+            while self._unit == "line" and (end := buffer.find(b"\n") + 1 or buffer.find(b"\r") + 1):
+                yield from self._flush(end)
+            if len(buffer) >= MIB:
+                yield from self._flush(len(buffer))
+            if self._ended:
+                self.withheld |= size > len(block)
+                return
+        if self._unit == "frame" and self._frames >= self._per_chunk:
+            yield from self._flush(len(buffer))
+
+    def _flush(self, length: int) -> Iterator[Step]:
+        """Send the first bytes of the buffer as one chunk."""
+        chunk = bytes(self._buffer[:length])
+        del self._buffer[:length]
+        self._frames = 0
+        if chunk and not self._ended:
+            yield from self._send(chunk if self._gzip is None else self._gzip.pack(chunk), len(chunk))
+        self.withheld |= self._ended and bool(self._buffer)
+
+    def _send(self, data: bytes, size: int) -> Iterator[Step]:
+        """Send a chunk that is `size` bytes before gzip, parted where faults are placed in it."""
+        yield from self._open()
+        while data and not self._ended:
+            room = self._marks[0][0] - self.offset if self._marks else len(data)
+            piece, data = data[:room], data[room:]
+            plain, size = (len(piece), 0) if self._gzip is None else (size, 0)
+            self._taken += plain
+            labels = []
+            while self._labels and self._labels[0][0] < self._taken:
+                labels.append(self._labels.popleft()[1])
+            yield self._write(piece, plain, labels)
+            yield from self._fire_marks()
+        self.withheld |= bool(data)
+
+    def _write(self, data: bytes, size: int, labels: list[Label]) -> Write:
+        self.offset += len(data)
+        return Write(b"%x\r\n%b\r\n" % (len(data), data) if self._chunked and data else data, size, labels)
+
+    def _fire_marks(self) -> Iterator[Step]:
+        while self._marks and self._marks[0][0] <= self.offset and not self._ended:
+            for item in self._marks.popleft()[1]():
+                if isinstance(item, Run):
+                    data = item.data()
+                    yield self._write(data, len(data), [Label(item.kinds, item.event, [len(data)])])
+                else:
+                    self._ended |= isinstance(item, End)
+                    yield item
+
+    def _end(self, end: End) -> Iterator[Step]:
+        if self._buffer:
+            yield from self._flush(len(self._buffer))
+        if end.how == "clean" and not self._ended:
+            yield from self._open() if self._gzip is None else self._send(self._gzip.finish(), 0)
+        if not self._ended:
+            self._ended = True
+            yield end
+
+
+def byte_offset(trigger: Trigger, length: Callable[[], int]) -> int:
+    """How many bytes precede a fault that is placed at a byte."""
+    number = trigger.place.number or 0
+    return max(0, (number if number >= 0 else length() + 1 + number) - (trigger.side == "before"))
+
+
+class _Gzip:
+    def __init__(self) -> None:
+        self._deflate = zlib.compressobj(6, wbits=-15)
+        self._header = _GZIP_HEADER
+        self._crc = self._size = 0
+
+    def pack(self, data: bytes) -> bytes:
+        self._crc, self._size = zlib.crc32(data, self._crc), self._size + len(data)
+        header, self._header = self._header, b""
+        return header + self._deflate.compress(data) + self._deflate.flush(zlib.Z_SYNC_FLUSH)
+
+    def finish(self) -> bytes:
+        trailer = self._crc.to_bytes(4, "little") + (self._size % 2**32).to_bytes(4, "little")
+        return self._header + self._deflate.flush() + trailer

@@ -1,0 +1,1 @@
+"""Protocols: parse a request, encode a plan. Each has default shapes, which a dialect may subclass."""

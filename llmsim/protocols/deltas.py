@@ -1,0 +1,146 @@
+"""Deltas: the tokens of a frame, or of many frames that have one shape.
+
+An encoder writes one payload for a `Delta`, whichever it is. `text` is ready to go in it. Any other value
+that differs from frame to frame must go through `each` or `counting`.
+"""
+
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+from typing import Any
+
+from llmsim.generation.plan import Outcome, Part
+from llmsim.scenario.output import Range
+from llmsim.seeds import Seed
+from llmsim.tokens.pieces import LongText, Pieces, join
+from llmsim.wire.frames import Slot
+
+Edge = Callable[[int], int]
+
+
+class Delta:
+    """One frame's worth: the choice's tokens after the `first`, up to the `last`."""
+
+    __slots__ = ("choice", "final", "first", "last", "part", "text", "tokens")
+
+    def __init__(
+        self,
+        choice: Outcome,
+        part: Part | None,
+        first: int,
+        last: int,
+        text: Any,
+        tokens: Pieces | Sequence[str] = (),
+    ) -> None:
+        self.choice = choice
+        self.part = part
+        self.first = first
+        self.last = last
+        self.text = text
+        self.tokens = tokens
+        self.final = False  # The finish reason goes on this frame.
+
+    @property
+    def frames(self) -> int:
+        return 1
+
+    def edge(self) -> Edge:
+        return (self.first, self.last).__getitem__
+
+    def each(self, value: Callable[["Delta"], Any]) -> Any:
+        """`value` of each frame's own delta."""
+        return value(self)
+
+    def counting(self, start: int) -> Any:
+        """`start` in the first frame, and one more in each after it."""
+        return start
+
+
+class Deltas(Delta):
+    """Frames `start` to `stop` of a part."""
+
+    __slots__ = ("_cutter", "_start", "_stop")
+
+    def __init__(self, cutter: "Cutter", start: int, stop: int) -> None:
+        text = Slot(lambda a, b: cutter.texts(start + a, start + b), cutter.width, flat=True)
+        first, last = cutter.base + cutter.offset(start), cutter.base + cutter.offset(stop)
+        super().__init__(cutter.choice, cutter.part, first, last, text)
+        self._cutter, self._start, self._stop = cutter, start, stop
+
+    @property
+    def frames(self) -> int:
+        return self._stop - self._start
+
+    def edge(self) -> Edge:
+        cutter, start = self._cutter, self._start
+        return self.first.__add__ if cutter.most == 1 else lambda i: cutter.base + cutter.offset(start + i)
+
+    def each(self, value: Callable[[Delta], Any]) -> Any:
+        cutter, start = self._cutter, self._start
+        return Slot(lambda a, b: [value(cutter.one(start + i)) for i in range(a, b)], 8 * cutter.width + 512)
+
+    def counting(self, start: int) -> Any:
+        return Slot(lambda a, b: list(range(start + a, start + b)), 8, flat=True)
+
+
+class Cutter:
+    """Cuts a part's tokens into frames."""
+
+    __slots__ = ("_before", "_edges", "_pieces", "base", "choice", "frames", "most", "part", "width")
+
+    def __init__(
+        self, choice: Outcome, part: Part, size: int | Range | str, seed: Seed, before: str | LongText | None
+    ) -> None:
+        """With `before`, text is cumulative: each frame has that and all of the part so far."""
+        self.choice, self.part, self.base = choice, part, part.start + part.lead
+        self._pieces, self._before = part.pieces, before
+        length = part.pieces.length
+        if isinstance(size, Range):
+            sizes = [seed.between(f"frame size {i}", size.min, size.max) for i in range(61)]
+        else:
+            sizes = [size if isinstance(size, int) else max(1, length)]
+        self._edges = [0, *accumulate(sizes)]  # The sizes repeat.
+        self.most = max(sizes)
+        self.frames = self.frame_of(length - 1) + 1 if length else 0
+        self.width = part.pieces.widest * (self.most if before is None else part.end)
+
+    def offset(self, frame: int) -> int:
+        """How many of the part's tokens come before a frame."""
+        if self.most == 1:
+            return frame
+        laps, rest = divmod(frame, len(self._edges) - 1)
+        return min(self._pieces.length, laps * self._edges[-1] + self._edges[rest])
+
+    def frame_of(self, token: int) -> int:
+        laps, rest = divmod(token, self._edges[-1])
+        return laps * (len(self._edges) - 1) + bisect_left(self._edges, rest + 1) - 1
+
+    def texts(self, start: int, stop: int) -> list[str]:
+        if self.most == 1 and self._before is None:
+            return self._pieces.take(start, stop)
+        return [str(self.one(frame).text) for frame in range(start, stop)]
+
+    def one(self, frame: int) -> Delta:
+        start, stop = self.offset(frame), self.offset(frame + 1)
+        tokens: Pieces | list[str]
+        text: str | LongText
+        if self.most == 1:
+            tokens = self._pieces.take(start, stop)
+            text = tokens[0]
+        else:
+            tokens = self._pieces.slice(start, stop)
+            text = tokens.text()
+        if self._before is not None:
+            text = join([self._before, self._pieces.slice(0, stop).text()])
+        return Delta(self.choice, self.part, self.base + start, self.base + stop, text, tokens)
+
+    def deltas(self, alone: Sequence[int]) -> list[Delta]:
+        """The whole part, in as few deltas as leave each frame of `alone` on its own."""
+        cuts = (
+            sorted({0, self.frames, *alone, *[frame + 1 for frame in alone]}) if alone else [0, self.frames]
+        )
+        return [
+            self.one(start) if stop - start == 1 else Deltas(self, start, stop)
+            for start, stop in zip(cuts, cuts[1:], strict=False)
+            if 0 <= start < stop <= self.frames
+        ]

@@ -1,0 +1,288 @@
+"""The walk over a plan that all protocols share. A protocol fills in what each step looks like."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, NamedTuple
+
+from llmsim import jsonio
+from llmsim.generation.generate import Habits
+from llmsim.generation.logprobs import Score, scores
+from llmsim.generation.plan import Outcome, Part
+from llmsim.generation.request import Request
+from llmsim.jsonio import Json
+from llmsim.protocols.deltas import Cutter, Delta
+from llmsim.protocols.lane import Lane
+from llmsim.scenario.delivery import Usage
+from llmsim.scenario.schema import Reply, Scenario
+from llmsim.seeds import Seed
+from llmsim.tokens.pieces import LongText, join
+from llmsim.tokens.tokenizer import EOS, MARKERS, Tokenizer
+from llmsim.wire.frames import Frames, Framing, Run, Source
+from llmsim.wire.http import EVENT_STREAM, JSON, Refusal
+
+
+@dataclass(slots=True)
+class Scene:
+    """All that an encoder reads."""
+
+    request: Request
+    reply: Reply
+    scenario: Scenario
+    tokenizer: Tokenizer
+    model: str
+    choices: list[Outcome]
+    seed: Seed  # For content, such as logprobs.
+    ids: Seed  # For ids. Differs between spaces.
+    framing: Framing
+    error_body: Callable[[Refusal], Any]
+    pauses: list[str] = field(default_factory=list)  # The modes of the pauses that the request sat through.
+    abort_rides: bool = False  # The abort was known beforehand, so it can go on the last token's frame.
+
+
+class Counts(NamedTuple):
+    prompt: int
+    completion: int
+    reasoning: int
+    cached: int | None  # None unless the scenario gives a figure.
+
+    @property
+    def total(self) -> int:
+        return self.prompt + self.completion
+
+
+class Encoder:
+    """Encodes one reply. An abort makes a new encoder, whose frames must begin as this one's did."""
+
+    habits: ClassVar[Habits] = Habits()
+    stream_type: ClassVar[str] = EVENT_STREAM
+    body_type: ClassVar[str] = JSON
+    body_framing: ClassVar[Framing] = Framing(sse=False)
+    named_events: ClassVar[bool] = False
+    late_headers: ClassVar[bool] = False  # A stream's headers wait for its first frame.
+    start_waits: ClassVar[bool] = False  # The `start` frames wait for the first token.
+    shows_blanks: ClassVar[bool] = True  # A token without text, such as part of a character, gets a frame.
+    reasoning_as: ClassVar[str] = "reasoning"  # The default of `frames.reasoning`.
+    cumulative_frames: ClassVar[bool] = False
+    raw_text: ClassVar[bool] = False  # The protocol has only text: reasoning and calls appear as markup.
+    reasons: ClassVar[Mapping[str, str | None]] = {}  # Its words for stop, length, tool_calls and so on.
+
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
+        self.request = scene.request
+        self.choices = scene.choices
+        self.style = style = scene.reply.frames
+        self.reasoning = style.reasoning or self.reasoning_as
+        self.cumulative = self.cumulative_frames if style.cumulative is None else style.cumulative
+        self.id = self.make_id()
+
+    # What a protocol fills in.
+
+    def make_id(self) -> str:
+        raise NotImplementedError
+
+    def body(self) -> Any:
+        """The unary reply."""
+        raise NotImplementedError
+
+    def begin(self, lane: Lane) -> None:
+        """Write what comes before a choice's first token."""
+
+    def open(self, lane: Lane, part: Part) -> None:
+        """Write what comes before a part's first token."""
+
+    def write(self, lane: Lane, delta: Delta) -> None:
+        """Write tokens."""
+        raise NotImplementedError
+
+    def close(self, lane: Lane, part: Part) -> None:
+        """Write what comes after a part's last token."""
+
+    def finish(self, lane: Lane, delta: Delta) -> None:
+        """Write the frame that has the finish reason, unless that rode on the last token."""
+        raise NotImplementedError
+
+    def end(self, lane: Lane) -> None:
+        """Write what follows all the choices."""
+
+    def error(self, lane: Lane, failure: Refusal) -> None:
+        """Write an in-stream error and what follows it."""
+        raise NotImplementedError
+
+    def rides(self, choice: Outcome) -> bool:
+        """Whether the finish reason goes on the last token's frame."""
+        return False
+
+    def first_alone(self) -> bool:
+        """Whether a choice's first token frame differs in shape from the rest."""
+        return False
+
+    def ping(self) -> Run:
+        return Run(Source(b": keep-alive" + self.scene.framing.eol * 2), ("ping",))
+
+    # The walk.
+
+    def stream(self) -> Frames:
+        lanes = [self._lane(choice) for choice in self.choices]
+        tail = self._tail(lanes[0].frames)
+        self.end(tail)
+        return Frames([lane.runs for lane in lanes], tail.runs)
+
+    def failure(self, failure: Refusal, frames_sent: int) -> Frames:
+        tail = self._tail(frames_sent)
+        self.error(tail, failure)
+        return Frames(tail=tail.runs)
+
+    def _tail(self, frames: int) -> Lane:
+        tail = Lane(self.choices[0], self.scene.framing, self.named_events)
+        tail.frames = frames
+        return tail
+
+    def _lane(self, choice: Outcome) -> Lane:
+        lane = Lane(choice, self.scene.framing, self.named_events)
+        lane.due = 0.5 if self.start_waits else 0
+        self.begin(lane)
+        lane.due = 0.5
+        for part in choice.parts:
+            lane.part = part.index
+            shown = self.shown(part)
+            if shown is not None:
+                self._part(lane, shown, part is choice.parts[-1] and self.rides(choice))
+            lane.silent(part.end)
+        if not lane.finished:
+            lane.due = choice.tokens + 0.5
+            delta = Delta(choice, None, lane.tokens, choice.tokens, "", [EOS] if choice.eos else ())
+            delta.final = True
+            self.finish(lane, delta)
+        return lane
+
+    def _part(self, lane: Lane, part: Part, riding: bool) -> None:
+        deltas = self.deltas(lane, part, riding)
+        if part.tags is None:
+            lane.silent(part.start + part.lead)
+        if part.pieces.length:
+            lane.due = lane.tokens + 1
+        self.open(lane, part)
+        if riding and deltas:
+            deltas[-1].final = True
+            deltas[-1].last = lane.choice.tokens
+        for delta in deltas:
+            lane.silent(delta.first)
+            if delta.text != "" or delta.final or self.shows_blanks:
+                self.write(lane, delta)
+        lane.silent(part.end)
+        self.close(lane, part)
+
+    def deltas(self, lane: Lane, part: Part, riding: bool) -> list[Delta]:
+        """A part cut into frames."""
+        choice, (opening, closing) = lane.choice, part.tags or ("", "")
+        before = join([lane.said.get(part.shown_as, ""), opening]) if self.cumulative else None
+        cutter = Cutter(choice, part, self.style.tokens_per_frame, self.scene.seed, before)
+        alone = [cutter.frames - 1] if riding else []
+        if self.first_alone():
+            alone.append(0)
+        if not self.shows_blanks and "" in part.pieces.head:
+            alone += [cutter.frame_of(index) for index, token in enumerate(part.pieces.head) if not token]
+        deltas = cutter.deltas(alone)
+        if before is not None:
+            lane.said[part.shown_as] = join([before, part.pieces.text(), closing])
+        if opening:
+            marker = MARKERS[part.kind][: part.lead]
+            deltas.insert(
+                0, Delta(choice, part, part.start, part.start + part.lead, before or opening, marker)
+            )
+        if closing:
+            text = lane.said[part.shown_as] if self.cumulative else closing
+            marker = MARKERS[part.kind][1 : 1 + part.trail]
+            deltas.append(Delta(choice, part, part.end - part.trail, part.end, text, marker))
+        return deltas
+
+    # What the protocols read.
+
+    def shown(self, part: Part) -> Part | None:
+        """The part as the client sees it, if at all."""
+        if part.kind == "reasoning":
+            if self.reasoning == "hidden":
+                return None
+            if self.reasoning == "tags" or self.raw_text:
+                return self.as_markup(part)
+        return self.as_markup(part) if part.call is not None and self.raw_text else part
+
+    def as_markup(self, part: Part) -> Part:
+        """Reasoning or a call as the model wrote it, when no parser picks it out of the text."""
+        opening, closing = map(str, MARKERS[part.kind])
+        if part.call is not None:
+            name = jsonio.dumps(part.call.name).decode()
+            opening, closing = f'{opening}\n{{"name": {name}, "arguments": ', f"}}\n{closing}"
+        return replace(part, tags=("" if part.resumed else opening, closing if part.complete else ""))
+
+    def parts(self, choice: Outcome) -> list[Part]:
+        return [shown for part in choice.parts if (shown := self.shown(part)) is not None]
+
+    def text(self, choice: Outcome, kind: str = "text") -> str | LongText | None:
+        """All that a choice shows as text, or as reasoning. None if it has no such part."""
+        texts = [part.text() for part in self.parts(choice) if part.shown_as == kind]
+        return join(texts) if texts else None
+
+    def said(self, choice: Outcome) -> str:
+        """The reason to report, before translation: the scenario's lie, or else the truth."""
+        return choice.reason if choice.lie is None else choice.lie
+
+    def reason(self, choice: Outcome) -> str | None:
+        said = self.said(choice)
+        return None if said == "none" else self.reasons.get(said, said)
+
+    def call_id(self, choice: Outcome, part: Part) -> str:
+        assert part.call is not None
+        return (
+            self.make_call_id(f"call {choice.index} {part.call_index}")
+            if part.call.id is None
+            else part.call.id
+        )
+
+    def make_call_id(self, label: str) -> str:
+        return f"call_{self.scene.ids.alnum(label, 24)}"
+
+    @property
+    def has_usage(self) -> bool:
+        return self.scene.reply.usage != "none"
+
+    def reasoning_tokens(self, choice: Outcome, upto: int) -> int:
+        """The reasoning tokens among a choice's first `upto`, as this server counts them."""
+        thoughts = [part for part in choice.parts if part.kind == "reasoning" and part.start < upto]
+        return sum([part.upto(upto).pieces.length for part in thoughts])
+
+    def counts(self) -> Counts:
+        """The whole reply's figures, or those that the scenario gives instead."""
+        return self._told(
+            sum([prompt.tokens for prompt in self.request.prompts]),
+            sum([choice.tokens for choice in self.choices]),
+            sum([self.reasoning_tokens(choice, choice.tokens) for choice in self.choices]),
+        )
+
+    def counts_at(self, choice: Outcome, tokens: int, final: bool = False) -> Counts:
+        """One choice's running figures. A lie about the output comes with the `final` ones."""
+        reasoning = self.reasoning_tokens(choice, tokens)
+        counts = self._told(choice.prompt.tokens, tokens, reasoning)
+        return counts if final else counts._replace(completion=tokens, reasoning=reasoning)
+
+    def _told(self, prompt: int, completion: int, reasoning: int) -> Counts:
+        lie = self.scene.reply.usage
+        if not isinstance(lie, Usage):
+            return Counts(prompt, completion, reasoning, None)
+        return Counts(
+            prompt if lie.prompt_tokens is None else lie.prompt_tokens,
+            completion if lie.completion_tokens is None else lie.completion_tokens,
+            reasoning if lie.reasoning_tokens is None else lie.reasoning_tokens,
+            lie.cached_tokens,
+        )
+
+    def scores(self, tokens: Iterable[str], position: int = 0) -> list[Score]:
+        return scores(tokens, position, self.request.logprobs or 0, self.scene.seed, self.scene.tokenizer)
+
+    def prompt_ids(self, choice: Outcome) -> list[int]:
+        return choice.prompt.ids or self.scene.tokenizer.encode(choice.prompt.text)
+
+
+def some(**values: Any) -> Json:
+    """The keys whose values are not None, for splicing into a payload."""
+    return {key: value for key, value in values.items() if value is not None}

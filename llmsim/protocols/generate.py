@@ -1,0 +1,189 @@
+"""POST /generate, SGLang's native route: text or token ids in, text, ids and logprobs out."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any
+
+from llmsim.generation.generate import Habits
+from llmsim.generation.logprobs import Candidate, Score
+from llmsim.generation.plan import Outcome
+from llmsim.generation.request import Request
+from llmsim.jsonio import Json
+from llmsim.protocols.chunks import Chunks
+from llmsim.protocols.deltas import Delta
+from llmsim.protocols.encoder import Scene, some
+from llmsim.protocols.parsing import Body, Int, invalid, prompts_of, strings, validated
+from llmsim.tokens.tokenizer import EOS
+from llmsim.wire.http import CREATED
+
+
+class SamplingParams(Body):
+    max_new_tokens: Int | None = 128
+    min_new_tokens: Int | None = None
+    ignore_eos: bool | None = None
+    stop: str | list[str] | None = None
+    stop_token_ids: list[Int] | None = None
+    n: Int | None = None
+
+
+class GenerateBody(Body):
+    text: str | list[str] | None = None
+    input_ids: list[Any] | None = None
+    stream: bool | None = None
+    rid: str | list[str] | None = None
+    return_logprob: bool | None = None
+    top_logprobs_num: Int | None = None
+    logprob_start_len: Int | None = None
+
+
+def parse(body: Json) -> Request:
+    fields = validated(GenerateBody, body)
+    given = body.get("sampling_params") or {}
+    if isinstance(given, list):
+        if any(params != given[0] for params in given):
+            raise invalid(
+                "sampling_params", "llmsim needs the same sampling parameters for every prompt of a batch"
+            )
+        given = given[0]
+    params = validated(SamplingParams, given, "sampling_params.")
+    if (fields.text is None) == (fields.input_ids is None):
+        raise invalid("text", "Exactly one of text and input_ids should be provided", "missing")
+    param = "input_ids" if fields.text is None else "text"
+    return Request(
+        "generate",
+        body,
+        prompts_of(body[param], param),
+        stream=bool(fields.stream),
+        max_tokens=params.max_new_tokens,
+        min_tokens=params.min_new_tokens or 0,
+        ignore_eos=bool(params.ignore_eos),
+        stop=strings(params.stop),
+        stop_ids=params.stop_token_ids or (),
+        n=1 if params.n is None else params.n,
+        logprobs=(fields.top_logprobs_num or 0) if fields.return_logprob else None,
+    )
+
+
+def example(prompt: str, max_tokens: int | None) -> Json:
+    return {"text": prompt, "sampling_params": some(max_new_tokens=max_tokens)}
+
+
+class Generate(Chunks):
+    habits = Habits(stops_in=("text", "reasoning"))
+    raw_text = True
+    cumulative_frames = True
+    riding = ("limit", "stop_string", "stop_id")
+    reasons = {"tool_calls": "stop"}
+
+    def __init__(self, scene: Scene) -> None:
+        super().__init__(scene)
+        self.usage_on = "finish" if self.has_usage else None
+        prompts = self.request.body.get("text") or self.request.body.get("input_ids")
+        self.batched = len(self.choices) > 1 or (isinstance(prompts, list) and type(prompts[0]) is not int)
+        self._sampled: dict[int, tuple[Any, list[str]]] = {}
+
+    def make_id(self) -> str:
+        rid = self.request.body.get("rid")
+        return rid if isinstance(rid, str) else self.scene.ids.hex("id", 32)
+
+    def choice_id(self, choice: Outcome) -> str:
+        rid = self.request.body.get("rid")
+        if isinstance(rid, list) and len(rid) == len(self.choices):
+            return str(rid[choice.index])
+        return f"{self.id}_{choice.index}" if self.batched else self.id
+
+    def tokens(self, delta: Delta) -> Sequence[str]:
+        """The tokens that a frame lists: its own, or all so far."""
+        source, seen = self._sampled.setdefault(delta.choice.index, (delta.choice.sampled(), []))
+        seen += islice(source, max(0, delta.last - len(seen)))
+        return seen[0 if self.cumulative else delta.first : delta.last]
+
+    def chunk(self, delta: Delta) -> Json:
+        chunk = {
+            "text": delta.text,
+            "output_ids": delta.each(lambda one: [*map(self.scene.tokenizer.id, self.tokens(one))]),
+            "meta_info": delta.each(self.meta_info),
+        }
+        return chunk | {"index": delta.choice.index} if self.batched and self.request.stream else chunk
+
+    def finish_reason(self, choice: Outcome) -> Json | None:
+        reason = self.reason(choice)
+        if reason == "stop" and choice.reason == "tool_calls" and choice.cause == "limit":
+            reason = "length"  # This route knows nothing of calls.
+        if reason == "stop":
+            return {"type": "stop", "matched": EOS.id if choice.stop is None else choice.stop}
+        if reason == "length":
+            return {"type": "length", "length": choice.tokens}
+        if reason == "abort":
+            return {"type": "abort", "message": "Aborted", "status_code": None, "err_type": None}
+        return None if reason is None else {"type": reason}
+
+    def meta_info(self, delta: Delta) -> Json:
+        choice, final, now = delta.choice, delta.final, float(CREATED)
+        counts = self.counts_at(choice, delta.last, final)
+        cached = counts.cached or 0
+        meta: Json = {
+            "id": self.choice_id(choice),
+            "finish_reason": self.finish_reason(choice) if final else None,
+            "prompt_tokens": counts.prompt,
+            "weight_version": "default",
+            "num_retractions": self.scene.pauses.count("retract"),
+            "storage_prefetch_wait": 0.0,
+            "storage_staging_wait": 0.0,
+            "forward_entry_time": now,
+            "prefill_finished_time": now,
+            "queue_time": 0.0,
+            **(self.logprobs(delta) if self.request.logprobs is not None else {}),
+            "reasoning_tokens": counts.reasoning,
+            "completion_tokens": counts.completion,
+            "cached_tokens": cached,
+            **(
+                {"weight_versions": [{"version": "default", "start": 0, "end": choice.tokens}]}
+                if final
+                else {}
+            ),
+            "cached_tokens_details": {"device": cached, "host": 0},
+            "dp_rank": None,
+        }
+        if not self.has_usage:
+            meta = {key: value for key, value in meta.items() if "_tokens" not in key}
+        sent = {"response_sent_to_client_ts": now}
+        if not final:
+            return meta if delta.first else meta | sent
+        meta |= {"e2e_latency": 0.0, "request_received_ts": now, "first_token_latency": 0.0}
+        meta["api_server_dispatch_finish_ts"] = now
+        finished = {"request_finished_ts": now, "decode_throughput": 0.0}
+        return meta | sent | finished if self.request.stream and delta.first else meta | finished | sent
+
+    def logprobs(self, delta: Delta) -> Json:
+        def entry(candidate: Candidate) -> list[Any]:
+            named = self.request.body.get("return_text_in_logprobs")
+            return [candidate.logprob, candidate.id, candidate.token if named else None]
+
+        prompt = self._prompt_scores(delta.choice)
+        output = self.scores(self.tokens(delta), 0 if self.cumulative else delta.first)
+        found: Json = {
+            "input_token_logprobs": [entry(score.chosen) for score in prompt],
+            "output_token_logprobs": [entry(score.chosen) for score in output],
+            "output_token_logprobs_length": delta.last,
+        }
+        for first in found["input_token_logprobs"][:1]:
+            first[0] = None
+        if self.request.logprobs:
+            found["input_top_logprobs"] = [[*map(entry, s.top)] if i else None for i, s in enumerate(prompt)]
+            found["output_top_logprobs"] = [[*map(entry, score.top)] for score in output]
+        return found
+
+    def _prompt_scores(self, choice: Outcome) -> list[Score]:
+        start = self.request.body.get("logprob_start_len")
+        ids = self.prompt_ids(choice)[start if isinstance(start, int) and start >= 0 else -1 :]
+        scores = self.scores(map(self.scene.tokenizer.piece, ids), -len(ids))
+        return [Score(score.chosen._replace(id=id), score.top) for score, id in zip(scores, ids, strict=True)]
+
+    def body(self) -> Any:
+        results = []
+        for choice in self.choices:
+            delta = Delta(choice, None, 0, choice.tokens, self.text(choice) or "")
+            delta.final = True
+            results.append(self.chunk(delta))
+        return results if self.batched else results[0]

@@ -1,0 +1,126 @@
+"""What the request parsers share. They check types; which values are allowed is for the dialect to say."""
+
+from collections.abc import Iterable
+from typing import Annotated, Any, NamedTuple, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from llmsim import jsonio
+from llmsim.generation.request import Prompt, Request
+from llmsim.jsonio import Json
+from llmsim.wire.http import Refusal
+
+B = TypeVar("B", bound="Body")
+Int = Annotated[int, Field(ge=-(2**63), le=2**63)]
+Content = str | list[Any] | None
+
+
+class Body(BaseModel):
+    """Part of a request. Unknown fields pass, as they do on the real engines."""
+
+    model_config = ConfigDict(defer_build=True, protected_namespaces=())
+
+
+class Sampling(Body):
+    """Fields that the open engines take on every route."""
+
+    model: str | None = None
+    stream: bool | None = None
+    ignore_eos: bool | None = None
+    min_tokens: Int | None = None
+    temperature: float | None = None
+    top_p: float | None = None
+
+    def request(self, protocol: str, body: Json, prompts: list[Prompt]) -> Request:
+        stream, ignore_eos = bool(self.stream), bool(self.ignore_eos)
+        return Request(protocol, body, prompts, self.model, stream, None, self.min_tokens or 0, ignore_eos)
+
+
+class Turn(NamedTuple):
+    role: str  # user, assistant, system, or tool for a tool's result.
+    text: str
+    tool: str = ""
+
+
+def read_body(data: bytes) -> Json:
+    try:
+        body = jsonio.loads(data)
+    except ValueError as error:
+        details = {"position": getattr(error, "pos", 0), "error": getattr(error, "msg", str(error))}
+        raise Refusal(400, f"The request body is not valid JSON: {error}.", "json", details=details) from None
+    if not isinstance(body, dict):
+        raise Refusal(400, "The request body must be a JSON object.")
+    return body
+
+
+def validated(model: type[B], body: Any, prefix: str = "") -> B:
+    try:
+        found: B = model.__pydantic_validator__.validate_python(body)
+    except ValidationError as failure:
+        error = failure.errors(include_url=False, include_input=False, include_context=False)[0]
+        # Leave out the names that pydantic gives to the members of a union.
+        steps = [str(step) for step in error["loc"] if step not in ("str", "int") and "[" not in str(step)]
+        raise invalid(prefix + ".".join(steps), error["msg"], error["type"]) from None
+    return found
+
+
+def invalid(param: str, problem: str, kind: str = "value_error") -> Refusal:
+    """A field that is missing or of the wrong type."""
+    return Refusal(400, f"{param}: {problem}", param=param, details={"kind": kind, "problem": problem})
+
+
+def text_of(content: Any) -> str:
+    """The text of a message's content. Images, audio and files have none."""
+    if isinstance(content, str):
+        return content
+    if not isinstance(content, list):
+        return ""
+    texts = [part.get("text") if isinstance(part, dict) else part for part in content]
+    return "\n".join([text for text in texts if isinstance(text, str)])
+
+
+def strings(value: str | list[str] | None) -> list[str]:
+    return [value] if isinstance(value, str) else value or []
+
+
+def prompts_of(value: Any, param: str) -> list[Prompt]:
+    """A string, a list of token ids, or a list of either."""
+    items = value if isinstance(value, list) and value and type(value[0]) is not int else [value]
+    prompts = []
+    for item in items:
+        if isinstance(item, str):
+            prompts.append(Prompt(item))
+        else:
+            prompts.append(
+                Prompt("", token_ids(item, param, "a string, a list of token ids, or a list of either"))
+            )
+    return prompts
+
+
+def token_ids(value: Any, param: str, expected: str = "a list of token ids") -> list[int]:
+    if not (
+        isinstance(value, list) and set(map(type, value)) == {int} and min(value) >= 0 and max(value) < 2**32
+    ):
+        raise invalid(param, f"Input should be {expected}")
+    return value
+
+
+def converse(request: Request, turns: Iterable[Turn]) -> Request:
+    """Fill in the prompt, and what rules can match on, from a conversation."""
+    texts, results, previous = [], [], ""
+    request.question = ""
+    for role, text, tool in turns:
+        if text:
+            texts.append(text)
+        if role == "tool":
+            results.append(tool)
+        elif role in ("user", "assistant"):
+            results = []
+        if role == "user":
+            request.question = text
+        request.turn += role == "assistant" and previous != "assistant"
+        previous = role
+    request.tool_results = results
+    # Joined by a space, the messages have as many tokens as they have apart.
+    request.prompts = [Prompt(" ".join(texts))]
+    return request

@@ -1,0 +1,23 @@
+"""The generation protocols. Each lives in the module of its name, and loads on first use."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+
+from llmsim.generation.request import Request
+from llmsim.jsonio import Json
+from llmsim.protocols.encoder import Encoder
+
+
+@dataclass(frozen=True)
+class Protocol:
+    parse: Callable[[Json], Request]
+    encoder: type[Encoder]
+    example: Callable[[str, int | None], Json]  # A minimal request body, from a prompt and a budget.
+
+
+@cache
+def protocol_named(name: str) -> Protocol:
+    module = import_module(f"llmsim.protocols.{name}")
+    return Protocol(module.parse, getattr(module, name.title()), module.example)

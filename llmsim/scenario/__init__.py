@@ -1,0 +1,1 @@
+"""The scenario file: its schema, loading with line numbers, the bundled library."""

@@ -1,0 +1,68 @@
+"""Mistakes that lie between keys. They are looked for in the raw data, so that all are found at once."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from llmsim.scenario.output import OUTPUT_KEYS, Part
+from llmsim.tokens.tokenizer import Tokenizer
+
+Path = tuple[str | int, ...]
+Found = Iterator[tuple[Path, str]]
+
+GENERATION_PATHS = {
+    "/v1/chat/completions": "chat",
+    "/v1/completions": "completions",
+    "/v1/messages": "messages",
+    "/v1/responses": "responses",
+    "/generate": "generate",
+}
+_NEEDS_A_PROMPT = ("protocol", "contains", "regex", "tool_result", "turn")
+
+
+def check_reply(reply: dict[str, Any], tokenizer: Tokenizer, path: Path = ()) -> Found:
+    """Check a scenario, a rule, a choice or a part, and all that it holds."""
+    yield from _lengths(reply, tokenizer, path)
+    beside = [key for key in Part.model_fields if key in reply]
+    if reply.get("parts") and beside:
+        yield (*path, beside[0]), "`parts` stands instead of this key: move it into a part"
+    if reply.get("loop") is True and not any(reply.get(key) for key in ("text", "tokens")):
+        yield (*path, "loop"), "there is no text to repeat: add `text`"
+    if reply.get("max_waiting") is not None and reply.get("max_running") is None:
+        yield (*path, "max_waiting"), "nothing ever waits without `max_running`: add it"
+    if isinstance(reply.get("when"), dict):
+        yield from _when(reply, path)
+    for key in ("rules", "choices", "parts"):
+        items = reply.get(key)
+        for index, item in enumerate(items if isinstance(items, list) else [items]):
+            if isinstance(item, dict):
+                yield from check_reply(item, tokenizer, (*path, key, index))
+
+
+def _lengths(reply: dict[str, Any], tokenizer: Tokenizer, path: Path) -> Found:
+    for words_key, length_key in (("text", "tokens"), ("reasoning", "reasoning_tokens")):
+        words, length = reply.get(words_key), reply.get(length_key)
+        least = length.get("min") if isinstance(length, dict) else length
+        if isinstance(words, str | list) and isinstance(least, int):
+            count = len(tokenizer.split(words) if isinstance(words, str) else words)
+            if count > least >= 0:
+                fix = f"raise it to {count}, or use `cap` to cut the reply short"
+                yield (*path, length_key), f"`{words_key}` is {count} tokens long, more than {least}: {fix}"
+
+
+def _when(rule: dict[str, Any], path: Path) -> Found:
+    when = rule["when"]
+    nth, every, route = when.get("nth"), when.get("every"), when.get("path")
+    if isinstance(nth, int) and isinstance(every, int) and nth > every:
+        yield (
+            (*path, "when", "nth"),
+            f"a group of {every} has no request {nth}: lower `nth`, or raise `every`",
+        )
+    if not isinstance(route, str) or route in GENERATION_PATHS or not route.startswith("/"):
+        return
+    if route.startswith("/_llmsim"):
+        yield (*path, "when", "path"), "the control routes cannot be scripted: choose another path"
+    for key in sorted(OUTPUT_KEYS.intersection(rule)):
+        yield (*path, key), f"nothing is generated on {route:.60}: answer with `http`"
+    for key in _NEEDS_A_PROMPT:
+        if key in when:
+            yield (*path, "when", key), f"a request to {route:.60} has no prompt to match: use `body`"

@@ -1,0 +1,137 @@
+"""From bytes or Python values to a checked `Scenario` or `Rule`."""
+
+import codecs
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from llmsim import limits
+from llmsim.scenario.checks import check_reply
+from llmsim.scenario.mistakes import Mistake, ScenarioError
+from llmsim.scenario.nodes import Node, Unreadable, from_python
+from llmsim.scenario.schema import Reply, Rule, Scenario
+from llmsim.tokens.huggingface import find_tokenizer
+from llmsim.tokens.tokenizer import BUILT_IN, Tokenizer
+
+M = TypeVar("M", bound=Reply)
+FindTokenizer = Callable[[str | None], Tokenizer]
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def load_file(path: Path) -> Scenario:
+    try:
+        with path.open("rb") as file:
+            data = file.read(limits.SCENARIO_BYTES + 1)
+    except OSError as error:
+        raise ScenarioError(str(path), [Mistake(0, f"cannot be read: {error.strerror}")]) from None
+
+    def resolved(name: str) -> str:
+        return str(path.parent / name) if (path.parent / name).exists() else name
+
+    scenario = load_scenario(data, str(path), lambda name: find_tokenizer(name and resolved(name)))
+    if scenario.tokenizer is not None:
+        return scenario.model_copy(update={"tokenizer": resolved(scenario.tokenizer)})
+    return scenario
+
+
+def load_scenario(
+    source: Any, origin: str = "scenario", tokenizers: FindTokenizer = find_tokenizer
+) -> Scenario:
+    """Load YAML or JSON given as bytes, or Python values. Raises ScenarioError."""
+    return _load(Scenario, source, origin, tokenizers)
+
+
+def load_rule(source: Any, tokenizer: Tokenizer = BUILT_IN) -> Rule:
+    return _load(Rule, source, "rule", lambda _: tokenizer)
+
+
+def _load(model: type[M], source: Any, origin: str, tokenizers: FindTokenizer) -> M:
+    mistakes: list[Mistake] = []
+    try:
+        root = _read(source, origin, mistakes) if isinstance(source, bytes) else from_python(source)
+        if not isinstance(root.value, dict):
+            what = "there is nothing here" if root.value is None else "this is not a map"
+            raise Unreadable(root.line, f"{what}: write keys such as `text: Hello`, or {{}} for the defaults")
+    except Unreadable as error:
+        raise ScenarioError(origin, [*mistakes, error.mistake]) from None
+
+    loaded, data, errors = _validate(model, root)
+    tokenizer = BUILT_IN
+    try:
+        name = data.get("tokenizer")
+        tokenizer = tokenizers(name if isinstance(name, str) else None)
+    except ValueError as error:
+        mistakes.append(Mistake(root.follow(["tokenizer"]).line, f"tokenizer: {error}"))
+    conflicts = list(check_reply(data, tokenizer))
+    if loaded is not None and not conflicts and not mistakes:
+        return loaded
+
+    from llmsim.scenario.explain import explain, path_text
+
+    mistakes += [Mistake(root.follow(error["loc"]).line, explain(error, root, model)) for error in errors]
+    mistakes += [
+        Mistake(root.follow(path).line, f"{path_text(path)}: {problem}") for path, problem in conflicts
+    ]
+    raise ScenarioError(origin, mistakes)
+
+
+def _validate(model: type[M], root: Node) -> tuple[M | None, dict[str, Any], list[ErrorDetails]]:
+    """Validate. Where a string was expected, take the scalar as it was typed and try again."""
+    while True:
+        data = root.data()
+        try:
+            return model.model_validate(data), data, []
+        except ValidationError as failure:
+            errors = failure.errors(include_url=False)
+        nodes = [root.follow(error["loc"]) for error in errors if error["type"] == "string_type"]
+        scalars = [node for node in nodes if node.typed is not None]
+        if not scalars:
+            return None, data, errors
+        for node in scalars:
+            if node.typed is not None:
+                node.value, node.typed = node.typed, None
+
+
+def _read(data: bytes, origin: str, mistakes: list[Mistake]) -> Node:
+    if len(data) > limits.SCENARIO_BYTES:
+        raise Unreadable(
+            1, f"over {limits.SCENARIO_BYTES // limits.MIB} MiB: use `tokens` or `loop` for long output"
+        )
+    text = decode(data).replace("\r\n", "\n").replace("\r", "\n")
+    if origin.lower().endswith(".json") or text.lstrip().startswith("{"):
+        from llmsim.scenario.json_reader import read_json
+
+        try:
+            return read_json(text, mistakes)
+        except json.JSONDecodeError as error:
+            if origin.lower().endswith(".json"):
+                fix = "check the commas, quotes and brackets here and on the line before"
+                raise Unreadable(error.lineno, f"not valid JSON ({error.msg}): {fix}") from None
+
+    from llmsim.scenario.yaml_reader import read_yaml
+
+    return read_yaml(text, mistakes)
+
+
+def decode(data: bytes) -> str:
+    """Text as editors save it: UTF-8, UTF-16 or UTF-32, with a byte order mark or without."""
+    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), None)
+    if encoding is None:
+        encoding = "utf-16-be" if data[:1] == b"\0" else "utf-16-le" if data[1:2] == b"\0" else "utf-8"
+    try:
+        return data.decode(encoding).lstrip("\ufeff")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise Unreadable(
+            line, f"byte 0x{data[error.start]:02X} is not {encoding.upper()}: save the file as UTF-8"
+        ) from None

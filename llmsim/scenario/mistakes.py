@@ -1,0 +1,24 @@
+"""What is wrong with a scenario, and where."""
+
+from typing import NamedTuple
+
+from llmsim.jsonio import printable
+
+
+class Mistake(NamedTuple):
+    line: int  # 0 if the scenario did not come from text.
+    message: str
+
+
+class ScenarioError(ValueError):
+    """A scenario cannot be used. The message has a line for each mistake: `file:line: what, and the fix`."""
+
+    def __init__(self, origin: str, mistakes: list[Mistake]) -> None:
+        super().__init__(origin, mistakes)
+        ordered = sorted(dict.fromkeys(mistakes), key=lambda mistake: mistake.line)
+        self.lines = [
+            printable(f"{origin}{f':{line}' if line else ''}: {message}") for line, message in ordered
+        ]
+
+    def __str__(self) -> str:
+        return "\n".join(self.lines)

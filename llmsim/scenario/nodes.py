@@ -1,0 +1,70 @@
+"""A document as a tree that remembers each value's line and spelling."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from llmsim import limits
+from llmsim.scenario.mistakes import Mistake
+
+
+@dataclass(slots=True)
+class Node:
+    value: Any  # A scalar, a list of nodes, or a dict of nodes.
+    line: int
+    typed: str | None = None  # How a scalar that is no string was spelled.
+
+    def data(self) -> Any:
+        if isinstance(self.value, dict):
+            return {key: node.data() for key, node in self.value.items()}
+        if isinstance(self.value, list):
+            return [node.data() for node in self.value]
+        return self.value
+
+    def add(self, key: str, node: "Node", line: int, mistakes: list[Mistake]) -> "Node":
+        """Put a node in this map. It is copied: an alias may be a number here and a string elsewhere."""
+        if key in self.value:
+            first = self.value[key].line
+            mistakes.append(
+                Mistake(line, f"`{key:.60}` is already set on line {first}: remove one of the two")
+            )
+        self.value[key] = added = Node(node.value, line, node.typed)
+        return added
+
+    def follow(self, path: Sequence[str | int]) -> "Node":
+        """The node nearest to a path. Steps that lead nowhere, such as a union's tags, are passed over."""
+        node = self
+        for step in path:
+            if isinstance(node.value, dict):
+                node = node.value.get(step, node)
+            elif isinstance(node.value, list) and isinstance(step, int) and step < len(node.value):
+                node = node.value[step]
+        return node
+
+
+class Unreadable(Exception):
+    """A mistake after which the rest of the document cannot be read."""
+
+    def __init__(self, line: int, message: str) -> None:
+        self.mistake = Mistake(line, message)
+
+
+def check_depth(depth: int, line: int) -> None:
+    if depth > limits.NESTING:
+        raise Unreadable(line, f"nested more than {limits.NESTING} levels deep: flatten it")
+
+
+def from_python(value: Any, depth: int = 0) -> Node:
+    if hasattr(value, "model_dump"):
+        value = value.model_dump(by_alias=True, exclude_unset=True, warnings=False)
+    if isinstance(value, dict):
+        check_depth(depth + 1, 0)
+        return Node({str(key): from_python(item, depth + 1) for key, item in value.items()}, 0)
+    if isinstance(value, list | tuple):
+        check_depth(depth + 1, 0)
+        return Node([from_python(item, depth + 1) for item in value], 0)
+    if isinstance(value, str) or value is None:
+        return Node(value, 0)
+    if isinstance(value, bool | int | float):
+        return Node(value, 0, str(value).lower())
+    raise Unreadable(0, f"a {type(value).__name__} cannot be part of a scenario: use the values of JSON")

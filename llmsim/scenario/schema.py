@@ -1,0 +1,126 @@
+"""A scenario: server keys, a default reply, and rules."""
+
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
+
+from pydantic import AfterValidator, Field
+
+from llmsim import limits
+from llmsim.faults.registry import AnyFault
+from llmsim.scenario.delivery import FrameStyle, Http, Timing, Usage, Wire
+from llmsim.scenario.output import OUTPUT_KEYS, Output
+from llmsim.scenario.patterns import compile_pattern
+from llmsim.values import Count, Fraction, Length, Many, Model, Pointer, Positive, Text, Whole, by_shape
+
+DialectName = Literal["vllm", "sglang", "dynamo", "llamacpp", "openai", "anthropic"]
+ProtocolName = Literal["chat", "completions", "messages", "responses", "generate"]
+Ignorable = Literal["ignore_eos", "max_tokens", "min_tokens", "stop", "stream", "n"]
+DIALECTS: tuple[str, ...] = get_args(DialectName)
+PROTOCOLS: tuple[str, ...] = get_args(ProtocolName)
+
+if TYPE_CHECKING:
+    Reported = Usage | Literal["none"]
+else:
+    Reported = by_shape(scalar=Literal["none"], map=Usage)
+
+
+def _route(path: str) -> str:
+    if not path.startswith("/"):
+        raise ValueError(f"a path starts with a slash: write /{path:.60}")
+    if "?" in path:
+        raise ValueError(f"a path has no query: write {path.partition('?')[0]:.60}")
+    return path
+
+
+def _regex(pattern: str) -> str:
+    compile_pattern(pattern)
+    return pattern
+
+
+Route = Annotated[Text, AfterValidator(_route)]
+
+
+class Choice(Output):
+    """What can differ between the choices of one reply."""
+
+    cap: Length | None = Field(None, description="The server's own limit on output")
+    finish_reason: Text | None = Field(None, description="Report this whatever happened; `none` reports none")
+    faults: Many[AnyFault] = []
+
+    @property
+    def scripts_output(self) -> bool:
+        return not OUTPUT_KEYS.isdisjoint(self.model_fields_set)
+
+
+class Reply(Choice):
+    choices: Many[Choice] = Field(
+        [], max_length=limits.CHOICES, description="With n > 1: a reply for each choice"
+    )
+    ignore: Many[Ignorable] = Field([], description="Request fields that the server disregards")
+    resume: bool = Field(False, description="Skip the start of the output that the prompt already ends with")
+    count_special: bool = Field(
+        False, description="The EOS and the reasoning and tool markers are tokens too"
+    )
+    usage: Reported | None = Field(None, description="Figures to report instead, or none")
+    frames: FrameStyle = Field(default_factory=FrameStyle.model_construct)
+    timing: Timing = Field(default_factory=Timing.model_construct)
+    wire: Wire = Field(default_factory=Wire.model_construct)
+    http: Http = Field(default_factory=Http.model_construct)
+
+
+class When(Model):
+    """Which requests a rule answers. All the given keys must match."""
+
+    protocol: Many[ProtocolName] | None = None
+    path: Route | None = Field(None, description="That route, known or not")
+    method: Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"] | None = None
+    model: Text | None = None
+    stream: bool | None = None
+    headers: dict[str, Text] = Field({}, description="Equal values; names in any case")
+    contains: Text | None = Field(None, description="Text in the last user message, or the prompt")
+    regex: Annotated[Text, AfterValidator(_regex)] | None = Field(None, description="The same, as a pattern")
+    tool_result: bool | str | None = Field(
+        None, description="true or a tool's name: the last turn is its result"
+    )
+    turn: Positive | None = Field(None, description="Assistant turns already in the request, plus one")
+    body: dict[Pointer, Any] = Field({}, description="Values in the request, by JSON Pointer")
+    nth: Positive | None = Field(None, description="The nth request that matches the other keys")
+    every: Positive | None = Field(None, description="Every nth such request")
+    chance: Fraction | None = Field(None, description="A seeded fraction of such requests")
+
+
+class Rule(Reply):
+    name: Text | None = None
+    when: When = Field(default_factory=When.model_construct)
+    times: Positive | None = Field(None, description="Answer this many requests, then stand aside")
+
+
+class Example(Model):
+    """A request that shows the behaviour."""
+
+    path: Route = "/v1/chat/completions"
+    body: dict[str, Any]
+
+
+class Scenario(Reply):
+    """An llmsim scenario: what the model would write, and the lies and faults laid over that."""
+
+    version: Literal[1] = 1
+    description: Text | None = None
+    tags: Many[Text] = []
+    symptom: Text | None = Field(None, description="What a client that gets this wrong does")
+    source: Text | None = Field(None, description="Where the behaviour was reported")
+    example: Example | None = None
+    dialect: DialectName | None = Field(None, description="Speak as that server does, quirks included")
+    models: Many[Text] = Field([], description="The names served. Unset: any")
+    context: Positive = 131072
+    api_key: Text | None = None
+    seed: Whole = 0
+    tokenizer: Text | None = Field(None, description="A Hugging Face name or a tokenizer.json")
+    max_running: Positive | None = Field(None, description="Requests that generate at once")
+    max_waiting: Count | None = Field(None, description="Requests queued behind them")
+    rules: Many[Rule] = []
+
+
+def as_data(model: Model) -> dict[str, Any]:
+    """The keys that were written, as JSON values. Loading them again gives an equal model."""
+    return model.model_dump(by_alias=True, exclude_unset=True, warnings=False)

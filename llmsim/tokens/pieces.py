@@ -1,0 +1,89 @@
+"""Sequences of tokens, and their text, that are never spelled out unless someone reads them."""
+
+from collections.abc import Iterator, Sequence
+
+# Below this many characters, building a string is cheaper than avoiding it.
+_LONG = 1 << 16
+
+
+class LongText:
+    """Text as (segment, repeats) pairs. The frame serialiser writes it without ever joining it."""
+
+    __slots__ = ("segments",)
+
+    def __init__(self, segments: list[tuple[str, int]]) -> None:
+        self.segments = segments
+
+    def __str__(self) -> str:
+        return "".join(text * times for text, times in self.segments)
+
+
+def join(texts: Sequence[str | LongText]) -> str | LongText:
+    if len(texts) == 1:
+        return texts[0]
+    if all(isinstance(text, str) for text in texts):
+        return "".join(map(str, texts))
+    return LongText([pair for t in texts for pair in (t.segments if isinstance(t, LongText) else [(t, 1)])])
+
+
+class Pieces:
+    """`length` tokens: those of `head`, then those of `ring` over and over, starting at `offset`."""
+
+    __slots__ = ("head", "length", "offset", "ring", "widest")
+
+    def __init__(
+        self, head: Sequence[str], length: int, ring: Sequence[str] = (), offset: int = 0, widest: int = 16
+    ) -> None:
+        self.head = head
+        self.length = length
+        self.ring = ring
+        self.offset = offset
+        self.widest = widest  # No token has more characters. Decides how many frames are built at once.
+
+    @classmethod
+    def of(cls, tokens: Sequence[str]) -> "Pieces":
+        return cls(tokens, len(tokens), widest=max(map(len, tokens), default=0))
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __iter__(self) -> Iterator[str]:
+        for start in range(0, self.length, 4096):
+            yield from self.take(start, start + 4096)
+
+    def take(self, start: int, stop: int) -> list[str]:
+        stop = min(stop, self.length)
+        taken = list(self.head[start:stop])
+        start += len(taken)
+        while start < stop:
+            at = (self.offset + start - len(self.head)) % len(self.ring)
+            lap = self.ring[at : at + stop - start]
+            taken += lap
+            start += len(lap)
+        return taken
+
+    def slice(self, start: int, stop: int) -> "Pieces":
+        stop = min(stop, self.length)
+        head = self.head[start:stop] if start else self.head
+        offset = self.offset + max(0, start - len(self.head))
+        return Pieces(head, max(0, stop - start), self.ring, offset, self.widest)
+
+    def text(self) -> str | LongText:
+        fixed, lap = len(self.head), len(self.ring)
+        if self.length * self.widest < _LONG or self.length < fixed + 2 * lap or not lap:
+            return "".join(self.take(0, self.length))
+        lap *= max(1, _LONG // (4 * lap * (self.widest or 1)))
+        laps = (self.length - fixed) // lap
+        return LongText(
+            [
+                ("".join(self.head), 1),
+                ("".join(self.take(fixed, fixed + lap)), laps),
+                ("".join(self.take(fixed + laps * lap, self.length)), 1),
+            ]
+        )
+
+    def horizon(self, width: int) -> int:
+        """How many tokens hold every string of `width` characters that the whole sequence holds."""
+        return min(
+            self.length, len(self.head) + len(self.ring) * (2 + width // max(1, len("".join(self.ring))))
+        )

@@ -1,0 +1,106 @@
+"""The built-in tokenizer: a word with its leading space, or one punctuation mark, is a token."""
+
+import re
+import zlib
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from hashlib import shake_128
+from pathlib import Path
+
+# Each word is one token, with or without a leading space, in the common real tokenizers.
+WORDS = (Path(__file__).parent / "words.txt").read_text("ascii").split()
+
+_TOKEN = re.compile(r" ?\w[\w\u0300-\u036f]*| ?[^\w\s]|\s+(?= \S)|\s+")
+_BLOCK = 1 << 18
+_REMEMBERED_CHARACTERS = 1 << 22
+
+
+class Token(str):
+    """A token whose id or name cannot be told from the text that it shows."""
+
+    id: int
+    name: str
+
+    def __new__(cls, text: str, id: int, name: str | None = None) -> "Token":
+        token = super().__new__(cls, text)
+        token.id = id
+        token.name = text if name is None else name
+        return token
+
+
+EOS = Token("", 2, "<|im_end|>")
+MARKERS = {
+    "reasoning": (Token("<think>", 3), Token("</think>", 4)),
+    "tool": (Token("<tool_call>", 5), Token("</tool_call>", 6)),
+}
+
+
+class Tokenizer:
+    """Filler and ASCII have small fixed ids. Any other token's id is a hash, remembered for decoding."""
+
+    def __init__(self) -> None:
+        fixed = [*map(chr, range(128)), *WORDS, *(f" {word}" for word in WORDS)]
+        self._ids = {piece: number for number, piece in enumerate(fixed, 16)}
+        self._fixed = {number: piece for piece, number in self._ids.items()}
+        self._fixed |= {token.id: token for token in (EOS, *MARKERS["reasoning"], *MARKERS["tool"])}
+        self._seen: dict[int, str] = {}
+        self._seen_characters = 0
+
+    def split(self, text: str) -> list[str]:
+        return _TOKEN.findall(text)
+
+    def encode(self, text: str) -> list[int]:
+        """The ids of a prompt."""
+        return [self.id(piece) for piece in self.split(text)]
+
+    def count(self, text: str, enough: int) -> int:
+        """The length of a prompt. Past `enough` it may be an estimate, so that a huge one is refused fast."""
+        if len(text) <= _BLOCK:
+            return self._count(text)
+        count = start = 0
+        while start < len(text):
+            if count > enough:
+                return count * len(text) // start
+            gap = _WORD_GAP.search(text, start + _BLOCK, start + 2 * _BLOCK)
+            stop = gap.start() + 1 if gap else start + 2 * _BLOCK
+            count += self._count(text[start:stop])
+            start = stop
+        return count
+
+    def _count(self, text: str) -> int:
+        return len(self.split(text))
+
+    def id(self, piece: str) -> int:
+        if isinstance(piece, Token):
+            return piece.id
+        if piece in self._ids:
+            return self._ids[piece]
+        number = 1024 + zlib.crc32(piece.encode("utf-8", "surrogatepass")) % (2**31 - 1024)
+        if number not in self._seen:
+            self._seen_characters += len(piece) + 32
+            if self._seen_characters > _REMEMBERED_CHARACTERS:
+                self._seen, self._seen_characters = {}, 0
+            self._seen[number] = piece
+        return number
+
+    def piece(self, id: int) -> str:
+        """The token with this id. One that this process never handed out reads as a filler word."""
+        known = self._fixed.get(id, self._seen.get(id))
+        return f" {WORDS[id % len(WORDS)]}" if known is None else known
+
+    def decode(self, ids: Iterable[int]) -> str:
+        return "".join(map(self.piece, ids))
+
+    def words(self) -> Sequence[str]:
+        """The filler words that are one token each."""
+        return WORDS
+
+    @cached_property
+    def filler(self) -> list[str]:
+        """A ring of filler tokens. Each reply starts at its own place in it."""
+        words = [f" {word}" for word in self.words()]
+        return [words[byte % len(words)] for byte in shake_128(b"filler").digest(4093)]
+
+
+_WORD_GAP = re.compile(r"\S \S")
+BUILT_IN = Tokenizer()

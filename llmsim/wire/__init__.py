@@ -1,0 +1,1 @@
+"""What travels between the stages and onto the socket: requests, frames and steps."""

@@ -1,0 +1,85 @@
+"""HTTP as plain data, so that the pure stages need no server."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Headers = list[tuple[str, str]]
+
+JSON = "application/json"
+EVENT_STREAM = "text/event-stream; charset=utf-8"
+
+# Replies never read the clock.
+CREATED = 1767225600
+DATE = "Thu, 01 Jan 2026 00:00:00 GMT"
+
+_CREDENTIAL_WORDS = (
+    "auth",
+    "key",
+    "token",
+    "secret",
+    "cookie",
+    "password",
+    "credential",
+    "signature",
+    "session",
+)
+
+
+def is_credential(header: str) -> bool:
+    """Whether a header's value must stay out of logs and recordings."""
+    name = header.lower()
+    return any(word in name for word in _CREDENTIAL_WORDS) and "ratelimit" not in name
+
+
+@dataclass(slots=True)
+class HttpRequest:
+    method: str
+    path: str
+    body: bytes = b""
+    headers: Mapping[str, str] = field(default_factory=dict)  # Looked up by lower-case name.
+    query: str = ""
+    chunked_replies: bool = True  # False for HTTP/1.0.
+
+
+@dataclass(slots=True)
+class Answer:
+    """A whole response. A `body` of bytes goes out as it is, anything else as JSON."""
+
+    body: Any = b""
+    status: int = 200
+    content_type: str | None = JSON
+    headers: Headers = field(default_factory=list)
+    when_idle: bool = False  # Not sent until the requests in flight have ended.
+
+
+Cause = Literal[
+    "api_key",
+    "context",
+    "engine",
+    "invalid",
+    "json",
+    "limit",
+    "method",
+    "model",
+    "overloaded",
+    "path",
+    "paused",
+    "scripted",
+    "unmatched",
+]
+
+
+@dataclass(eq=False)
+class Refusal(Exception):
+    """An error in no dialect's words. The dialect turns it into a body or an in-stream frame."""
+
+    status: int
+    message: str
+    cause: Cause = "invalid"
+    param: str | None = None
+    type: str | None = None  # Overrides the dialect's name for this kind of error.
+    code: str | None = None
+    details: dict[str, Any] = field(default_factory=dict)
+    in_stream: bool = False  # A streamed request gets a 200 and this error as a frame.
+    fatal: bool = False  # The engine died, and stays dead until a reset.

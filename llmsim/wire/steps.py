@@ -1,0 +1,74 @@
+"""Steps: all that the pure stages can ask of the server."""
+
+from dataclasses import dataclass
+from math import inf
+
+from llmsim.wire.frames import Ending
+from llmsim.wire.http import Headers
+
+GRACE = 0.05
+
+
+@dataclass(slots=True)
+class Head:
+    status: int
+    headers: Headers
+    closes: bool = False  # The connection cannot serve another request afterwards.
+
+
+@dataclass(slots=True)
+class Label:
+    """Frames that begin in a write. Each has `shared` bytes and its entry of `sizes`."""
+
+    kinds: tuple[str, ...]
+    event: str | None
+    sizes: list[int]
+    shared: int = 0
+    gist: bytes = b""  # A frame that reports the ending, for a journal that is too full to keep the body.
+
+
+@dataclass(slots=True)
+class Write:
+    data: bytes  # For the socket: with chunk framing and gzip, if the reply has them.
+    size: int  # The length of the same bytes with neither.
+    labels: list[Label]
+
+
+@dataclass(slots=True)
+class Pace:
+    """Wait until `token` is due. The server lowers `reached` to the last token that is due by then."""
+
+    token: int
+    reached: float = inf
+
+
+@dataclass(slots=True)
+class Wait:
+    seconds: float
+    endless: bool = False  # Nothing but waits and keep-alives follow.
+
+
+@dataclass(slots=True)
+class Hold:
+    name: str
+
+
+@dataclass(slots=True)
+class Mark:
+    """A fault fired here."""
+
+    fault: str
+
+
+@dataclass(slots=True)
+class Breath:
+    """Much work was done without a write: let other requests run."""
+
+
+@dataclass(slots=True)
+class End:
+    how: Ending = "clean"
+    grace: float = GRACE
+
+
+Step = Head | Write | Pace | Wait | Hold | Mark | Breath | End

@@ -1,0 +1,2 @@
+tokens: 3
+ignore: [ignore_eos]
