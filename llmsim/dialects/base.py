@@ -31,6 +31,7 @@ class Dialect:
         "/tokenize",
         "/detokenize",
     )  # No key needed.
+    pause_modes: ClassVar[Mapping[str, str]] = {}  # Its own words for the control route's abort and keep.
     chunks_bodies: ClassVar[bool] = False  # Unary bodies and errors are chunked too.
 
     def speaker(self, path: str) -> "Dialect":

@@ -108,7 +108,7 @@ def embed(call: Call) -> tuple[str, list[Json], list[Prompt]]:
     check_model(call, fields.model)
     call.measure(prompts)
     if (longest := max(prompt.tokens for prompt in prompts)) > call.scenario.context:
-        message = f"This model's maximum context length is {call.scenario.context} tokens, and an input has {longest}."
+        message = f"The maximum context length is {call.scenario.context} tokens, and an input has {longest}."
         raise Refusal(400, message, "context", "input")
     return (
         fields.model or call.models[0],

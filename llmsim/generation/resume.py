@@ -38,7 +38,7 @@ def resumed(parts: list[Part], prompt: Prompt, tokenizer: Tokenizer) -> tuple[li
 def _spelled(
     parts: list[Part], spell: Callable[[str], str], marked: bool
 ) -> Iterator[tuple[str, tuple[int, int]]]:
-    """The output token by token, each with the (part, tokens into it) that follows. A call is never resumed."""
+    """The tokens, each with the (part, tokens into it) that follows. A call is never resumed."""
     for index, part in enumerate(parts):
         if part.kind == "tool":
             return
@@ -53,7 +53,8 @@ def _spelled(
 
 def _overlap(said: str, output: Iterator[tuple[str, tuple[int, int]]]) -> tuple[int, int]:
     """The position after the longest start of the output that `said` ends with."""
-    tokens, positions, length = [], {}, 0
+    tokens: list[str] = []
+    positions, length = {}, 0
     for token, position in output:
         length += len(token)
         if length > len(said) or len(tokens) > 4 * len(said):

@@ -7,10 +7,8 @@ from llmsim.wire.http import Answer, Headers
 from llmsim.wire.steps import Head
 
 
-def build_head(
-    dialect: Dialect, call: Call, reply: Reply, answer: Answer, length: int | None
-) -> tuple[Head, bool]:
-    """The head for a body of this length (None: not known yet), and whether that body is chunked."""
+def build_head(dialect: Dialect, call: Call, reply: Reply, answer: Answer, length: int | None) -> Head:
+    """The head for a body of this length. None: it is not known yet."""
     own = {name.lower(): value for name, value in reply.http.headers.items()}
     content: Headers = [("content-type", answer.content_type)] if answer.content_type else []
     content += answer.headers
@@ -40,7 +38,8 @@ def build_head(
     closes = (
         not framing or declared not in (None, str(length)) or (own.get("connection") or "").lower() == "close"
     )
-    return Head(answer.status, headers, closes), chunked
+    promised = framing[0][1] if framing and not chunked else ""
+    return Head(answer.status, headers, chunked, int(promised[:18]) if promised.isdecimal() else 0, closes)
 
 
 def _overlaid(headers: Headers, given: dict[str, str | None], own: dict[str, str | None]) -> Headers:

@@ -183,7 +183,7 @@ class Rules:
         return entry
 
     def match(self, subject: Subject, seed: Seed) -> Entry | None:
-        """The rule that answers, with the request counted. Only `path` rules see a subject with no request."""
+        """The rule that answers, with the request counted. Only `path` rules see other routes."""
         known: dict[str, Any] = {}
         generation = subject.request is not None
         # `nth` and `every` count all the requests that match, also those that an earlier rule answers.

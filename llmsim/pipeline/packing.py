@@ -18,9 +18,9 @@ _ENDING_KINDS = frozenset(["finish", "usage"])
 
 
 class Packer:
-    """`head` is asked for when the first bytes are due, and says whether the body is chunked."""
+    """`head` is asked for when the first bytes are due."""
 
-    def __init__(self, wire: Wire, head: Callable[[], tuple[Head, bool]], late_headers: bool) -> None:
+    def __init__(self, wire: Wire, head: Callable[[], Head], late_headers: bool) -> None:
         self.head_sent = False
         self.offset = 0  # Bytes of the body so far, as sent.
         self.withheld = False  # A fault at a byte cut off some of a frame.
@@ -66,7 +66,8 @@ class Packer:
 
     def _send_head(self) -> Head:
         self.head_sent = True
-        head, self._chunked = self._head()
+        head = self._head()
+        self._chunked = head.chunked
         return head
 
     def _open(self) -> Iterator[Step]:

@@ -4,7 +4,6 @@ from base64 import b64decode
 from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import replace
 from functools import cache, partial
-from math import inf
 
 from llmsim.dialects.base import Dialect
 from llmsim.dialects.calls import Call
@@ -19,7 +18,7 @@ from llmsim.scenario.schema import Reply
 from llmsim.wire.frames import Frames, Framing, LongFrame, Run, Source
 from llmsim.wire.http import Answer, Refusal
 from llmsim.wire.reading import events
-from llmsim.wire.steps import Breath, End, Head, Pace, Step, Wait
+from llmsim.wire.steps import End, Head, Pace, Step, Wait
 
 Items = Iterator[Item | SendHead]
 _EOLS = {"lf": b"\n", "crlf": b"\r\n", "cr": b"\r"}
@@ -80,7 +79,7 @@ class Playback:
     def _late_headers(self) -> bool:
         return False
 
-    def _head(self) -> tuple[Head, bool]:
+    def _head(self) -> Head:
         return build_head(self.dialect, self.call, self.reply, self.answer, self._length)
 
     def _distort(
@@ -133,7 +132,7 @@ class Playback:
         copies = [trigger.afresh() for trigger in triggers]
         at_bytes = [t for t in copies if t.place.unit == "byte" and (whole or (t.place.number or 0) >= 0)]
         distorter = Distorter(script, frames, copies, bool(at_bytes))
-        packer = Packer(self.reply.wire, lambda: (Head(200, []), False), False)
+        packer = Packer(self.reply.wire, lambda: Head(200, []), False)
         packer.mark([(byte_offset(t, whole or int), partial(distorter.fire, t)) for t in at_bytes])
         for step in packer.pack(distorter):
             if isinstance(step, Wait) and step.endless:
@@ -235,7 +234,7 @@ class Streamed(Playback):
                 yield from items
 
     def _abort_beforehand(self) -> list[Trigger]:
-        """Apply the scripted aborts now, so that they can ride on the last token. Returns the other faults."""
+        """Apply the scripted aborts now, so that they can ride on the last token. Returns the rest."""
         aborts = [t for t in self.triggers if t.fault.verb == "abort" and t.place.unit != "byte"]
         if aborts:
             for _ in Distorter(self.generation, self.generation.encoder.stream(), aborts):
@@ -289,7 +288,7 @@ class Unary(Streamed):
                     yield item
             elif not isinstance(item, SendHead) and (not isinstance(item, Run) or "ping" in item.kinds):
                 yield item
-        return cut and (reached / max(1, *[choice.tokens for choice in self.choices]), cut)
+        return None if cut is None else (reached / max(1, *[choice.tokens for choice in self.choices]), cut)
 
 
 def _acts_while_generating(trigger: Trigger) -> bool:

@@ -35,6 +35,7 @@ class Response:
     rule: str | None = None
     refusal: Refusal | None = None
     seed: Seed | None = None
+    steers: bool = False  # It paused, resumed or aborted other requests.
     note: str | None = None  # Something that the log should say.
 
 
@@ -43,7 +44,7 @@ class Responder:
 
     def __init__(
         self, scenario: Scenario, engine: EngineControls, space: str = "", full: Callable[[], bool] = bool
-    ):
+    ) -> None:
         self.scenario = scenario
         self.dialect = dialect_named(scenario.dialect)
         self.tokenizer = find_tokenizer(scenario.tokenizer)
@@ -51,14 +52,14 @@ class Responder:
         self._engine, self._space, self._full = engine, space, full
         self._protocols: dict[str, Protocol] = {}
 
-    def respond(self, http: HttpRequest, ordinal: int) -> Response:
-        """`ordinal` is the one that the request takes if it is journaled."""
+    def respond(self, http: HttpRequest, ordinal: int, guard: Callable[[], object] = bool) -> Response:
+        """`ordinal` is the one that the request takes if it is journaled. `guard` may refuse to steer."""
         key = f"{self.scenario.seed}/{ordinal}"
         call = Call(http, self.scenario, self.tokenizer, self._engine, Seed(f"{key}/{self._space}"))
         dialect = self.dialect.speaker(http.path)
         if http.method == "POST" and http.path in dialect.paths:
             return self._generation(dialect, call, Seed(key))
-        return self._by_path(dialect, call, Seed(key)) or self._route(dialect, call)
+        return self._by_path(dialect, call, Seed(key)) or self._route(dialect, call, guard)
 
     def refuse(self, http: HttpRequest, refusal: Refusal) -> Response:
         """Refuse a request that the server would not read."""
@@ -81,7 +82,7 @@ class Responder:
             playback, call.http.method == "POST" and call.http.path in dialect.paths, request, None, refusal
         )
 
-    def _route(self, dialect: Dialect, call: Call) -> Response:
+    def _route(self, dialect: Dialect, call: Call, guard: Callable[[], object]) -> Response:
         http = call.http
         route = dialect.routes.get((http.method, http.path)) or dialect.steering_routes.get(
             (http.method, http.path)
@@ -91,7 +92,11 @@ class Responder:
                 status, cause = (405, "method") if dialect.has_route(http.path) else (404, "path")
                 raise Refusal(status, f"{phrase(status)}: {http.method} {http.path}", cause)  # type: ignore[arg-type]
             dialect.authorise(call)
-            return Response(Fixed(dialect, call, _NO_REPLY, [], route(call), uses_engine=False))
+            if steers := (http.method, http.path) in dialect.steering_routes:
+                guard()
+            return Response(
+                Fixed(dialect, call, _NO_REPLY, [], route(call), uses_engine=False), steers=steers
+            )
         except Refusal as refusal:
             response = self._refused(dialect, call, refusal)
             if refusal.cause == "path":

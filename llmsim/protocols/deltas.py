@@ -6,7 +6,7 @@ that differs from frame to frame must go through `each` or `counting`.
 
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any
 
 from llmsim.generation.plan import Outcome, Part
@@ -141,6 +141,6 @@ class Cutter:
         )
         return [
             self.one(start) if stop - start == 1 else Deltas(self, start, stop)
-            for start, stop in zip(cuts, cuts[1:], strict=False)
+            for start, stop in pairwise(cuts)
             if 0 <= start < stop <= self.frames
         ]

@@ -1,5 +1,6 @@
 """Read a reply of any protocol as a client would: what it says, and how it says it ended."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -17,6 +18,8 @@ _MEANINGS = {
     "content_filter": ("content_filter", "refusal"),
 }
 MEANING = {word: meaning for meaning, words in _MEANINGS.items() for word in words}
+# Most frames report nothing, and are not worth parsing.
+_REPORTS = re.compile(rb'_reason"\s*:\s*["{]|_tokens"|"status"')
 
 
 @dataclass(slots=True)
@@ -27,18 +30,19 @@ class Report:
     completion_tokens: int | None = None
 
 
-def payloads(body: bytes) -> Iterator[Any]:
+def payloads(body: bytes, wanted: re.Pattern[bytes] | None = None) -> Iterator[Any]:
     """The JSON values in a unary body or a stream. Whatever does not parse is passed over."""
     whole = body.lstrip()[:1] in (b"{", b"[")
     for data in [body] if whole else (event.data for event in events(body)):
-        with suppress(ValueError):
-            yield jsonio.loads(data)
+        if wanted is None or wanted.search(data):
+            with suppress(ValueError):
+                yield jsonio.loads(data)
 
 
 def read_report(body: bytes) -> Report:
     report = Report()
     own_counts: dict[int, int] = {}
-    for payload in payloads(body):
+    for payload in payloads(body, _REPORTS):
         for position, item in enumerate(payload if isinstance(payload, list) else [payload]):
             for index, reason in _reasons(item, position):
                 if isinstance(reason, str):

@@ -23,7 +23,8 @@ _SECTIONS: dict[str, type[BaseModel]] = {
     "when": When,
     "rules": Rule,
 }
-_MODELS = _SECTIONS | {
+_MODELS: dict[str, type[BaseModel]] = {
+    **_SECTIONS,
     "choices": Choice,
     "parts": Part,
     "tool_calls": ToolCall,

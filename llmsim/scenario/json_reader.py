@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from llmsim.scenario.mistakes import Mistake
 from llmsim.scenario.nodes import Node, check_depth
@@ -12,10 +13,8 @@ _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\]\n]|[^\s,:{}\[\]]+')
 
 def read_json(text: str, mistakes: list[Mistake]) -> Node:
     """Raises JSONDecodeError if the text is not JSON."""
-    try:
+    with suppress(RecursionError):  # The walk below names the line.
         json.loads(text, parse_int=str)
-    except RecursionError:
-        pass  # The walk below names the line.
     tokens = _tokens(text)
 
     def read(token: str, line: int, depth: int) -> Node:

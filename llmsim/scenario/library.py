@@ -13,25 +13,34 @@ from llmsim.scenario.schema import Scenario
 
 ScenarioSource = str | PathLike[str] | dict[str, Any] | Scenario | None
 SUFFIXES = (".yaml", ".yml", ".json")
+_EMPTY = Scenario.model_construct()
 
 
-def files_in(folder: Path) -> dict[str, Path]:
+def scenario_files(folder: Path) -> dict[str, Path]:
     """A folder's scenario files, by name."""
     files: dict[str, Path] = {}
-    for path in sorted(folder.iterdir()):
+    try:
+        paths = sorted(folder.iterdir())
+    except OSError as error:
+        raise _error(folder, f"cannot be read: {error.strerror}") from None
+    for path in paths:
         if path.suffix.lower() in SUFFIXES and not path.name.startswith(".") and path.is_file():
             if path.stem in files:
-                raise ScenarioError(
-                    str(path), [Mistake(0, f"{files[path.stem].name} has the same name: rename one")]
-                )
+                raise _error(path, f"{files[path.stem].name} has the same name: rename one")
             files[path.stem] = path
+    if not files:
+        raise _error(folder, "no .yaml, .yml or .json file is in this folder")
     return files
+
+
+def _error(path: object, message: str) -> ScenarioError:
+    return ScenarioError(str(path), [Mistake(0, message)])
 
 
 @cache
 def bundled_files() -> dict[str, Path]:
     installed = Path(__file__).parent / "bundled"
-    return files_in(installed if installed.is_dir() else Path(__file__).parents[2] / "scenarios")
+    return scenario_files(installed if installed.is_dir() else Path(__file__).parents[2] / "scenarios")
 
 
 @cache
@@ -44,21 +53,21 @@ def bare_name(name: str) -> str:
     return stem if dot + suffix in SUFFIXES else name
 
 
+def on_disk(name: str | PathLike[str]) -> Path | None:
+    """The file of that name, which may lack its suffix."""
+    return next((Path(f"{name}{suffix}") for suffix in ("", *SUFFIXES) if isfile(f"{name}{suffix}")), None)
+
+
 def locate(name: str | PathLike[str]) -> Path:
     """The file that a name stands for. One on disk wins over a bundled one."""
     given = str(name)
-    for candidate in (given, *(given + suffix for suffix in SUFFIXES)):
-        if isfile(candidate):
-            return Path(candidate)
-    if bare_name(given) in bundled_files():
-        return bundled_files()[bare_name(given)]
+    if found := on_disk(given) or bundled_files().get(bare_name(given)):
+        return found
     if isdir(given):
-        raise ScenarioError(given, [Mistake(0, "this is a folder: name a file in it")])
+        raise _error(given, "this is a folder: name a file in it")
     if exists(given):  # A pipe, such as /dev/stdin.
         return Path(given)
-    raise ScenarioError(
-        given, [Mistake(0, f"no such file or bundled scenario: {nearest(given, bundled_files())}")]
-    )
+    raise _error(given, f"no such file or bundled scenario: {nearest(given, bundled_files())}")
 
 
 def nearest(name: str, known: Any) -> str:
@@ -71,4 +80,4 @@ def resolve(source: ScenarioSource) -> Scenario:
     if isinstance(source, str | PathLike):
         path = locate(source)
         return bundled(path.stem) if bundled_files().get(path.stem) == path else load_file(path)
-    return load_scenario({} if source is None else source)
+    return _EMPTY if source is None else load_scenario(source)

@@ -20,5 +20,11 @@ class ScenarioError(ValueError):
             printable(f"{origin}{f':{line}' if line else ''}: {message}") for line, message in ordered
         ]
 
+    @classmethod
+    def of_lines(cls, lines: list[str]) -> "ScenarioError":
+        error = cls("", [])
+        error.lines = lines
+        return error
+
     def __str__(self) -> str:
         return "\n".join(self.lines)

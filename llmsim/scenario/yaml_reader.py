@@ -156,7 +156,8 @@ class _Reader:
         return Node(items, line)
 
     def _map(self, line: int, depth: int) -> Node:
-        node, merged = Node({}, line), []
+        node = Node({}, line)
+        merged: list[Node] = []
         while not isinstance(event := next(self._events), yaml.MappingEndEvent):
             key, value = self._node(event, depth + 1), self._node(next(self._events), depth + 1)
             if isinstance(key.value, dict | list):

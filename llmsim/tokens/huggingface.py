@@ -1,5 +1,6 @@
 """A real tokenizer, from the `tokenizer` extra."""
 
+import itertools
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -49,7 +50,7 @@ class _HuggingFace(Tokenizer):
         encoding = self._real.encode(_encodable(text), add_special_tokens=False)
         offsets = encoding.offsets
         # A character spread over several tokens shows with the last of them, as it does in an engine.
-        ends = [min(end, after) for (_, end), (after, _) in zip(offsets, offsets[1:], strict=False)]
+        ends = [min(end, after) for (_, end), (after, _) in itertools.pairwise(offsets)]
         edges = [0, *ends, len(text)]
         return [Token(text[edges[i] : edges[i + 1]], id) for i, id in enumerate(encoding.ids)]
 

@@ -13,10 +13,9 @@ class Event(NamedTuple):
 
 
 def unchunk(data: bytes) -> bytes:
-    """The body in a series of whole HTTP chunks."""
+    """The body in a series of HTTP chunks, of which the last may be cut short."""
     chunks, at = [], 0
-    while at < len(data):
-        start = data.index(b"\r\n", at) + 2
+    while (start := data.find(b"\r\n", at) + 2) > 1:
         stop = start + int(data[at : start - 2], 16)
         chunks.append(data[start:stop])
         at = stop + 2

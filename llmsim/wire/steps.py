@@ -13,6 +13,8 @@ GRACE = 0.05
 class Head:
     status: int
     headers: Headers
+    chunked: bool = False
+    length: int = 0  # The Content-Length that it declares.
     closes: bool = False  # The connection cannot serve another request afterwards.
 
 

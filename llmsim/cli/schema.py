@@ -1,0 +1,13 @@
+"""`llmsim schema`."""
+
+import json
+
+import click
+
+from llmsim.scenario.json_schema import json_schema
+
+
+@click.command("schema")
+def command() -> None:
+    """Print the JSON Schema of a scenario file, for editors."""
+    click.echo(json.dumps(json_schema(), indent=2))

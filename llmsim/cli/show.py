@@ -1,0 +1,142 @@
+"""`llmsim show`."""
+
+import sys
+from collections.abc import Iterator
+from math import inf
+from typing import BinaryIO
+
+import click
+
+from llmsim import jsonio
+from llmsim.dialects.errors import phrase
+from llmsim.pipeline.examples import PATHS, Example, example_of
+from llmsim.pipeline.offline import respond
+from llmsim.pipeline.responder import Response
+from llmsim.scenario.library import resolve
+from llmsim.scenario.loading import decode
+from llmsim.scenario.nodes import Unreadable
+from llmsim.scenario.schema import DIALECTS, PROTOCOLS
+from llmsim.server.clock import Pacer
+from llmsim.wire.steps import End, Head, Hold, Mark, Pace, Wait, Write
+
+_ENDLESS_SHOWN = 3
+_BREAKS = {"close": "the connection is closed (FIN)", "reset": "the connection is reset (RST)"}
+# The first of these keys that a body has tells its protocol.
+_TELLTALES = {
+    "prompt": "completions",
+    "input": "responses",
+    "text": "generate",
+    "input_ids": "generate",
+    "system": "messages",
+}
+
+
+@click.command("show")
+@click.argument("name", metavar="SCENARIO")
+@click.option("--protocol", type=click.Choice(PROTOCOLS), help="Default: that of the scenario's example.")
+@click.option("--dialect", type=click.Choice(DIALECTS), help="Speak as that server does.")
+@click.option("--max-tokens", type=int, metavar="N")
+@click.option("--ignore-eos", is_flag=True)
+@click.option("--unary", is_flag=True, help="Do not ask for a stream.")
+@click.option("--request", type=click.File("rb"), help="A JSON request body, or a map of path and body.")
+@click.option("--headers", is_flag=True, help="Show the status and headers even if they are ordinary.")
+def command(
+    name: str,
+    protocol: str | None,
+    dialect: str | None,
+    max_tokens: int | None,
+    ignore_eos: bool,
+    unary: bool,
+    request: BinaryIO | None,
+    headers: bool,
+) -> None:
+    """Print what a client would receive, with no server.
+
+    Lines that start with # mark waits, holds and cuts. The truth follows on stderr.
+    """
+    scenario = resolve(name)
+    if dialect is not None:
+        scenario = scenario.model_copy(update={"dialect": dialect})
+    example = example_of(scenario, protocol) if request is None else _read_request(request, protocol)
+    response = respond(scenario, *example.changed(max_tokens, ignore_eos, False if unary else None))
+    _print(_transcript(response, headers))
+    for choice in response.playback.choices:
+        thinking = f", {choice.reasoning_tokens} of them reasoning" if choice.reasoning_tokens else ""
+        click.echo(f"truth: {choice.reason} after {choice.tokens} tokens{thinking}", err=True)
+    for fault in response.playback.unfired:
+        click.echo(jsonio.printable(f"warning: unfired fault {{{fault.summary}}}"), err=True)
+    if response.refusal is not None and response.refusal.cause in ("unmatched", "path"):
+        raise click.ClickException(jsonio.printable(response.note or response.refusal.message))
+
+
+def _read_request(file: BinaryIO, protocol: str | None) -> Example:
+    try:
+        body = jsonio.loads(decode(file.read()).encode())
+    except (ValueError, Unreadable) as error:
+        reason = error.mistake.message if isinstance(error, Unreadable) else error
+        raise click.ClickException(f"{file.name} is not JSON: {reason}") from None
+    if not isinstance(body, dict):
+        raise click.ClickException(f"{file.name} is not a JSON object")
+    if isinstance(body.get("body"), dict):
+        return Example(PATHS[protocol] if protocol else str(body.get("path", PATHS["chat"])), body["body"])
+    return Example(PATHS[protocol or next((p for key, p in _TELLTALES.items() if key in body), "chat")], body)
+
+
+def _transcript(response: Response, with_headers: bool) -> Iterator[bytes | str]:
+    """The bytes, and as strings the notes between them."""
+    reply, request = response.playback.reply, response.request
+    prompt = 0 if request is None else request.longest_prompt
+    pacer = None if response.seed is None else Pacer(reply.timing, prompt, response.seed, int, 0)
+    now, beats, promised = 0.0, 0, 0
+    for step in response.playback:
+        if isinstance(step, Write):
+            promised -= len(step.data)
+            yield step.data
+        elif isinstance(step, Head):
+            promised = step.length
+            if with_headers or step.status != 200 or reply.http.headers:
+                lines = [f"HTTP/1.1 {step.status} {phrase(step.status)}", *map(": ".join, step.headers)]
+                yield "\n".join([*lines, "\n"]).encode()
+        elif isinstance(step, Pace) and pacer is not None:
+            before, now = now, pacer.deadline(step.token)
+            step.reached = pacer.reached(step.token, now)
+            if now > before:
+                yield f"wait {_duration(now - before)}"
+        elif isinstance(step, Mark):
+            yield step.fault
+        elif isinstance(step, Hold):
+            yield f"held until `{step.name}` is released"
+        elif isinstance(step, Wait):
+            beats += step.endless
+            if step.seconds == inf or beats > _ENDLESS_SHOWN:
+                yield "wait forever" if step.seconds == inf else "and so on, forever"
+                return
+            yield f"wait {_duration(step.seconds)}"
+        elif isinstance(step, End) and (step.how != "clean" or promised > 0):
+            yield _BREAKS.get(step.how, _BREAKS["close"])
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds * 1000:.4g}ms" if seconds < 1 else f"{seconds:.6g}s"
+
+
+def _print(transcript: Iterator[bytes | str]) -> None:
+    out, terminal, at_line_start = sys.stdout.buffer, sys.stdout.isatty(), True
+    for item in transcript:
+        if isinstance(item, str):
+            note = f"# {jsonio.printable(item)}"
+            data = (
+                b"\n" * (not at_line_start)
+                + (click.style(note, "yellow") if terminal else note).encode()
+                + b"\n"
+            )
+        elif terminal:  # A scenario's text must not drive the terminal.
+            data = "\n".join(
+                map(jsonio.printable, item.decode("utf-8", "backslashreplace").split("\n"))
+            ).encode()
+        else:
+            data = item
+        out.write(data)
+        at_line_start = data.endswith(b"\n") if data else at_line_start
+    out.write(b"\n" * (not at_line_start))
+    out.flush()

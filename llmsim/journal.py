@@ -1,0 +1,159 @@
+"""An exchange of the journal, as a test reads it."""
+
+from base64 import b64decode
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+Reason = Literal["stop", "length", "tool_calls", "abort"]
+Ended = Literal["clean", "close", "reset", "client_left", "open"]
+
+
+class Headers(Mapping[str, str]):
+    """Headers as they were spelled, found by a name in any case."""
+
+    def __init__(self, headers: Mapping[str, str]) -> None:
+        self._spelled = dict(headers)
+        self._lowered = {name.lower(): value for name, value in headers.items()}
+
+    def __getitem__(self, name: str) -> str:
+        return self._lowered[name.lower()]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._spelled)
+
+    def __len__(self) -> int:
+        return len(self._spelled)
+
+    def __repr__(self) -> str:
+        return repr(self._spelled)
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    path: str  # Within its space.
+    headers: Headers
+    body: Any  # Parsed if it is JSON, else text.
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    name: str
+    arguments: str
+
+
+@dataclass(frozen=True)
+class Truth:
+    """What the engine generated, whatever was reported or arrived.
+
+    With several choices, the counts are their sums, the text is the first one's, and the reason is the worst.
+    """
+
+    reason: Reason | None  # None if nothing was generated: an error status, or an `http.body`.
+    tokens: int
+    reasoning_tokens: int
+    max_tokens: int | None  # As the request gave it.
+    text: str
+    reasoning: str
+    tool_calls: list[ToolCall]
+    complete: bool  # It ended naturally, and all of it was sent.
+    choices: list["Truth"]
+
+
+@dataclass(frozen=True)
+class Reported:
+    """What went out, in the protocol's words, after lies and faults."""
+
+    finish_reason: str | None
+    completion_tokens: int | None
+
+
+class Frame(NamedTuple):
+    kinds: list[str]
+    time: float  # The server's `time.monotonic()` at the write.
+    size: int  # In bytes, before gzip.
+    event: str | None = None
+
+
+class Mark(NamedTuple):
+    """A fault that fired, or something that the test did to the request."""
+
+    what: str
+    time: float
+    frames: int  # How many frames had been sent.
+
+
+class Exchange:
+    """A request and its reply. Fields are worked out when first read, so a long journal costs nothing."""
+
+    def __init__(self, fields: Mapping[str, Any]) -> None:
+        self._fields = fields
+        self.ordinal: int = fields["ordinal"]
+        self.rule: str | None = fields["rule"]
+        self.status: int | None = fields["status"]  # None until the headers are sent.
+        self.unfired: list[str] = fields["unfired"]
+        self.ended: Ended = fields["ended"]
+        self.truncated: bool = fields["truncated"]
+        self.unmatched: bool = fields["unmatched"]
+        self.started: float = fields["started"]
+        self.duration: float | None = fields["duration"]
+
+    @cached_property
+    def request(self) -> Request:
+        given = self._fields["request"]
+        return Request(given["method"], given["path"], Headers(given["headers"]), given["body"])
+
+    @cached_property
+    def sent(self) -> str:
+        """The body as text, before any gzip."""
+        return str(self._fields["sent"])
+
+    @cached_property
+    def sent_bytes(self) -> bytes:
+        """The body as it was on the wire, without chunk framing."""
+        exact = self._fields.get("sent_bytes")
+        return self.sent.encode() if exact is None else b64decode(exact)
+
+    @cached_property
+    def frames(self) -> list[Frame]:
+        return [Frame(f["kinds"], f["time"], f["size"], f["event"]) for f in self._fields["frames"]]
+
+    @cached_property
+    def marks(self) -> list[Mark]:
+        return [Mark(mark["what"], mark["time"], mark["frames"]) for mark in self._fields["marks"]]
+
+    @cached_property
+    def truth(self) -> Truth:
+        return _truth(self._fields["truth"])
+
+    @cached_property
+    def reported(self) -> Reported:
+        given = self._fields["reported"]
+        return Reported(given["finish_reason"], given["completion_tokens"])
+
+    def as_json(self) -> dict[str, Any]:
+        """The exchange as `GET /_llmsim/journal` gives it."""
+        return dict(self._fields)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Exchange) and self.as_json() == other.as_json()
+
+    def __repr__(self) -> str:
+        route = f"{self.request.method} {self.request.path}"
+        return f"<Exchange {self.ordinal}: {route!r}, status {self.status}, ended {self.ended}>"
+
+
+def _truth(given: Mapping[str, Any]) -> Truth:
+    return Truth(
+        given["reason"],
+        given["tokens"],
+        given["reasoning_tokens"],
+        given["max_tokens"],
+        given["text"],
+        given["reasoning"],
+        [ToolCall(call["name"], call["arguments"]) for call in given["tool_calls"]],
+        given["complete"],
+        [_truth(choice) for choice in given.get("choices", ())],
+    )

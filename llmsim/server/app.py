@@ -1,0 +1,98 @@
+"""The request handler, and the aiohttp application around it."""
+
+from functools import partial
+
+from aiohttp import web
+
+from llmsim import limits
+from llmsim.pipeline.responder import Response
+from llmsim.scenario.library import ScenarioSource, resolve
+from llmsim.server.delivery import Delivery
+from llmsim.server.guard import check_origin
+from llmsim.server.hub import ROOT, Hub
+from llmsim.server.intake import locate, read_body
+from llmsim.server.log import LOG
+from llmsim.server.space import Space
+from llmsim.wire.http import HttpRequest, Refusal
+
+
+def create_app(scenario: ScenarioSource = None) -> web.Application:
+    """An aiohttp application that serves a scenario: a bundled name, a path, a dict or a `Scenario`."""
+    hub = Hub(resolve(scenario))
+
+    async def serve(request: web.Request) -> web.StreamResponse:
+        return await handle(hub, request)
+
+    async def close(_: web.Application) -> None:
+        hub.hang_up()
+
+    app = web.Application()
+    app.router.add_route("*", "/{path:(?s:.*)}", serve)
+    app.on_shutdown.append(close)
+    return app
+
+
+class _Delivered(web.StreamResponse):
+    """Tells aiohttp that the response has been written, since llmsim chooses every byte of it."""
+
+    reusable = False
+
+    async def prepare(self, request: web.BaseRequest) -> None:
+        pass
+
+    async def write_eof(self, data: bytes = b"") -> None:
+        pass
+
+    @property
+    def keep_alive(self) -> bool:
+        return self.reusable
+
+
+async def handle(hub: Hub, request: web.BaseRequest) -> web.StreamResponse:
+    name, path = locate(request)
+    try:
+        if path.startswith("/_llmsim") or (path == "/" and request.method == "DELETE"):
+            from llmsim.server.control_http import serve_control
+
+            return await serve_control(hub, name, path, request)
+        return await _serve(hub, name, path, request)
+    except ConnectionError:  # The client left.
+        return _Delivered()
+    except Exception as error:
+        LOG.exception("llmsim has a bug: please report this traceback")
+        hub.spaces.get(name, hub.spaces[ROOT]).verdict.complain(f"llmsim itself failed on {path}: {error!r}")
+        if request.transport is not None:
+            request.transport.abort()
+        return _Delivered()
+
+
+async def _serve(hub: Hub, name: str, path: str, request: web.BaseRequest) -> web.StreamResponse:
+    query, chunked = request.rel_url.raw_query_string, request.version >= (1, 1)
+    http = HttpRequest(request.method, path, b"", request.headers, query, chunked)
+    unread = None
+    try:
+        http.body = await read_body(request, limits.REQUEST_BYTES, "a request body")
+    except Refusal as refusal:
+        unread = refusal
+    space, response = _respond(hub, name, http, unread)
+    delivered = _Delivered()
+    if request.transport is not None:
+        job = space.begin(http, request.raw_headers, response, request.transport)
+        if response.steers:
+            await space.settle()
+        delivered.reusable = await Delivery(job, space, request, hub.ticker).play() and unread is None
+    return delivered
+
+
+def _respond(hub: Hub, name: str, http: HttpRequest, unread: Refusal | None) -> tuple[Space, Response]:
+    try:
+        space = hub.space(name)
+    except Refusal as refusal:
+        space = hub.spaces[ROOT]
+        response = space.responder.refuse(http, refusal)
+        response.journaled, response.note = False, f"{http.method} {http.path}: {refusal.message}"
+        return space, response
+    if unread is not None:
+        return space, space.responder.refuse(http, unread)
+    guard = partial(check_origin, http.headers, any_host=False)
+    return space, space.responder.respond(http, space.journal.arrived + 1, guard)

@@ -1,0 +1,241 @@
+"""The controls. HTTP, `Simulator` and `RemoteSimulator` all come here, with a method, a path and a body."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from itertools import islice
+from math import isfinite
+from typing import Any, NamedTuple
+
+from llmsim import __version__, jsonio
+from llmsim.faults.hold import Hold
+from llmsim.jsonio import Json
+from llmsim.scenario.loading import load_rule, load_scenario
+from llmsim.scenario.mistakes import ScenarioError
+from llmsim.scenario.schema import Scenario, as_data
+from llmsim.server.fields import Fields
+from llmsim.server.hub import Hub
+from llmsim.server.space import Space
+from llmsim.values import suggest
+from llmsim.wire.http import Refusal
+
+PREFIX = "/_llmsim"
+_TIMEOUT = 5.0
+
+
+@dataclass(slots=True)
+class Order:
+    """A call of a control. In process, `body` may be a scenario or a rule that is already loaded."""
+
+    hub: Hub
+    space_name: str
+    query: Mapping[str, str]
+    body: Any = b""
+    name: str = ""  # The part of the path that varies.
+
+    @property
+    def space(self) -> Space:
+        return self.hub.space(self.space_name)
+
+    def count(self, key: str, default: int) -> int:
+        given = self.query.get(key, str(default))
+        if not (given.isascii() and given.isdecimal() and len(given) < 16):
+            raise Refusal(400, f"`{key}` is a whole number from 0, not {given!r:.60}")
+        return int(given)
+
+    @property
+    def timeout(self) -> float:
+        try:
+            seconds = float(self.query.get("timeout", _TIMEOUT))
+        except ValueError:
+            seconds = -1
+        if seconds < 0 or not isfinite(seconds):
+            raise Refusal(400, f"`timeout` is a number of seconds, not {self.query['timeout']!r:.60}")
+        return seconds
+
+
+async def health(order: Order) -> Json:
+    return {"status": "ok", "version": __version__}
+
+
+async def get_scenario(order: Order) -> Json:
+    return as_data(order.space.responder.scenario)
+
+
+async def put_scenario(order: Order) -> Json:
+    hub, scenario = order.hub, _scenario(order)
+    if order.space_name in hub.spaces or hub.named(order.space_name) is not None:
+        order.space.load(scenario)
+    else:
+        hub.create(order.space_name, scenario)
+    return {"status": "ok"}
+
+
+def _scenario(order: Order) -> Scenario:
+    hub, name = order.hub, order.query.get("name")
+    if isinstance(order.body, Scenario):
+        hub.trust(order.body)
+        return hub.in_dialect(order.body)
+    if name is None:
+        return hub.in_dialect(load_scenario(order.body, "scenario", hub.tokenizer))
+    if order.body.strip():
+        raise Refusal(400, "send a scenario or name one, not both")
+    known = hub.named(name)
+    if known is None:
+        raise Refusal(400, f"no scenario is known as `{name:.80}`: {hub.hint(name)}")
+    return known
+
+
+async def add_rule(order: Order) -> Json:
+    responder = order.space.responder
+    return {"name": responder.rules.add(load_rule(order.body, responder.tokenizer)).name}
+
+
+async def journal(order: Order) -> Json:
+    space, count, timeout = order.space, order.count("count", 0), order.timeout
+    last = order.count("last", 10**15 - 1)
+    if not await space.signal.until(lambda: space.journal.ended >= count, timeout):
+        raise _timed_out(space, f"{count} exchanges to end", f"{space.journal.ended} did", timeout)
+    records = space.journal.records
+    shown = [*islice(reversed(records), last)][::-1]
+    return {"exchanges": [Fields(record) for record in shown], "dropped": space.journal.dropped}
+
+
+async def wait_held(order: Order) -> Json:
+    space, name, count, timeout = order.space, order.name, order.count("count", 1), order.timeout
+
+    def held() -> int:
+        return len(space.engine.held.get(name, ()))
+
+    if not await space.signal.until(lambda: held() >= count, timeout):
+        why = "it was released, and stays open" if name in space.engine.released else _hold_hint(space, name)
+        found = f"{held()} did{why and f' ({why})'}"
+        raise _timed_out(space, f"{count} requests to wait at hold `{name:.80}`", found, timeout)
+    return {"held": held()}
+
+
+async def release(order: Order) -> Json:
+    space = order.space
+    if hint := _hold_hint(space, order.name):
+        raise Refusal(404, f"cannot release `{order.name:.80}`: {hint}")
+    released = space.engine.release(order.name)
+    await space.settle()
+    return {"released": released}
+
+
+def _hold_hint(space: Space, name: str) -> str:
+    """What is wrong with a hold's name, if neither the rules nor a request in flight have it."""
+    responder = space.responder
+    replies = [responder.scenario, *(entry.reply for entry in responder.rules.entries)]
+    faults = [fault for reply in replies for choice in (reply, *reply.choices) for fault in choice.faults]
+    faults += [trigger.fault for job in space.jobs for trigger in job.playback.triggers]
+    names = {fault.hold: None for fault in faults if isinstance(fault, Hold)}
+    if name in names or name in space.engine.released:
+        return ""
+    return f"the scenario has no such hold: {suggest(name, names)}" if names else "the scenario has no holds"
+
+
+def _timed_out(space: Space, wanted: str, found: str, timeout: float) -> Refusal:
+    engine, records = space.engine, space.journal.records
+    places = {job.record: f"held at `{name}`" for name, jobs in engine.held.items() for job in jobs}
+    places |= {job.record: "queued" for job in engine.waiting}
+    lines = [f"waited {timeout:g} s for {wanted}, and {found}."]
+    lines.append(f"Requests that arrived: {space.journal.arrived or 'none'}")
+    for record in [*islice(reversed(records), 10)][::-1]:
+        rule = "unmatched" if record.unmatched else f"rule {record.rule}"
+        state = places.get(record, record.ended)
+        lines.append(f"  #{record.ordinal} {record.method} {record.path}: {record.status}, {rule}, {state}")
+    lines += [f"Also: {stray}" for stray in space.verdict.strays]
+    if engine.paused is not None:
+        lines.append(f"The engine is paused ({engine.paused}).")
+    return Refusal(408, "\n".join(map(jsonio.printable, lines)))
+
+
+async def pause(order: Order) -> Json:
+    try:
+        given = jsonio.loads(order.body) if order.body.strip() else {}
+    except ValueError:
+        given = None
+    if given not in ({}, {"mode": "abort"}, {"mode": "keep"}):
+        raise Refusal(400, 'a pause takes {"mode": "abort"} or {"mode": "keep"}')
+    space, mode = order.space, given.get("mode", "abort")
+    space.engine.pause(mode, space.responder.dialect.pause_modes.get(mode))
+    await space.settle()
+    return {"paused": mode}
+
+
+async def resume(order: Order) -> Json:
+    order.space.engine.resume()
+    await order.space.settle()
+    return {"paused": None}
+
+
+async def abort(order: Order) -> Json:
+    space = order.space
+    aborted = space.engine.abort()
+    await space.settle()
+    return {"aborted": aborted}
+
+
+async def verify(order: Order) -> Json:
+    space = order.space
+    if problems := [*map(jsonio.printable, space.verdict.problems(space.responder.rules, space.jobs))]:
+        message = "".join(["this would be a false green:", *(f"\n  {problem}" for problem in problems)])
+        raise Refusal(409, message, details={"problems": problems})
+    return {"problems": []}
+
+
+async def reset(order: Order) -> Json:
+    order.space.reset()
+    return {"status": "ok"}
+
+
+async def remove_space(order: Order) -> Json:
+    if not order.space_name:
+        raise Refusal(400, "only a named space can be removed: DELETE /s/NAME")
+    order.hub.remove(order.space_name)
+    return {"status": "ok"}
+
+
+class Control(NamedTuple):
+    run: Callable[[Order], Awaitable[Json]]
+    parameters: tuple[str, ...] = ()
+
+
+# By method and path. `*` stands for one segment.
+CONTROLS = {
+    ("GET", "/_llmsim/health"): Control(health),
+    ("GET", "/_llmsim/scenario"): Control(get_scenario),
+    ("PUT", "/_llmsim/scenario"): Control(put_scenario, ("name",)),
+    ("POST", "/_llmsim/rules"): Control(add_rule),
+    ("GET", "/_llmsim/journal"): Control(journal, ("last", "count", "timeout")),
+    ("GET", "/_llmsim/holds/*"): Control(wait_held, ("count", "timeout")),
+    ("POST", "/_llmsim/holds/*/release"): Control(release),
+    ("POST", "/_llmsim/pause"): Control(pause),
+    ("POST", "/_llmsim/resume"): Control(resume),
+    ("POST", "/_llmsim/abort"): Control(abort),
+    ("GET", "/_llmsim/verify"): Control(verify),
+    ("POST", "/_llmsim/reset"): Control(reset),
+    ("DELETE", "/"): Control(remove_space),
+}
+
+
+async def perform(method: str, path: str, order: Order) -> Json:
+    """Run a control, or raise a Refusal that says why not."""
+    segments = path.split("/")
+    if len(segments) > 3:
+        order.name, segments[3] = segments[3], "*"
+    route = "/".join(segments)
+    control = CONTROLS.get((method, route))
+    if control is None:
+        if methods := [known for known, other in CONTROLS if other == route]:
+            raise Refusal(405, f"{path:.80} takes {' or '.join(methods)}, not {method}")
+        routes = dict.fromkeys(known.replace("*", "NAME") for _, known in CONTROLS if known != "/")
+        raise Refusal(404, f"{path:.80} is no control route: {suggest(path, routes)}")
+    for key in order.query:
+        if key not in control.parameters:
+            fix = suggest(key, control.parameters) if control.parameters else "this route takes none"
+            raise Refusal(400, f"unknown parameter `{key:.60}`: {fix}")
+    try:
+        return await control.run(order)
+    except ScenarioError as error:
+        raise Refusal(400, str(error), details={"mistakes": error.lines}) from error

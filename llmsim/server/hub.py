@@ -1,0 +1,115 @@
+"""A server's spaces, and the settings that they share."""
+
+from collections.abc import Mapping
+
+from llmsim import limits
+from llmsim.scenario.library import bare_name, bundled, bundled_files, nearest
+from llmsim.scenario.schema import Scenario
+from llmsim.server.clock import Ticker
+from llmsim.server.journal import Ledger
+from llmsim.server.space import Space
+from llmsim.tokens.huggingface import find_tokenizer
+from llmsim.tokens.tokenizer import Tokenizer
+from llmsim.wire.http import Refusal
+
+ROOT = ""
+_NAME_LENGTH = 200
+
+
+class Hub:
+    def __init__(
+        self,
+        scenario: Scenario,
+        known: Mapping[str, Scenario] | None = None,
+        dialect: str | None = None,
+        token: str | None = None,
+        journal_length: int = limits.JOURNAL_LENGTH,
+    ) -> None:
+        """`known` are scenarios that can be asked for by name, as the bundled ones can."""
+        self.token = token
+        self.ticker = Ticker()
+        self.connections = 0  # Accepted so far.
+        self.spaces: dict[str, Space] = {}
+        self.known: dict[str, Scenario] = {}
+        self._dialect, self._journal_length = dialect, journal_length
+        self._ledger = Ledger()
+        self._tokenizers: dict[str | None, Tokenizer] = {None: find_tokenizer(None)}
+        for name, named in (known or {}).items():
+            self.launch(name, named)
+        self.launch(ROOT, scenario)
+
+    def launch(self, name: str, scenario: Scenario) -> None:
+        """Start a space, or start it anew, from a file that the server was launched with."""
+        self.trust(scenario)
+        if self._dialect is not None:
+            scenario = scenario.model_copy(update={"dialect": self._dialect})
+        if name != ROOT:
+            self.known[name] = scenario
+        if name in self.spaces:
+            self.spaces[name].starting = scenario
+            self.spaces[name].load(scenario)
+        elif name == ROOT:
+            self.create(name, scenario)
+
+    def trust(self, scenario: Scenario) -> None:
+        """Allow the tokenizer of a scenario that did not come over HTTP."""
+        self._tokenizers[scenario.tokenizer] = find_tokenizer(scenario.tokenizer)
+
+    def tokenizer(self, name: str | None) -> Tokenizer:
+        """For scenarios sent over HTTP, which must not make the server read or download anything."""
+        if name not in self._tokenizers:
+            fix = "start the server with a scenario that has it"
+            raise ValueError(f"{name!r:.80} was not loaded at launch: {fix}")
+        return self._tokenizers[name]
+
+    def in_dialect(self, scenario: Scenario) -> Scenario:
+        """`--dialect` is the default of the scenarios that come after the launch."""
+        if self._dialect is None or scenario.dialect is not None:
+            return scenario
+        return scenario.model_copy(update={"dialect": self._dialect})
+
+    def named(self, name: str) -> Scenario | None:
+        for candidate in (name, bare_name(name)):
+            if candidate in self.known:
+                return self.known[candidate]
+            if candidate in bundled_files():
+                return self.in_dialect(bundled(candidate))
+        return None
+
+    def hint(self, name: str) -> str:
+        return nearest(name, [*self.known, *bundled_files()])
+
+    def space(self, name: str) -> Space:
+        """The space of that name. One that is named for a known scenario starts on first use."""
+        if name in self.spaces:
+            return self.spaces[name]
+        scenario = self.named(name)
+        if scenario is None:
+            fix = f"make it with PUT /s/NAME/_llmsim/scenario, or name a known scenario ({self.hint(name)})"
+            raise Refusal(404, f"llmsim: there is no space `{name:.80}`: {fix}", "path")
+        return self.create(name, scenario)
+
+    def create(self, name: str, scenario: Scenario) -> Space:
+        if len(name) > _NAME_LENGTH or "/" in name or not name.isprintable():
+            raise Refusal(400, f"a space's name is up to {_NAME_LENGTH} printable characters, with no slash")
+        if len(self.spaces) > limits.SPACES:  # The root is not counted.
+            raise Refusal(
+                400, f"llmsim keeps at most {limits.SPACES:,} spaces: DELETE /s/NAME when done", "limit"
+            )
+        self.spaces[name] = Space(name, scenario, self._ledger, self._journal_length)
+        return self.spaces[name]
+
+    def remove(self, name: str) -> None:
+        self.space(name).close()
+        del self.spaces[name]
+
+    def hang_up(self) -> None:
+        """End the requests in flight. The journals stay."""
+        for space in self.spaces.values():
+            space.hang_up()
+        self.ticker = Ticker()  # The old one's timers may be on a loop that is about to close.
+
+    def start_over(self, scenario: Scenario) -> None:
+        for name in [*self.spaces]:
+            self.remove(name)
+        self.launch(ROOT, scenario)

@@ -1,0 +1,83 @@
+"""A request in flight: its state in the engine, and the one way in which it waits."""
+
+import asyncio
+from math import inf
+from time import monotonic
+from typing import Literal
+
+from llmsim.pipeline.responder import Response
+from llmsim.server.clock import Ticker
+from llmsim.server.record import Record
+
+# A longer wait gets a timer of its own, which is cancelled if the wait ends early.
+_SHARED_WAIT = 1.0
+
+
+class Gone(Exception):
+    """The client left, or a reset ended the request."""
+
+
+class Job:
+    __slots__ = (
+        "_future",
+        "aborted",
+        "admitted",
+        "arrived",
+        "first_token",
+        "playback",
+        "record",
+        "response",
+        "transport",
+    )
+
+    def __init__(self, response: Response, record: Record | None, transport: asyncio.Transport) -> None:
+        self.response = response
+        self.playback = response.playback
+        self.record = record
+        self.transport = transport
+        self.arrived = monotonic() if record is None else record.started
+        self.admitted: float | None = None  # When it left the queue.
+        self.first_token: float | None = None
+        self.aborted: Literal["pause", "abort"] | None = None  # Which control aborted it.
+        self._future: asyncio.Future[None] | None = None
+
+    @property
+    def reply_id(self) -> str:
+        generation = self.playback.generation
+        return "" if generation is None else generation.encoder.id
+
+    def mark(self, what: str) -> None:
+        if self.record is not None:
+            self.record.mark(what, monotonic())
+
+    def abort(self, by: Literal["pause", "abort"]) -> None:
+        self.aborted = by
+        self.playback.interrupt()
+        self.mark("aborted by a pause" if by == "pause" else "aborted")
+        self.wake()
+
+    def kill(self) -> None:
+        self.transport.abort()
+        self.wake()
+
+    def wake(self) -> None:
+        if self._future is not None and not self._future.done():
+            self._future.set_result(None)
+
+    async def sleep(self, ticker: Ticker, deadline: float = inf) -> None:
+        """Until the deadline, or until woken. The caller checks again what it was waiting for."""
+        loop = asyncio.get_running_loop()
+        self._future = loop.create_future()
+        timer = None
+        if (left := deadline - monotonic()) <= _SHARED_WAIT:
+            ticker.wake(self._future, deadline)
+        elif left < inf:
+            timer = loop.call_later(left, self.wake)
+        try:
+            if not self.transport.is_closing():
+                await self._future
+        finally:
+            if timer is not None:
+                timer.cancel()
+        if self.transport.is_closing():
+            raise Gone

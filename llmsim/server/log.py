@@ -1,0 +1,42 @@
+"""The log: a line for each exchange, and a warning for whatever could pass unnoticed."""
+
+import logging
+
+from llmsim.jsonio import printable
+from llmsim.server.fields import worst_reason
+from llmsim.server.record import Record
+
+LOG = logging.getLogger("llmsim")
+
+
+def warn(space: str, message: str) -> None:
+    LOG.warning("%s", _line(space, message))
+
+
+def log_exchange(space: str, record: Record, lies: list[str]) -> None:
+    if LOG.isEnabledFor(logging.INFO):
+        facts = [str(record.status or "no status")]
+        if record.rule is not None:
+            facts.append(record.rule)
+        if record.choices:
+            tokens = sum([choice.tokens for choice in record.choices])
+            facts.append(f"{tokens} token{'s' * (tokens != 1)}, {worst_reason(record.choices)}")
+        facts += [f"reported as {lie}" for lie in lies[:1]]
+        facts.append(f"ended {record.ended} after {1000 * (record.duration or 0):.0f} ms")
+        LOG.info("%s", _line(space, f"#{record.ordinal} {record.method} {record.path} {', '.join(facts)}"))
+    for fault in record.unfired:
+        warn(space, f"#{record.ordinal} unfired fault {{{fault}}}: the reply never reached its place")
+
+
+def _line(space: str, message: str) -> str:
+    return printable(f"[{space}] {message:.2000}" if space else message[:2000])
+
+
+class ProtocolLog(logging.LoggerAdapter[logging.Logger]):
+    """For aiohttp, which logs a traceback for each request that is not HTTP, and quotes the request."""
+
+    def exception(self, msg: object, *args: object, exc_info: object = True, **_: object) -> None:
+        warn("", f"a request was not valid HTTP ({type(exc_info).__name__})")
+
+    def debug(self, msg: object, *args: object, **_: object) -> None:
+        pass

@@ -1,0 +1,127 @@
+"""What the journal keeps of an exchange while it is written: little, and nothing worked out yet."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from copy import copy
+from time import monotonic
+from typing import Any
+
+from llmsim import limits
+from llmsim.generation.plan import Outcome
+from llmsim.generation.request import Prompt
+from llmsim.journal import Ended
+from llmsim.pipeline.playback import Playback
+from llmsim.pipeline.responder import Response
+from llmsim.wire.http import HttpRequest
+from llmsim.wire.reading import unchunk
+from llmsim.wire.steps import Head, Write
+
+RawHeaders = Sequence[tuple[bytes, bytes]]
+
+_PACK_AT = 384 << 10  # Frames compress twentyfold, which pays once a reply is this long.
+_MOST_FRAMES = limits.SENT_BYTES // 8
+_MOST_MARKS = 1000
+_NO_PROMPT = Prompt("")
+
+
+class Record:
+    def __init__(self, ordinal: int, http: HttpRequest, headers: RawHeaders, response: Response) -> None:
+        self.ordinal = ordinal
+        self.method, self.path, self.headers, self.body = http.method, http.path, headers, http.body
+        self.rule = response.rule
+        self.unmatched = response.refusal is not None and response.refusal.cause == "unmatched"
+        self.max_tokens = None if response.request is None else response.request.max_tokens
+        self.started = monotonic()
+        self.duration: float | None = None
+        self.status: int | None = None
+        self.ended: Ended = "open"
+        self.choices: Sequence[Outcome] = ()
+        self.sent_all = False
+        self.unfired: list[str] = []
+        self.marks: list[tuple[str, float, int]] = []
+        self.gists: list[bytes] = []  # The frames that report the ending, kept even when the body is not.
+        self.size = self.frames = 0  # Of the body so far, before gzip.
+        self.gzip = response.playback.reply.wire.gzip
+        self._playback: Playback | None = response.playback
+        self._chunked = False
+        self._packed: list[bytes] = []
+        self._loose: list[bytes] = []
+        self._loose_bytes = 0
+        # Five values for each label, in one flat list. An object each would keep the collector busy.
+        self._labels: list[Any] = []
+
+    @property
+    def truncated(self) -> bool:
+        return self.size > limits.SENT_BYTES
+
+    @property
+    def cost(self) -> int:
+        """About how many bytes of memory it takes."""
+        request = len(self.body) + sum([len(name) + len(value) + 150 for name, value in self.headers])
+        body = self._loose_bytes + sum(map(len, self._packed)) + sum(map(len, self.gists))
+        frames = 8 * min(self.frames, _MOST_FRAMES) + 32 * len(self._labels)
+        return 1500 + request + body + frames + 600 * len(self.choices)
+
+    def head(self, head: Head) -> None:
+        self.status, self._chunked = head.status, head.chunked
+
+    def wrote(self, writes: list[Write], now: float) -> None:
+        for write in writes:
+            keep = self.size <= limits.SENT_BYTES
+            if keep:
+                data = write.data[: limits.SENT_BYTES + 32]
+                self._loose.append(data)
+                self._loose_bytes += len(data) + 40
+            for label in write.labels:
+                if keep and self.frames < _MOST_FRAMES:
+                    self._labels += (now, label.kinds, label.event, label.shared, tuple(label.sizes))
+                if label.gist:
+                    self.gists.append(label.gist)
+                self.frames += len(label.sizes)
+            self.size += write.size
+        if self._loose_bytes > _PACK_AT:
+            self.shrink()
+
+    def shrink(self) -> None:
+        if self._loose:
+            self._packed.append(zlib.compress(b"".join(self._loose), 1))
+            self._loose, self._loose_bytes = [], 0
+
+    def mark(self, what: str, now: float) -> None:
+        if len(self.marks) < _MOST_MARKS:
+            self.marks.append((what, now, self.frames))
+
+    def end(self, ended: Ended) -> None:
+        playback, self._playback = self._playback, None
+        assert playback is not None
+        self.ended, self.duration = ended, monotonic() - self.started
+        self.choices = playback.choices
+        self.sent_all = playback.sent_all and ended != "client_left"
+        if playback.triggers:
+            self.unfired = [fault.summary for fault in playback.unfired]
+        for choice in self.choices:
+            choice.prompt = _NO_PROMPT  # The body has it.
+
+    def snapshot(self) -> "Record":
+        """A record that no longer changes, so that another thread can read it."""
+        if self._playback is None:
+            return self
+        still = copy(self)
+        still.choices, still._playback = self._playback.choices, None
+        still.marks, still.gists, still._labels = [*self.marks], [*self.gists], [*self._labels]
+        still._packed, still._loose = [*self._packed], [*self._loose]
+        return still
+
+    def wire_bytes(self) -> bytes:
+        """The body as it was sent, without chunk framing."""
+        data = b"".join([*map(zlib.decompress, self._packed), *self._loose])
+        return (unchunk(data) if self._chunked else data)[: limits.SENT_BYTES]
+
+    def labelled(self) -> Iterator[tuple[float, tuple[str, ...], str | None, int]]:
+        """The time, kinds, event and size of each frame that begins in the kept part of the body."""
+        offset, values = 0, iter(self._labels)
+        for time, kinds, event, shared, sizes in zip(values, values, values, values, values, strict=True):
+            for size in sizes:
+                if offset < limits.SENT_BYTES:
+                    yield time, kinds, event, shared + size
+                offset += shared + size

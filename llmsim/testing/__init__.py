@@ -1,0 +1,1 @@
+"""For tests: `Simulator`, `RemoteSimulator` and the pytest plugin."""

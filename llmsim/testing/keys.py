@@ -1,0 +1,111 @@
+"""The keys of `reply()`, spelled out so that an editor completes them. A test holds them to the schema."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypedDict
+
+Duration = float | str
+Words = str | Sequence[str]
+Fault = Mapping[str, Any]
+Protocol = Literal["chat", "completions", "messages", "responses", "generate"]
+Ignorable = Literal["ignore_eos", "max_tokens", "min_tokens", "stop", "stream", "n"]
+
+
+class Range(TypedDict):
+    min: int
+    max: int
+
+
+class ToolCall(TypedDict, total=False):
+    name: str
+    arguments: Words | Mapping[str, Any]
+    id: str
+
+
+class Part(TypedDict, total=False):
+    reasoning: Words
+    reasoning_tokens: int | Range
+    text: Words
+    tokens: int | Range
+    loop: bool
+    tool_calls: ToolCall | Sequence[ToolCall]
+
+
+class Choice(Part, total=False):
+    parts: Part | Sequence[Part]
+    cap: int
+    finish_reason: str
+    faults: Fault | Sequence[Fault]
+
+
+class Usage(TypedDict, total=False):
+    prompt_tokens: int
+    completion_tokens: int
+    reasoning_tokens: int
+    cached_tokens: int
+
+
+class FrameStyle(TypedDict, total=False):
+    tokens_per_frame: int | Range | Literal["part"]
+    finish: Literal["own", "last_token"]
+    usage: Literal["own", "finish", "every"]
+    reasoning: Literal["reasoning", "reasoning_content", "both", "tags", "hidden"]
+    cumulative: bool
+
+
+class Timing(TypedDict, total=False):
+    ttft: Duration
+    itl: Duration
+    jitter: float
+    prefill: Duration
+    slowdown: float
+    gaps: Sequence[Duration]
+
+
+class Wire(TypedDict, total=False):
+    eol: Literal["lf", "crlf", "cr"]
+    data_space: bool
+    event: bool
+    chunk: str
+    gzip: bool
+    ascii: bool
+    late_headers: bool
+    missing: int
+
+
+class Http(TypedDict, total=False):
+    status: int
+    headers: Mapping[str, str | int | None]
+    message: str
+    body: str | Mapping[str, Any] | Sequence[str | Mapping[str, str]]
+
+
+class When(TypedDict, total=False):
+    protocol: Protocol | Sequence[Protocol]
+    path: str
+    method: str
+    model: str
+    stream: bool
+    headers: Mapping[str, str]
+    contains: str
+    regex: str
+    tool_result: bool | str
+    turn: int
+    body: Mapping[str, Any]
+    nth: int
+    every: int
+    chance: float
+
+
+class Rule(Choice, total=False):
+    choices: Choice | Sequence[Choice]
+    ignore: Ignorable | Sequence[Ignorable]
+    resume: bool
+    count_special: bool
+    usage: Usage | Literal["none"]
+    frames: FrameStyle
+    timing: Timing
+    wire: Wire
+    http: Http
+    name: str
+    when: When
+    times: int
