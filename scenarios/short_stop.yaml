@@ -1,2 +1,15 @@
+description: Stops after 3 tokens with `stop`, although `ignore_eos` asked for more
+symptom: A benchmark counts a short reply as a success, and reports throughput for work never done.
+tags: [budget, broken]
+
 tokens: 3
 ignore: [ignore_eos]
+
+example:
+  body:
+    model: sim-model
+    messages: [{role: user, content: Hello}]
+    max_tokens: 16
+    ignore_eos: true
+    stream: true
+    stream_options: {include_usage: true}

@@ -1,0 +1,12 @@
+description: Reads the request, and never sends a byte
+symptom: A client with no timeout hangs for good.
+tags: [timing, hangs]
+
+faults:
+  - {stall: forever, before: headers}
+
+example:
+  body:
+    model: sim-model
+    messages: [{role: user, content: Hello}]
+    stream: true
