@@ -1,4 +1,4 @@
-"""Install what an end-to-end test needs, under .e2e/. What cannot be had fails the test: nothing is skipped."""
+"""Install what an end-to-end test needs, under .e2e/. What cannot be had fails: nothing is skipped."""
 
 import os
 import shutil

@@ -50,6 +50,8 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str) -> Unreadable:
     mark = (error.context_mark if unclosed and "escape" not in problem else None) or error.problem_mark
     lines = text.rstrip("\n").split("\n")
     line = min(mark.line + 1 if mark else 1, len(lines))
+    if "nesting depth" in problem:  # The parser looks ahead, and gives up before the reader can.
+        return Unreadable(line, f"nested more than {limits.NESTING} levels deep: flatten it")
     if "\t" in re.split(r"\S", lines[line - 1], maxsplit=1)[0]:
         fix = "indent with spaces, not tabs"
     elif "escape" in problem or "hexdecimal" in problem:

@@ -1,0 +1,94 @@
+"""Which rule answers."""
+
+import pytest
+
+from tests.support.answers import said
+from tests.support.client import asking, fetch
+
+TOOL_TURN = [
+    {"role": "user", "content": "Hello"},
+    {"role": "assistant", "tool_calls": [{"id": "1", "function": {"name": "f", "arguments": "{}"}}]},
+    {"role": "tool", "tool_call_id": "1", "content": "done"},
+]
+
+
+def answers(llmsim, count, **fields):
+    return "".join(said(fetch(llmsim.url, *asking(**fields))).text for _ in range(count))
+
+
+@pytest.mark.parametrize(
+    ("when", "matching"),
+    [
+        ({"protocol": "messages"}, {"protocol": "messages"}),
+        ({"model": "big"}, {"model": "big"}),
+        ({"stream": False}, {"stream": False}),
+        ({"contains": "café"}, {"prompt": "un café noir"}),
+        ({"regex": r"^\d+$"}, {"prompt": "42"}),
+        ({"tool_result": True}, {"messages": TOOL_TURN}),
+        ({"tool_result": "f", "contains": "Hello"}, {"messages": TOOL_TURN}),
+        ({"turn": 2}, {"messages": TOOL_TURN}),
+        ({"body": {"/ignore_eos": True}}, {"ignore_eos": True, "max_tokens": 1}),
+    ],
+    ids=str,
+)
+def test_when(llmsim, when, matching):
+    llmsim.load({"text": "n", "rules": {"when": when, "text": "y"}})
+    assert (answers(llmsim, 1, **matching), answers(llmsim, 1)) == ("y", "n")
+
+
+def test_header_names_match_in_any_case(llmsim):
+    llmsim.reply(text="y", when={"headers": {"X-Team": "a"}})
+    assert said(fetch(llmsim.url, *asking(), headers={"x-team": "a"})).text == "y"
+
+
+@pytest.mark.parametrize(
+    ("when", "pattern"),
+    [({"nth": 2}, "nynnnn"), ({"every": 3}, "nnynny"), ({"nth": 1, "every": 3}, "ynnynn")],
+)
+def test_counting(llmsim, when, pattern):
+    llmsim.load({"text": "n", "rules": {"when": when, "text": "y"}})
+    assert answers(llmsim, 6) == pattern
+
+
+def test_chance_is_seeded(llmsim):
+    def draw(seed):
+        llmsim.reset()
+        llmsim.load({"text": "n", "seed": seed, "rules": {"when": {"chance": 0.5}, "text": "y"}})
+        return answers(llmsim, 40)
+
+    assert draw(1) == draw(1) != draw(2)
+    assert 10 < draw(1).count("y") < 30
+
+
+def test_added_rules_come_first(llmsim):
+    llmsim.load({"text": "f"})
+    llmsim.reply(text="a")
+    llmsim.reply(text="1", times=1)
+    llmsim.reply(text="b")
+    llmsim.reply(text="2", times=2)
+    assert answers(llmsim, 5) == "122bb"
+
+
+def test_the_top_level_gives_defaults(llmsim):
+    top = {"reasoning": "r", "text": "t", "http": {"headers": {"a": "1"}}}
+    llmsim.load({**top, "rules": {"text": "own", "http": {"headers": {"b": "2"}}}})
+    got = fetch(llmsim.url, *asking())
+    assert (said(got).reasoning, said(got).text, got.headers["a"], got.headers["b"]) == ("", "own", "1", "2")
+
+
+@pytest.mark.llmsim(strict=False)
+def test_an_unmatched_request_names_the_nearest_rule(llmsim):
+    llmsim.reply(name="far", when={"model": "x", "stream": False})
+    llmsim.reply(name="near", when={"contains": "Helo", "stream": True})
+    got = fetch(llmsim.url, *asking())
+    assert got.status == 404
+    assert all(word in got.json["error"]["message"] for word in ("near", "Helo", "Hello"))
+
+
+def test_the_api_key_and_models_are_checked(llmsim):
+    llmsim.load({"api_key": "k", "models": "big"})
+    key = {"Authorization": "Bearer k"}
+    assert fetch(llmsim.url, *asking(model="big")).status == 401
+    assert fetch(llmsim.url, *asking(model="small"), headers=key).status == 404
+    assert fetch(llmsim.url, *asking(model="big"), headers=key).status == 200
+    assert [model["id"] for model in fetch(llmsim.url, "/v1/models", headers=key).json["data"]] == ["big"]
