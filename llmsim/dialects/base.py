@@ -19,7 +19,9 @@ class Dialect:
     name: ClassVar[str | None] = None
     # Its encoders, by protocol. A protocol that is not here is served by the plain dialect.
     encoders: ClassVar[Mapping[str, type[Encoder]]] = {}
-    paths: ClassVar[Mapping[str, str]] = GENERATION_PATHS  # The protocol of each generation route.
+    paths: ClassVar[Mapping[str, str]] = {  # The protocol of each generation route.
+        path: protocol for path, protocol in GENERATION_PATHS.items() if protocol != "generate"
+    }
     routes: ClassVar[Routes] = routes.ROUTES
     steering_routes: ClassVar[
         Routes
@@ -32,7 +34,11 @@ class Dialect:
         "/detokenize",
     )  # No key needed.
     pause_modes: ClassVar[Mapping[str, str]] = {}  # Its own words for the control route's abort and keep.
-    chunks_bodies: ClassVar[bool] = False  # Unary bodies and errors are chunked too.
+    metrics: ClassVar[str] = "vllm"  # The dialect whose metrics it has.
+
+    def chunks_body(self, call: Call) -> bool:
+        """Whether a body of known length is chunked all the same."""
+        return False
 
     def speaker(self, path: str) -> "Dialect":
         """The dialect that answers on a path."""
@@ -56,6 +62,9 @@ class Dialect:
         key = call.scenario.api_key
         if key and call.http.path not in self.open_paths and key not in self.credentials(call):
             raise Refusal(401, "The API key is missing or wrong.", "api_key")
+
+    def check_headers(self, call: Call) -> None:
+        """Refuse a generation request before its body is read."""
 
     def check(self, request: Request, call: Call) -> None:
         """Refuse a request that the server would. May also change it to what the server makes of it."""
@@ -115,4 +124,8 @@ class Dialect:
         return [("date", DATE), ("server", "uvicorn"), *content, *framing]
 
 
-PLAIN = Dialect()
+class _Plain(Dialect):
+    paths = GENERATION_PATHS
+
+
+PLAIN = _Plain()

@@ -30,6 +30,9 @@ class EngineControls(Protocol):
 
     def resume(self) -> None: ...
 
+    def die(self) -> None:
+        """Fail the requests in flight, and refuse new ones until a reset."""
+
     def abort(self, chosen: Callable[[str], bool] | None = None) -> int:
         """Abort all requests in flight, or those whose reply id is chosen. Returns how many."""
 

@@ -9,8 +9,6 @@ from llmsim.protocols.registry import protocol_named
 from llmsim.seeds import Seed
 from llmsim.wire.http import CREATED, Answer, Refusal
 
-METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8"
-
 
 def root(call: Call) -> Answer:
     about = {"name": "llmsim", "version": __version__, "description": call.scenario.description}
@@ -21,8 +19,8 @@ def health(call: Call) -> Answer:
     return Answer(status=503 if call.engine.dead else 200, content_type=None)
 
 
-def metrics(call: Call) -> Answer:
-    return Answer(call.engine.metrics_page(), content_type=METRICS_TYPE)
+def metrics(call: Call, content_type: str = "text/plain; version=1.0.0; charset=utf-8") -> Answer:
+    return Answer(call.engine.metrics_page(), content_type=content_type)
 
 
 def models(call: Call) -> Answer:

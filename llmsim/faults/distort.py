@@ -74,11 +74,15 @@ class Distorter:
         yield from self._walk()
         yield End(self.cursor.ending)
 
-    def interrupt(self) -> bool:
-        """Abort from outside, between two items. False if generation had ended."""
+    def interrupt(self, failure: Refusal | None = None) -> bool:
+        """Abort or fail from outside, between two items. False if generation had ended."""
         self.interrupted = True
         self._firing = None
-        return self.abort()
+        return (
+            self.abort()
+            if failure is None
+            else self._switch(self._script.failed(self.cursor.progress, failure))
+        )
 
     def abort(self) -> bool:
         only = self._firing.choice if self._firing else None

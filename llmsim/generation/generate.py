@@ -1,6 +1,6 @@
 """Act as an engine does: spend the budget on the script, and find out how each choice ends."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from llmsim import limits
@@ -23,6 +23,8 @@ class Habits:
     reserved_context: int = 0  # Context that output can never use.
     stops_in: tuple[str, ...] = ("text",)  # The kinds of part in which stop strings are looked for.
     samples_ignored_eos: bool = True  # Under `ignore_eos` the EOS is still generated, and spends a token.
+    ignores: tuple[str, ...] = ()  # Request fields that it disregards, as the scenario's `ignore` does.
+    budget: Callable[[int], int | None] = int  # What it makes of the request's `max_tokens`.
 
 
 @dataclass(slots=True)
@@ -57,7 +59,7 @@ class Engine:
     def _limit(self, prompt: Prompt, script: Script) -> int:
         asked = self.request.max_tokens
         bounds = (
-            self.habits.default_max_tokens if asked is None else asked,
+            self.habits.default_max_tokens if asked is None else self.habits.budget(asked),
             script.cap,
             self.context - prompt.tokens - self.habits.reserved_context,
         )

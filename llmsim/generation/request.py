@@ -25,6 +25,7 @@ class Request:
     ignore_eos: bool = False
     stop: Sequence[str] = ()
     stop_ids: Sequence[int] = ()
+    keeps_stop: bool = False  # The text ends behind the stop string, not before it.
     n: int = 1
     echo: bool = False
     logprobs: int | None = None  # How many alternatives to give for each token, if logprobs are wanted.

@@ -66,6 +66,8 @@ class Script:
             if pieces.length or block.call:
                 markers = int(marked and block.kind != "text")
                 parts.append(Part(block.kind, pieces, block.call, markers, markers))
+        if parts and parts[-1].kind == "reasoning":  # A thought that nothing follows is never closed.
+            parts[-1].trail = 0
         return parts
 
     def filled(self, given: Pieces, length: int, seed: Seed, label: object, opens: bool) -> Pieces:

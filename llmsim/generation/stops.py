@@ -37,6 +37,8 @@ def find_stop(
             found = _first(tokens, own, request, tokenizer)
             if found is not None:
                 count, stop, shown = found
+                if request.keeps_stop:
+                    shown += len(stop if isinstance(stop, str) else tokens[count - 1])
                 kept = _trimmed(tokens, shown)
                 last = replace(part, pieces=Pieces.of(kept), trail=count - len(kept), complete=kind == "text")
                 return Stopped([*parts[: part.index], last], stop, Pieces.of(tokens[:count]))

@@ -21,6 +21,9 @@ class IdleEngine:
     def resume(self) -> None:
         self.paused = None
 
+    def die(self) -> None:
+        self.dead = True
+
     def abort(self, chosen: Callable[[str], bool] | None = None) -> int:
         return 0
 

@@ -31,7 +31,7 @@ def stream_framing(reply: Reply) -> Framing:
 
 
 class Playback:
-    """Iterate over it for the steps. Between any two, `interrupt` aborts the request."""
+    """Iterate over it for the steps. Between any two, `interrupt` aborts or fails the request."""
 
     generation: Generation | None = None
     uses_engine = True  # It takes a place in the queue, and a pause stops it.
@@ -43,6 +43,7 @@ class Playback:
         self._distorter: Distorter | None = None
         self._packer: Packer | None = None
         self._interrupted = False
+        self._failure: Refusal | None = None
 
     def __iter__(self) -> Iterator[Step]:
         late = self.reply.wire.late_headers
@@ -53,10 +54,15 @@ class Playback:
         """Let go of the stages, which refer back to this, so that no garbage collection is needed."""
         self._distorter = self._packer = None
 
-    def interrupt(self) -> None:
-        self._interrupted = True
+    def interrupt(self, failure: Refusal | None = None) -> None:
+        self._interrupted, self._failure = True, failure
         if self._distorter is not None:
-            self._distorter.interrupt()
+            self._distorter.interrupt(failure)
+
+    def generated(self, cut_short: bool) -> list[int]:
+        """Each choice's tokens. If the client left, those that the engine had got to."""
+        progress = self._distorter.cursor.progress if cut_short and self._distorter else None
+        return [one.tokens for one in progress or self.choices]
 
     @property
     def choices(self) -> list[Outcome]:
@@ -87,7 +93,7 @@ class Playback:
     ) -> Distorter:
         self._distorter = Distorter(script, frames, triggers, singly)
         if self._interrupted:
-            self._distorter.interrupt()
+            self._distorter.interrupt(self._failure)
         return self._distorter
 
     def _send(
@@ -103,7 +109,7 @@ class Playback:
         script, frames = content(False)
         at_bytes = [trigger for trigger in triggers if trigger.place.unit == "byte"]
         distorter = self._distort(script, frames, triggers, singly=bool(at_bytes))
-        sized = (sized and not self.dialect.chunks_bodies) or bool(wire.missing)
+        sized = (sized and not self.dialect.chunks_body(self.call)) or bool(wire.missing)
         if not (triggers or cut or wire.gzip or wire.missing):
             self._length = sum([_size(run) for run in distorter.cursor.remaining()]) if sized else None
             return iter(distorter)

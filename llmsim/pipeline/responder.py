@@ -125,6 +125,7 @@ class Responder:
         request = None
         try:
             dialect.authorise(call)
+            dialect.check_headers(call)
             request = self._protocol(dialect, call).parse(call.json())
             request.headers = call.http.headers
             _check_limits(request)
@@ -178,8 +179,8 @@ class Responder:
         self, dialect: Dialect, call: Call, entry: Entry, request: Request, seed: Seed
     ) -> Playback:
         reply, habits = entry.reply, self._protocol(dialect, call).encoder.habits
-        if reply.ignore:
-            request = replace(request, **{key: _UNIGNORED[key] for key in reply.ignore})  # type: ignore[arg-type]
+        if ignored := [*reply.ignore, *habits.ignores]:
+            request = replace(request, **{key: _UNIGNORED[key] for key in ignored})  # type: ignore[arg-type]
             if "max_tokens" in reply.ignore:
                 habits = replace(habits, default_max_tokens=None)
         # A resumed reply must go on with the same filler, whatever its ordinal.

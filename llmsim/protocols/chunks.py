@@ -23,6 +23,7 @@ class ChunkSampling(Sampling):
     max_tokens: Int | None = None
     stop: str | list[str] | None = None
     stop_token_ids: list[Int] | None = None
+    include_stop_str_in_output: bool | None = None
     n: Int | None = None
     echo: bool | None = None
     stream_options: StreamOptions | None = None
@@ -32,6 +33,7 @@ class ChunkSampling(Sampling):
         request.max_tokens = self.max_tokens
         request.stop = strings(self.stop)
         request.stop_ids = self.stop_token_ids or ()
+        request.keeps_stop = bool(self.include_stop_str_in_output)
         request.n = 1 if self.n is None else self.n
         request.echo = bool(self.echo)
         if self.stream_options is not None and self.stream_options.include_usage:

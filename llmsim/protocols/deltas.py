@@ -6,6 +6,7 @@ that differs from frame to frame must go through `each` or `counting`.
 
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -51,6 +52,10 @@ class Delta:
         """`value` of each frame's own delta."""
         return value(self)
 
+    def of_text(self, value: Callable[[str], str]) -> Any:
+        """`value` of each frame's text. Much quicker than `each`."""
+        return value(str(self.text))
+
     def counting(self, start: int) -> Any:
         """`start` in the first frame, and one more in each after it."""
         return start
@@ -78,6 +83,10 @@ class Deltas(Delta):
     def each(self, value: Callable[[Delta], Any]) -> Any:
         cutter, start = self._cutter, self._start
         return Slot(lambda a, b: [value(cutter.one(start + i)) for i in range(a, b)], 8 * cutter.width + 512)
+
+    def of_text(self, value: Callable[[str], str]) -> Any:
+        cutter, start, known = self._cutter, self._start, lru_cache(512)(value)
+        return Slot(lambda a, b: [*map(known, cutter.texts(start + a, start + b))], cutter.width, flat=True)
 
     def counting(self, start: int) -> Any:
         return Slot(lambda a, b: list(range(start + a, start + b)), 8, flat=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from typing import Any, ClassVar, NamedTuple
 
 from llmsim import jsonio
@@ -17,7 +18,7 @@ from llmsim.scenario.schema import Reply, Scenario
 from llmsim.seeds import Seed
 from llmsim.tokens.pieces import LongText, join
 from llmsim.tokens.tokenizer import EOS, MARKERS, Tokenizer
-from llmsim.wire.frames import Frames, Framing, Run, Source
+from llmsim.wire.frames import Ending, Frames, Framing, Run, Source
 from llmsim.wire.http import EVENT_STREAM, JSON, Refusal
 
 
@@ -63,6 +64,7 @@ class Encoder:
     shows_blanks: ClassVar[bool] = True  # A token without text, such as part of a character, gets a frame.
     reasoning_as: ClassVar[str] = "reasoning"  # The default of `frames.reasoning`.
     cumulative_frames: ClassVar[bool] = False
+    closes_on_error: ClassVar[bool] = False  # The open block is closed before an in-stream error.
     raw_text: ClassVar[bool] = False  # The protocol has only text: reasoning and calls appear as markup.
     reasons: ClassVar[Mapping[str, str | None]] = {}  # Its words for stop, length, tool_calls and so on.
 
@@ -73,6 +75,7 @@ class Encoder:
         self.style = style = scene.reply.frames
         self.reasoning = style.reasoning or self.reasoning_as
         self.cumulative = self.cumulative_frames if style.cumulative is None else style.cumulative
+        self.failed: Refusal | None = None
         self.id = self.make_id()
 
     # What a protocol fills in.
@@ -108,6 +111,10 @@ class Encoder:
         """Write an in-stream error and what follows it."""
         raise NotImplementedError
 
+    def breaks_on(self, failure: Refusal) -> Ending:
+        """How the connection ends behind an error."""
+        return "clean"
+
     def rides(self, choice: Outcome) -> bool:
         """Whether the finish reason goes on the last token's frame."""
         return False
@@ -128,9 +135,16 @@ class Encoder:
         return Frames([lane.runs for lane in lanes], tail.runs)
 
     def failure(self, failure: Refusal, frames_sent: int) -> Frames:
-        tail = self._tail(frames_sent)
+        self.failed, tail = failure, self._tail(frames_sent)
+        if self.closes_on_error:
+            shown = [run for run in self._lane(self.choices[0]).runs if run.source is not None]
+            ends = accumulate(map(len, shown))
+            tail.runs = [
+                run for run, end in zip(shown, ends, strict=True) if end > frames_sent and not run.kinds
+            ]
+            tail.frames += len(tail.runs)
         self.error(tail, failure)
-        return Frames(tail=tail.runs)
+        return Frames(tail=tail.runs, ending=self.breaks_on(failure))
 
     def _tail(self, frames: int) -> Lane:
         tail = Lane(self.choices[0], self.scene.framing, self.named_events)
@@ -179,7 +193,10 @@ class Encoder:
         cutter = Cutter(choice, part, self.style.tokens_per_frame, self.scene.seed, before)
         alone = [cutter.frames - 1] if riding else []
         if self.first_alone():
-            alone.append(0)
+            blanks = next(
+                (index for index, token in enumerate(part.pieces.head) if token), len(part.pieces.head)
+            )
+            alone += [0, cutter.frame_of(blanks)]
         if not self.shows_blanks and "" in part.pieces.head:
             alone += [cutter.frame_of(index) for index, token in enumerate(part.pieces.head) if not token]
         deltas = cutter.deltas(alone)
@@ -286,3 +303,9 @@ class Encoder:
 def some(**values: Any) -> Json:
     """The keys whose values are not None, for splicing into a payload."""
     return {key: value for key, value in values.items() if value is not None}
+
+
+def with_last(payload: Json, key: str) -> Json:
+    """The payload with one of its keys moved to the end."""
+    payload[key] = payload.pop(key)
+    return payload

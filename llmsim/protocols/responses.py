@@ -79,6 +79,9 @@ class Responses(Encoder):
         value = self.request.body.get(key)
         return default if value is None else value
 
+    def repeated(self, keys: str) -> Json:
+        return {key: self.asked(key) for key in keys.split()}
+
     def status(self) -> str | None:
         return self.statuses.get(self.said(self.choice), "incomplete")
 
@@ -180,7 +183,9 @@ class Responses(Encoder):
             **dict(sorted([*fields.items(), ("sequence_number", number)], key=lambda kv: kv[0])),
         }
 
-    def emit(self, lane: Lane, name: str, *kinds: str, carrying: Delta | None = None, **fields: Any) -> None:
+    def emit(
+        self, lane: Lane, name: str, /, *kinds: str, carrying: Delta | None = None, **fields: Any
+    ) -> None:
         number = lane.frames if carrying is None else carrying.counting(lane.frames)
         type = name if name == "error" else f"response.{name}"
         lane.add(self.event(type, number, fields), *kinds, carrying=carrying)

@@ -35,10 +35,6 @@ class Delivery:
         self._pacer: Pacer | None = None
         self._waited_until: float | None = None  # Where a series of waits has got to.
 
-    @property
-    def has_begun(self) -> bool:
-        return self._head is not None and not self._before
-
     async def play(self) -> bool:
         """Returns whether the connection can serve another request."""
         job = self._job

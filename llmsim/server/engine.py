@@ -3,12 +3,11 @@
 from collections import OrderedDict
 from collections.abc import Callable
 from time import monotonic
-from typing import Literal
 
 from llmsim.dialects.calls import InFlight
 from llmsim.scenario.schema import Scenario
 from llmsim.server.clock import Signal
-from llmsim.server.job import Job
+from llmsim.server.job import Job, Stopper
 
 
 class Engine:
@@ -86,7 +85,12 @@ class Engine:
         self._abort(jobs, "abort")
         return len(jobs)
 
-    def _abort(self, jobs: list[Job], by: Literal["pause", "abort"]) -> None:
+    def die(self) -> None:
+        if not self.dead:
+            self.dead = True
+            self._abort([*self.running, *self.waiting], "death")
+
+    def _abort(self, jobs: list[Job], by: Stopper) -> None:
         for job in jobs:
             job.abort(by)
             self.running.pop(job, None)

@@ -8,9 +8,14 @@ from typing import Literal
 from llmsim.pipeline.responder import Response
 from llmsim.server.clock import Ticker
 from llmsim.server.record import Record
+from llmsim.wire.http import Refusal
 
 # A longer wait gets a timer of its own, which is cancelled if the wait ends early.
 _SHARED_WAIT = 1.0
+_MARKS = {"pause": "aborted by a pause", "abort": "aborted", "death": "the engine died"}
+_DEATH = Refusal(500, "The server had an error while processing your request.", "engine", fatal=True)
+
+Stopper = Literal["pause", "abort", "death"]
 
 
 class Gone(Exception):
@@ -38,7 +43,7 @@ class Job:
         self.arrived = monotonic() if record is None else record.started
         self.admitted: float | None = None  # When it left the queue.
         self.first_token: float | None = None
-        self.aborted: Literal["pause", "abort"] | None = None  # Which control aborted it.
+        self.aborted: Stopper | None = None
         self._future: asyncio.Future[None] | None = None
 
     @property
@@ -50,10 +55,10 @@ class Job:
         if self.record is not None:
             self.record.mark(what, monotonic())
 
-    def abort(self, by: Literal["pause", "abort"]) -> None:
+    def abort(self, by: Stopper) -> None:
         self.aborted = by
-        self.playback.interrupt()
-        self.mark("aborted by a pause" if by == "pause" else "aborted")
+        self.playback.interrupt(_DEATH if by == "death" else None)
+        self.mark(_MARKS[by])
         self.wake()
 
     def kill(self) -> None:

@@ -1,15 +1,148 @@
-"""The figures behind /metrics."""
+"""The figures behind /metrics. Requests are noted as they end, and added up in batches."""
 
-from llmsim.dialects.base import Dialect
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import lru_cache
+from importlib import import_module
+from itertools import accumulate
+from time import monotonic
+from typing import Any
+
+from llmsim.dialects.series import ABSENT, Counter, Gauge, Histogram, Labels, Load, Page, Served
 from llmsim.journal import Ended
-from llmsim.scenario.schema import Scenario
+from llmsim.pipeline.responder import Responder
 from llmsim.server.engine import Engine
 from llmsim.server.job import Job
 
+_BATCH = 64
+_CACHED_SEQUENCES = 256  # The pretended KV cache holds this many full contexts, unless `max_running` is set.
+
+
+@lru_cache(64)
+def _page(dialect: str, model: str, context: int) -> Page:
+    page: Page = import_module(f"llmsim.dialects.{dialect}.metrics").page(model, context)
+    return page
+
+
+def _page_of(responder: Responder) -> Page:
+    # The label is the served name, never the client's, which would let a client grow the page.
+    model = (responder.scenario.models or ["sim-model"])[0].encode("utf-8", "replace").decode()
+    return _page(responder.dialect.metrics, model, responder.scenario.context)
+
 
 class Metrics:
-    def observe(self, job: Job, ended: Ended) -> None:
-        """Count a generation request that has ended."""
+    def __init__(self) -> None:
+        self._noted: list[Served] = []
+        self._responder: Responder | None = None  # Under which they were noted.
+        self._counts: dict[str, dict[Labels, float]] = defaultdict(dict)
+        # By name and number of buckets: each bucket's own count, then the sum.
+        self._spreads: dict[tuple[str, int], dict[Labels, list[float]]] = defaultdict(dict)
 
-    def page(self, dialect: Dialect, scenario: Scenario, engine: Engine) -> bytes:
-        return b""
+    def observe(self, job: Job, ended: Ended, responder: Responder) -> None:
+        if job.response.request is not None:
+            if responder is not self._responder or len(self._noted) >= _BATCH:
+                self._add_up()
+                self._responder = responder
+            self._noted.append(_served(job, ended))
+
+    def _add_up(self) -> None:
+        if self._responder is None or not self._noted:
+            return
+        noted, self._noted = self._noted, []
+        generated = [served for served in noted if served.tokens]
+        for series in _page_of(self._responder).series:
+            if isinstance(series, Counter):
+                counts = self._counts[series.name]
+                for served in noted if series.of == "all" else generated:
+                    if amount := series.amount(served):
+                        labels = series.labels(served) if series.labels else ()
+                        counts[labels] = counts.get(labels, 0) + amount
+            elif isinstance(series, Histogram):
+                self._spread(series, generated)
+
+    def _spread(self, series: Histogram, generated: list[Served]) -> None:
+        buckets, spreads = series.buckets, self._spreads[series.name, len(series.buckets)]
+        for served in generated:
+            labels = series.labels(served) if series.labels else ()
+            spread = spreads.get(labels) or spreads.setdefault(labels, [0] * (len(buckets) + 2))
+            for value, times in series.samples(served):
+                spread[bisect_left(buckets, value)] += times
+                spread[-1] += value * times
+
+    def page(self, responder: Responder, engine: Engine) -> bytes:
+        from prometheus_client import generate_latest
+
+        self._add_up()
+        scenario = responder.scenario
+        held = sum(c.prompt.tokens + c.tokens for job in engine.running for c in job.playback.choices)
+        usage = min(1, held / (scenario.context * (scenario.max_running or _CACHED_SEQUENCES)))
+        totals = defaultdict(float, {name: sum(counts.values()) for name, counts in self._counts.items()})
+        families = self._families(_page_of(responder), Load(*engine.load, usage, totals))
+        return generate_latest(_Collected(families))
+
+    def _families(self, page: Page, load: Load) -> list[Any]:
+        from prometheus_client import Metric
+
+        families: dict[str, Metric] = {}
+        for series in page.series:
+            kind = type(series).__name__.lower()
+            name = series.name.removesuffix("_total") if kind == "counter" else series.name
+            family = families.setdefault(name, Metric(name, series.help, kind))
+            for suffix, labels, value in self._samples(series, load):
+                merged = {
+                    key: text for key, text in {**page.labels, **dict(labels)}.items() if text != ABSENT
+                }
+                family.add_sample(series.name + suffix, merged, value)
+        return [*families.values()]
+
+    def _samples(
+        self, series: Counter | Histogram | Gauge, load: Load
+    ) -> Iterator[tuple[str, Labels, float]]:
+        if isinstance(series, Gauge):
+            yield "", series.labels, series.value(load)
+        elif isinstance(series, Counter):
+            counts = self._counts[series.name]
+            for labels in series.preset or counts:
+                yield "", labels, counts.get(labels, 0)
+        else:
+            empty = dict.fromkeys(series.preset, [0.0] * (len(series.buckets) + 2))
+            for labels, spread in (empty | self._spreads[series.name, len(series.buckets)]).items():
+                names = [*(repr(float(bound)) for bound in series.buckets), "+Inf"]
+                for bound, count in zip(names, accumulate(spread[:-1]), strict=True):
+                    yield "_bucket", (*labels, ("le", bound)), count
+                yield "_count", labels, sum(spread[:-1])
+                yield "_sum", labels, spread[-1]
+
+
+class _Collected:
+    def __init__(self, families: list[Any]) -> None:
+        self._families = families
+
+    def collect(self) -> list[Any]:
+        return self._families
+
+
+def _served(job: Job, ended: Ended) -> Served:
+    request, refusal, playback, now = job.response.request, job.response.refusal, job.playback, monotonic()
+    assert request is not None
+    choices = [] if refusal else playback.choices
+    stopped_by: str | None = job.aborted
+    if ended == "client_left":
+        stopped_by = ended
+    elif playback.generation is not None and playback.generation.failure is not None:
+        stopped_by = "error"
+    return Served(
+        request.protocol,
+        request.stream,
+        refusal.status if refusal else playback.answer.status,
+        refusal.cause if refusal else None,
+        sum([prompt.tokens for prompt in request.prompts]),
+        playback.generated(ended == "client_left") if choices else [],
+        [choice.cause for choice in choices],
+        choices[0].limit if choices else 0,
+        (job.admitted or now) - job.arrived,
+        (job.first_token or now) - job.arrived,
+        now - job.arrived,
+        stopped_by,
+    )

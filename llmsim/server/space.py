@@ -57,7 +57,7 @@ class Space:
         self.engine.resume()
 
     def _metrics_page(self) -> bytes:
-        return self.metrics.page(self.responder.dialect, self.responder.scenario, self.engine)
+        return self.metrics.page(self.responder, self.engine)
 
     def begin(
         self, http: HttpRequest, headers: RawHeaders, response: Response, transport: asyncio.Transport
@@ -88,11 +88,12 @@ class Space:
         record, playback = job.record, job.playback
         if job not in self.jobs or record is None:
             return
-        if playback.generation is not None and (failure := playback.generation.failure) is not None:
-            self.engine.dead |= failure.fatal
+        if playback.generation is not None and (failure := playback.generation.failure) and failure.fatal:
+            self.engine.running.pop(job, None)
+            self.engine.die()
         if playback.triggers:
             self.verdict.note_faults(job, ended=True)
-        self.metrics.observe(job, ended)
+        self.metrics.observe(job, ended, self.responder)
         record.end(ended)
         self.journal.settle(record)
         self.engine.leave(job)

@@ -1,9 +1,9 @@
 """A real tokenizer, from the `tokenizer` extra."""
 
-import itertools
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 from llmsim.tokens.tokenizer import BUILT_IN, WORDS, Token, Tokenizer
 
@@ -29,16 +29,14 @@ class _HuggingFace(Tokenizer):
         try:
             path = Path(name, "tokenizer.json") if Path(name).is_dir() else Path(name)
             if path.suffix == ".json":
-                self._real = tokenizers.Tokenizer.from_file(str(path))
+                self._real = _ready(tokenizers.Tokenizer.from_file(str(path)))
             else:
-                self._real = tokenizers.Tokenizer.from_pretrained(name)
+                self._real = _ready(tokenizers.Tokenizer.from_pretrained(name))
         except Exception as error:  # The library raises bare Exceptions.
             reason = str(error).strip().partition("\n")[0]
             raise ValueError(
                 f"cannot load {name!r} ({reason}): give a Hub name or a tokenizer.json"
             ) from None
-        self._real.no_truncation()
-        self._real.no_padding()
         self._size = self._real.get_vocab_size()
         self._words = [word for word in WORDS if len(self.split(f"{word} {word}")) == 2]
         if not self._words:
@@ -47,12 +45,22 @@ class _HuggingFace(Tokenizer):
             )
 
     def split(self, text: str) -> list[str]:
-        encoding = self._real.encode(_encodable(text), add_special_tokens=False)
-        offsets = encoding.offsets
-        # A character spread over several tokens shows with the last of them, as it does in an engine.
-        ends = [min(end, after) for (_, end), (after, _) in itertools.pairwise(offsets)]
-        edges = [0, *ends, len(text)]
-        return [Token(text[edges[i] : edges[i + 1]], id) for i, id in enumerate(encoding.ids)]
+        """A character spread over several tokens shows with the last of them, as it does in an engine."""
+        ids = list(self._real.encode(_encodable(text), add_special_tokens=False).ids)
+        edges, start, read = [0], 0, 0
+        for stop in range(1, len(ids)):
+            before, after = self._spelled(ids[start:read]), self._spelled(ids[start:stop])
+            if after.endswith("\ufffd") and stop - read < 4:
+                edges.append(edges[-1])
+            else:
+                edges.append(edges[-1] + max(0, len(after) - len(before)))
+                start, read = read, stop
+        # The pieces are cut from the text itself, which a tokenizer that normalises would not give back.
+        edges.append(len(text))
+        return [Token(text[edges[i] : edges[i + 1]], id) for i, id in enumerate(ids)]
+
+    def _spelled(self, ids: list[int]) -> str:
+        return str(self._real.decode(ids, skip_special_tokens=False))
 
     def encode(self, text: str) -> list[int]:
         return list(self._real.encode(_encodable(text)).ids)
@@ -73,6 +81,15 @@ class _HuggingFace(Tokenizer):
 
     def words(self) -> Sequence[str]:
         return self._words
+
+
+def _ready(loaded: Any) -> Any:
+    if hasattr(loaded, "compile"):  # From tokenizers 1.0.
+        loaded.truncation = loaded.padding = None
+        return loaded.compile()
+    loaded.no_truncation()
+    loaded.no_padding()
+    return loaded
 
 
 def _encodable(text: str) -> str:

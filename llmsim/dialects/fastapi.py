@@ -1,0 +1,50 @@
+"""What vLLM and SGLang have in common because FastAPI and uvicorn serve both."""
+
+from typing import Any, ClassVar
+
+from llmsim.dialects.base import Dialect
+from llmsim.dialects.calls import Call
+from llmsim.dialects.errors import phrase
+from llmsim.wire.http import DATE, Answer, Headers, Refusal
+
+
+class FastApi(Dialect):
+    chunked_header: ClassVar[str] = "transfer-encoding"
+
+    def credentials(self, call: Call) -> list[str]:
+        return super().credentials(call)[:1]
+
+    def refuse(self, refusal: Refusal, call: Call) -> Answer:
+        body: Any
+        if refusal.cause == "api_key":
+            body = {"error": "Unauthorized"}
+        elif refusal.cause in ("path", "method"):
+            body = {"detail": phrase(refusal.status)}
+        else:
+            body = self.error_body(refusal, call)
+        allowed = [method for method, path in (*self.routes, *self.steering_routes) if path == call.http.path]
+        headers = [("allow", (allowed or ["POST"])[0])] if refusal.cause == "method" else []
+        return Answer(body, refusal.status, headers=headers)
+
+    def stream_headers(self, call: Call) -> Headers:
+        return []
+
+    def headers(self, call: Call, status: int, content: Headers, framing: Headers) -> Headers:
+        own = [header for header in content if header[0] == "allow"]
+        rest = [header for header in content if header[0] != "allow"]
+        rest += [] if status == 401 else [("vary", "Origin")]
+        if framing and framing[0][0] == "content-length":
+            return [("date", DATE), ("server", "uvicorn"), *own, *framing, *rest]
+        chunked = [(self.chunked_header, value) for _, value in framing]
+        return [("date", DATE), ("server", "uvicorn"), *self.stream_headers(call), *rest, *chunked]
+
+
+def fails_schema(refusal: Refusal) -> bool:
+    """Whether FastAPI's own validation refuses it, before the engine's code sees the request."""
+    return refusal.cause == "json" or "kind" in refusal.details
+
+
+def schema_message(refusal: Refusal, location: object) -> str:
+    kind, problem = refusal.details.get("kind", "json_invalid"), refusal.details.get("problem")
+    error = {"type": kind, "loc": location, "msg": problem or "JSON decode error"}
+    return f"1 validation error:\n  {error}"

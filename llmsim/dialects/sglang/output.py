@@ -1,0 +1,52 @@
+"""What SGLang does to the output, on every protocol."""
+
+from llmsim.dialects.parsers import arguments_closed, is_padding
+from llmsim.generation.generate import Habits
+from llmsim.generation.plan import Outcome, Part
+from llmsim.protocols.deltas import Delta
+from llmsim.protocols.encoder import Counts, Encoder
+from llmsim.protocols.lane import Lane
+from llmsim.wire.frames import Frames
+from llmsim.wire.http import Refusal
+
+HABITS = Habits(reserved_context=2, stops_in=("text", "reasoning"))
+
+
+class SglangOutput(Encoder):
+    habits = HABITS
+    late_headers = start_waits = True
+    shows_blanks = False
+    reasoning_as = "reasoning_content"
+
+    def request_id(self) -> str:
+        rid = self.request.body.get("rid")
+        return rid if isinstance(rid, str) else self.scene.ids.hex("id", 32)
+
+    def make_call_id(self, label: str) -> str:
+        return f"call_{self.scene.ids.hex(label, 24)}"
+
+    def reasoning_tokens(self, choice: Outcome, upto: int) -> int:
+        """Its markers count."""
+        return sum(
+            max(0, min(upto, part.end) - part.start) for part in choice.parts if part.kind == "reasoning"
+        )
+
+    def counts(self) -> Counts:
+        never_ran = all(choice.cause == "abort" and not choice.tokens for choice in self.choices)
+        return super().counts()._replace(prompt=0) if never_ran else super().counts()
+
+    def shown(self, part: Part) -> Part | None:
+        cut = part.call is not None and not (part.complete or self.request.stream)
+        return None if (cut or is_padding(part)) and not self.raw_text else super().shown(part)
+
+    def close(self, lane: Lane, part: Part) -> None:
+        """A stream closes the JSON of a cut call."""
+        if part.shown_as == "tool" and not part.complete:
+            sent, closed = str(part.text()), arguments_closed(part)
+            if closed != sent and closed.startswith(sent):
+                self.write(lane, Delta(lane.choice, part, lane.tokens, lane.tokens, closed[len(sent) :]))
+        super().close(lane, part)
+
+    def failure(self, failure: Refusal, frames_sent: int) -> Frames:
+        """The HTTP server exits with its scheduler, and says nothing."""
+        return Frames(ending="close") if failure.fatal else super().failure(failure, frames_sent)

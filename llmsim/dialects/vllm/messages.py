@@ -1,0 +1,32 @@
+"""vLLM's /v1/messages."""
+
+from typing import Any
+
+from llmsim.dialects.messages import EngineMessages
+from llmsim.dialects.vllm.output import VllmOutput
+from llmsim.generation.generate import Habits
+from llmsim.generation.plan import Part
+from llmsim.jsonio import Json
+from llmsim.protocols.encoder import some
+from llmsim.protocols.lane import Lane
+
+
+class VllmMessages(VllmOutput, EngineMessages):
+    habits = Habits(stops_in=("text", "reasoning"), ignores=("ignore_eos", "min_tokens"))
+    closes_on_error = True
+
+    def make_id(self) -> str:
+        return f"chatcmpl-{self.request_id()}"
+
+    def signature(self, part: Part) -> str:
+        return self.scene.ids.hex(f"signature {part.index}", 32)
+
+    def block_event(self, type: str, **fields: Any) -> Json:
+        return {"type": type, **fields, "index": self.block_index}
+
+    def close(self, lane: Lane, part: Part) -> None:
+        self.flush(lane, part)
+        super().close(lane, part)
+
+    def body(self) -> Json:
+        return self.message(self.content(), some(**self.ending()), self.counts())

@@ -1,0 +1,97 @@
+"""vLLM's /v1/responses."""
+
+from typing import Any
+
+from llmsim.dialects.responses import EngineResponses
+from llmsim.dialects.vllm.output import VllmOutput
+from llmsim.generation.plan import Part
+from llmsim.jsonio import Json
+from llmsim.protocols.encoder import Counts
+from llmsim.protocols.lane import Lane
+from llmsim.wire.frames import Ending
+from llmsim.wire.http import CREATED, Refusal
+
+_TOOL_KEYS = "name parameters strict type allowed_callers async defer_loading description output_schema"
+
+
+class VllmResponses(VllmOutput, EngineResponses):
+    start_waits = False
+    statuses = EngineResponses.statuses | {"abort": "completed"}
+
+    def make_id(self) -> str:
+        return f"resp_{self.scene.ids.hex('id', 16)}"
+
+    def item_id(self, part: Part) -> str:
+        return f"{self.item_prefixes[part.shown_as]}_{self.scene.ids.hex(f'item {part.index}', 16)}"
+
+    def event(self, type: str, number: Any, fields: Json) -> Json:
+        event = super().event(type, number, fields)
+        if "name" in event:
+            event["name"] = event.pop("name")
+        if type == "response.content_part.added" and "logprobs" in event["part"]:
+            event["part"]["logprobs"] = []
+        return event
+
+    def item(self, part: Part, whole: bool) -> Json:
+        item = super().item(part, whole)
+        if part.shown_as == "text":
+            return item | {"phase": None}
+        if part.call is None:
+            return item | {
+                "content": item["content"] or None,
+                "status": item["status"] if self.request.stream else None,
+            }
+        status = item.pop("status")
+        return item | {"async": None, "caller": None, "namespace": None, "status": status}
+
+    def usage(self, counts: Counts) -> Json:
+        cached = {"cached_tokens": counts.cached or 0, "cache_write_tokens": 0}
+        spent = {"reasoning_tokens": counts.reasoning, "tool_output_tokens": 0}
+        return super().usage(counts) | {
+            "input_tokens_details": cached | {"input_tokens_per_turn": [], "cached_tokens_per_turn": []},
+            "output_tokens_details": spent
+            | {"output_tokens_per_turn": [], "tool_output_tokens_per_turn": []},
+        }
+
+    def response(
+        self, status: str | None, output: list[Json], usage: Json | None, error: Json | None = None
+    ) -> Json:
+        asked, room = self.asked, self.scene.scenario.context - self.request.longest_prompt
+        return {
+            "id": self.id,
+            "created_at": CREATED,
+            "incomplete_details": self.incomplete_details(status),
+            **self.repeated("instructions metadata"),
+            "model": self.scene.model,
+            "object": "response",
+            "output": output,
+            "parallel_tool_calls": asked("parallel_tool_calls", True),
+            "temperature": asked("temperature", 1.0),
+            "tool_choice": asked("tool_choice", "auto" if asked("tools") else "none"),
+            "tools": self.tools(**dict.fromkeys(_TOOL_KEYS.split())),
+            "top_p": asked("top_p", 1.0),
+            "background": False,
+            "max_output_tokens": min(room, self.request.max_tokens or room),
+            **self.repeated(
+                "max_tool_calls previous_response_id prompt prompt_cache_options prompt_cache_key"
+            ),
+            **self.repeated("prompt_cache_retention reasoning safety_identifier"),
+            "service_tier": "auto",
+            "status": status,
+            **self.repeated("text top_logprobs"),
+            "truncation": asked("truncation", "disabled"),
+            "usage": usage,
+            "user": asked("user"),
+            "presence_penalty": asked("presence_penalty", 0.0),
+            "frequency_penalty": asked("frequency_penalty", 0.0),
+            **dict.fromkeys(
+                ["kv_transfer_params", "ec_transfer_params", "input_messages", "output_messages"]
+            ),
+        }
+
+    def error(self, lane: Lane, failure: Refusal) -> None:
+        if not lane.frames:
+            self.begin(lane)
+
+    def breaks_on(self, failure: Refusal) -> Ending:
+        return "close" if self.request.stream else "clean"

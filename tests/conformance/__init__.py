@@ -1,0 +1,1 @@
+"""Replay the recordings of real servers against llmsim."""

@@ -1,0 +1,89 @@
+"""/metrics: each engine's names, labels and buckets, and what it counts."""
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from tests.conformance.scripting import Recording
+from tests.support.client import Connection, asking, fetch
+
+HELD = {"tokens": 9, "faults": {"hold": "mid", "after": "token 5"}}
+
+
+def families(text):
+    return {family.name: family for family in text_string_to_metric_families(text)}
+
+
+def scrape(llmsim):
+    return families(fetch(llmsim.url, "/metrics").body.decode())
+
+
+def figure(llmsim, name, **labels):
+    samples = [
+        sample for family in scrape(llmsim).values() for sample in family.samples if sample.name == name
+    ]
+    assert samples
+    return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
+
+
+def bounds(family):
+    return sorted({float(sample.labels["le"]) for sample in family.samples if "le" in sample.labels})
+
+
+@pytest.mark.parametrize("dialect", ["vllm", "sglang", "dynamo", "llamacpp"])
+def test_the_page_is_part_of_the_recorded_one(llmsim, dialect):
+    llmsim.load({"dialect": dialect, "context": 256})
+    fetch(llmsim.url, *asking())
+    ours, recorded = scrape(llmsim), families(Recording(f"{dialect}/get_metrics").response["body"])
+    assert len(ours) >= 8
+    for name, family in ours.items():
+        real = recorded[name]
+        assert family.type == real.type
+        assert {frozenset(s.labels) for s in family.samples} == {frozenset(s.labels) for s in real.samples}, (
+            name
+        )
+        kept = bounds(real)[:-1]  # Some recordings keep only the first bounds.
+        assert bounds(family)[: len(kept)] == kept, name
+
+
+def test_vllm_counts_a_pause_but_not_an_abort_or_a_hang_up(llmsim):
+    llmsim.load({"dialect": "vllm", **HELD})
+    for count, stop in enumerate([llmsim.abort, None, llmsim.pause], 1):
+        with Connection(llmsim.url) as connection:
+            connection.send(*asking())
+            llmsim.wait_held("mid")
+            assert figure(llmsim, "vllm:num_requests_running") == 1
+            (stop or connection.close)()
+            llmsim.wait_ended(count)
+    assert figure(llmsim, "vllm:request_success_total", finished_reason="abort") == 1
+    assert figure(llmsim, "vllm:request_success_total") == 1
+    assert figure(llmsim, "vllm:generation_tokens_total") == 15
+
+
+def test_figures_add_up_over_many_requests(llmsim):
+    for _ in range(70):
+        fetch(llmsim.url, *asking(max_tokens=4, prompt="one two", n=2))
+    assert figure(llmsim, "vllm:prompt_tokens_total") == 140
+    assert figure(llmsim, "vllm:request_success_total", finished_reason="length") == 140
+    assert figure(llmsim, "vllm:request_generation_tokens_bucket", le="2.0") == 0
+    assert figure(llmsim, "vllm:request_generation_tokens_bucket", le="5.0") == 140
+    assert figure(llmsim, "vllm:time_to_first_token_seconds_count") == 70
+
+
+def test_dynamo_counts_an_abort_as_a_success(llmsim):
+    llmsim.load("dynamo_cancelled")
+    fetch(llmsim.url, *asking())
+    fetch(llmsim.url, *asking(frobnicate=1))
+    assert figure(llmsim, "dynamo_frontend_requests_total", status="success") == 1
+    assert figure(llmsim, "dynamo_frontend_requests_total", error_type="validation") == 1
+
+
+def test_model_names_can_neither_grow_nor_forge_the_page(llmsim):
+    def labels():
+        return [sample[:2] for family in scrape(llmsim).values() for sample in family.samples]
+
+    before = labels()
+    for number in range(20):
+        fetch(llmsim.url, *asking(model=f"invented {number}"))
+    assert labels() == before
+    llmsim.load({"models": (name := 'a"} 1\nforged{b="')})
+    assert {found.get("model_name") for _, found in labels()} == {name}
