@@ -1,6 +1,6 @@
 description: Reads the request, and never sends a byte
 symptom: A client with no timeout hangs for good.
-tags: [timing, hangs]
+tags: [timing, broken, hangs]
 
 faults:
   - {stall: forever, before: headers}

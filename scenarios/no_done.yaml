@@ -1,6 +1,7 @@
 description: A whole stream that lacks its `[DONE]`
 symptom: A client that flushes on `[DONE]` loses the reply, or waits for more.
-tags: [finish, valid]
+source: https://github.com/decolua/9router/pull/142
+tags: [finish, broken]
 
 text: The quick brown fox jumps over the lazy dog.
 rules:

@@ -1,6 +1,6 @@
 description: Two 429s, then the answer
 symptom: A client gives up at once, or disregards `retry-after-ms`.
-tags: [error, valid]
+tags: [status, valid]
 
 text: ok
 rules:

@@ -1,5 +1,6 @@
 description: Reasoning spends a small `max_tokens`, and no answer follows
 symptom: A client returns an empty answer, and does not say that the budget ran out.
+source: https://github.com/fsnow/cst/issues/601
 tags: [reasoning, valid]
 
 reasoning_tokens: 100

@@ -1,5 +1,6 @@
 description: Stops after 3 tokens with `stop`, although `ignore_eos` asked for more
 symptom: A benchmark counts a short reply as a success, and reports throughput for work never done.
+source: https://github.com/sgl-project/sglang/pull/1642
 tags: [budget, broken]
 
 tokens: 3

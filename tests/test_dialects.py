@@ -16,7 +16,7 @@ VERSION = {"anthropic-version": "2023-06-01"}
 DETAILED = {"nvext": {"extra_fields": ["detailed_finish_reason"]}}
 HELD = {"tokens": 9, "faults": {"hold": "mid", "after": "token 5"}}
 PAGE = Path(__file__).parents[1] / "docs" / "dialects.md"
-CALL = {"name": "f", "arguments": [*[" "] * 14, '{"a": "', "b", "c", '"}']}
+CALL = {"name": "f", "arguments": ['{"a": "', *"b" * 16, '"}']}
 ENDINGS = [
     {"tokens": 3},
     {"tokens": 99},

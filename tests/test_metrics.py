@@ -6,6 +6,16 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.conformance.scripting import Recording
 from tests.support.client import Connection, asking, fetch
 
+# vLLM has these, but its recorded page was trimmed.
+TRIMMED = {
+    f"vllm:{name}"
+    for name in (
+        "prompt_tokens_cached",
+        "request_params_n",
+        "iteration_tokens_total",
+        "request_max_num_generation_tokens",
+    )
+}
 HELD = {"tokens": 9, "faults": {"hold": "mid", "after": "token 5"}}
 
 
@@ -34,9 +44,10 @@ def test_the_page_is_part_of_the_recorded_one(llmsim, dialect):
     llmsim.load({"dialect": dialect, "context": 256})
     fetch(llmsim.url, *asking())
     ours, recorded = scrape(llmsim), families(Recording(f"{dialect}/get_metrics").response["body"])
+    assert set(ours) - set(recorded) <= TRIMMED
     assert len(ours) >= 8
-    for name, family in ours.items():
-        real = recorded[name]
+    for name in ours.keys() & recorded.keys():
+        family, real = ours[name], recorded[name]
         assert family.type == real.type
         assert {frozenset(s.labels) for s in family.samples} == {frozenset(s.labels) for s in real.samples}, (
             name

@@ -121,6 +121,7 @@ async def test_llamacpp_responses_break_the_helper_as_the_real_ones_do(llmsim, c
 
 
 @pytest.mark.parametrize("dialect", [*ENGINES, "openai"])
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # The SDK deprecates the route.
 async def test_completions(llmsim, connect, asynchronous, streamed, dialect):
     llmsim.load({"dialect": dialect, "text": ANSWER})
     got = await done(connect(openai, "OpenAI").completions.create(model="m", prompt="Hi", stream=streamed))

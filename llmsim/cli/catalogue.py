@@ -1,9 +1,13 @@
 """`llmsim list`."""
 
+import shutil
+import sys
+from itertools import groupby
+from textwrap import shorten
+
 import click
 
-from llmsim.scenario.library import bundled, bundled_files
-from llmsim.values import suggest
+from llmsim.scenario.library import bundled, tagged
 
 
 @click.command("list")
@@ -11,12 +15,26 @@ from llmsim.values import suggest
     "--tag", "tags", multiple=True, metavar="TAG", help="Only those with this tag. Can be repeated."
 )
 def command(tags: tuple[str, ...]) -> None:
-    """List the bundled scenarios."""
-    scenarios = {name: bundled(name) for name in bundled_files()}
-    known = sorted({tag for scenario in scenarios.values() for tag in scenario.tags})
-    for tag in tags:
-        if tag not in known:
-            raise click.UsageError(f"no scenario has the tag {tag!r}: {suggest(tag, known)}")
-    for name, scenario in scenarios.items():
-        if set(tags) <= set(scenario.tags):
-            click.echo(f"{name:<32}{scenario.description}")
+    """List the bundled scenarios, by kind.
+
+    A client must cope with a `valid` one and notice a `broken` one. One that `hangs` never ends by itself.
+    """
+    try:
+        names = sorted(tagged(tags), key=_kind)
+    except ValueError as error:
+        raise click.UsageError(str(error)) from None
+    if not names:
+        raise click.UsageError(f"no scenario has all of the tags {', '.join(tags)}")
+    name_width = max(map(len, names)) + 2
+    room = max(30, shutil.get_terminal_size().columns - name_width - 10) if sys.stdout.isatty() else 1000
+    for index, (kind, group) in enumerate(groupby(names, _kind)):
+        click.secho("\n" * bool(index) + kind, bold=True)
+        for name in group:
+            scenario = bundled(name)
+            verdict = click.style(f"{scenario.tags[1]:<8}", "green" if "valid" in scenario.tags else "red")
+            about = "".join(f"({tag}) " for tag in scenario.tags[2:]) + (scenario.description or "")
+            click.echo(f"  {name:<{name_width}}{verdict}{shorten(about, room, placeholder='...')}")
+
+
+def _kind(name: str) -> str:
+    return bundled(name).tags[0]

@@ -15,12 +15,16 @@ else:
     Inserted = by_shape(scalar=Text, map=dict[str, Any])
 
 
+def extra_frame(stage: Stage, content: Inserted) -> Run:
+    if isinstance(content, str):
+        return Run(Source(content.encode("utf-8", "surrogatepass")))
+    return stage.frame(content)
+
+
 class Insert(Interjection):
     verb = "insert"
 
     insert: Inserted = Field(description="A map goes out as a frame, a string as raw bytes")
 
     def act(self, stage: Stage) -> Iterable[Item]:
-        if isinstance(self.insert, str):
-            return [Run(Source(self.insert.encode("utf-8", "surrogatepass")))]
-        return [stage.frame(self.insert)]
+        return [extra_frame(stage, self.insert)]

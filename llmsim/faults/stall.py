@@ -1,13 +1,15 @@
 """`stall`: send nothing for a while, or nothing but keep-alives."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import count
 from math import inf
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, PlainValidator, WithJsonSchema
+from pydantic import AfterValidator, Field, PlainValidator, WithJsonSchema, model_validator
 
 from llmsim.faults.base import Interjection, Item, Stage
+from llmsim.faults.insert import Inserted, extra_frame
 from llmsim.values import DURATION_SCHEMA, Duration, seconds
 from llmsim.wire.steps import Wait
 
@@ -34,6 +36,15 @@ class Stall(Interjection):
     keepalive: Annotated[Duration, AfterValidator(_interval)] | None = Field(
         None, description="Send the protocol's ping this often meanwhile"
     )
+    ping: Inserted | None = Field(
+        None, description="Send this instead: a map as a frame, a string as raw bytes"
+    )
+
+    @model_validator(mode="after")
+    def _ping_is_sent(self) -> Self:
+        if self.ping is not None and self.keepalive is None:
+            raise ValueError("`ping` is never sent without `keepalive`: say how often, as in keepalive: 1s")
+        return self
 
     def act(self, stage: Stage) -> Iterator[Item]:
         total = inf if self.stall == "forever" else self.stall
@@ -49,6 +60,10 @@ class Stall(Interjection):
                 yield Wait(self.keepalive, endless)
                 if stage.interrupted and not replaying:
                     return
-                yield stage.ping()
+                yield (
+                    stage.ping()
+                    if self.ping is None
+                    else replace(extra_frame(stage, self.ping), kinds=("ping",))
+                )
                 waited = beat * self.keepalive
         yield Wait(total - waited, endless)

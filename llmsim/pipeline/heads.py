@@ -1,10 +1,20 @@
 """A response's status line and headers: the dialect's, with the scenario's laid over them."""
 
+from collections.abc import Mapping
+
 from llmsim.dialects.base import Dialect
 from llmsim.dialects.calls import Call
 from llmsim.scenario.schema import Reply
 from llmsim.wire.http import Answer, Headers
 from llmsim.wire.steps import Head
+
+
+def accepts_gzip(headers: Mapping[str, str]) -> bool:
+    offers = (
+        offer.replace(" ", "").partition(";")
+        for offer in headers.get("accept-encoding", "").lower().split(",")
+    )
+    return any(name in ("gzip", "*") and weight.rstrip("0.") != "q=" for name, _, weight in offers)
 
 
 def build_head(dialect: Dialect, call: Call, reply: Reply, answer: Answer, length: int | None) -> Head:

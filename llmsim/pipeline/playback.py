@@ -12,7 +12,7 @@ from llmsim.faults.distort import Distorter, Script, SendHead
 from llmsim.faults.triggers import Trigger
 from llmsim.generation.plan import Outcome
 from llmsim.pipeline.generation import Generation
-from llmsim.pipeline.heads import build_head
+from llmsim.pipeline.heads import accepts_gzip, build_head
 from llmsim.pipeline.packing import Packer, byte_offset
 from llmsim.scenario.schema import Reply
 from llmsim.wire.frames import Frames, Framing, LongFrame, Run, Source
@@ -37,6 +37,9 @@ class Playback:
     uses_engine = True  # It takes a place in the queue, and a pause stops it.
 
     def __init__(self, dialect: Dialect, call: Call, reply: Reply, triggers: list[Trigger]) -> None:
+        if reply.wire.gzip == "accepted":
+            wire = reply.wire.model_copy(update={"gzip": accepts_gzip(call.http.headers)})
+            reply = reply.model_copy(update={"wire": wire})
         self.dialect, self.call, self.reply, self.triggers = dialect, call, reply, triggers
         self.answer = Answer(status=reply.http.status)
         self._length: int | None = None

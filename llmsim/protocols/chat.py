@@ -94,6 +94,12 @@ class Chat(OpenAiStyle):
             chunk["choices"][0]["delta"] = self.call_opening(lane.choice, part)
             lane.add(chunk, "tool")
 
+    def write_call(self, lane: Lane, part: Part, arguments: Delta) -> None:
+        chunk = self.chunk(arguments)
+        call = chunk["choices"][0]["delta"] = self.call_opening(lane.choice, part)
+        call["tool_calls"][0]["function"]["arguments"] = arguments.text
+        lane.add(chunk, *self.kinds(arguments), carrying=arguments)
+
     def call_opening(self, choice: Outcome, part: Part) -> Json:
         """The `delta` that names a call."""
         assert part.call is not None

@@ -105,7 +105,7 @@ class Cutter:
         self._pieces, self._before = part.pieces, before
         length = part.pieces.length
         if isinstance(size, Range):
-            sizes = [seed.between(f"frame size {i}", size.min, size.max) for i in range(61)]
+            sizes = [seed.between(f"frame size {choice.index} {i}", size.min, size.max) for i in range(61)]
         else:
             sizes = [size if isinstance(size, int) else max(1, length)]
         self._edges = [0, *accumulate(sizes)]  # The sizes repeat.

@@ -97,6 +97,11 @@ class Encoder:
         """Write tokens."""
         raise NotImplementedError
 
+    def write_call(self, lane: Lane, part: Part, arguments: Delta) -> None:
+        """Write a whole tool call, in as few frames as the protocol allows."""
+        self.open(lane, part)
+        self.write(lane, arguments)
+
     def close(self, lane: Lane, part: Part) -> None:
         """Write what comes after a part's last token."""
 
@@ -175,10 +180,13 @@ class Encoder:
             lane.silent(part.start + part.lead)
         if part.pieces.length:
             lane.due = lane.tokens + 1
-        self.open(lane, part)
         if riding and deltas:
             deltas[-1].final = True
             deltas[-1].last = lane.choice.tokens
+        if self._comes_whole(part) and len(deltas) == 1:
+            self.write_call(lane, part, deltas.pop())
+        else:
+            self.open(lane, part)
         for delta in deltas:
             lane.silent(delta.first)
             if delta.text != "" or delta.final or self.shows_blanks:
@@ -186,11 +194,15 @@ class Encoder:
         lane.silent(part.end)
         self.close(lane, part)
 
+    def _comes_whole(self, part: Part) -> bool:
+        return self.style.calls == "whole" and part.shown_as == "tool"
+
     def deltas(self, lane: Lane, part: Part, riding: bool) -> list[Delta]:
         """A part cut into frames."""
         choice, (opening, closing) = lane.choice, part.tags or ("", "")
         before = join([lane.said.get(part.shown_as, ""), opening]) if self.cumulative else None
-        cutter = Cutter(choice, part, self.style.tokens_per_frame, self.scene.seed, before)
+        size = "part" if self._comes_whole(part) else self.style.tokens_per_frame
+        cutter = Cutter(choice, part, size, self.scene.seed, before)
         alone = [cutter.frames - 1] if riding else []
         if self.first_alone():
             blanks = next(
@@ -220,7 +232,7 @@ class Encoder:
         if part.kind == "reasoning":
             if self.reasoning == "hidden":
                 return None
-            if self.reasoning == "tags" or self.raw_text:
+            if self.reasoning in ("tags", "closing_tag") or self.raw_text:
                 return self.as_markup(part)
         return self.as_markup(part) if part.call is not None and self.raw_text else part
 
@@ -230,6 +242,8 @@ class Encoder:
         if part.call is not None:
             name = jsonio.dumps(part.call.name).decode()
             opening, closing = f'{opening}\n{{"name": {name}, "arguments": ', f"}}\n{closing}"
+        elif self.reasoning == "closing_tag":
+            opening = ""  # The chat template had it.
         return replace(part, tags=("" if part.resumed else opening, closing if part.complete else ""))
 
     def parts(self, choice: Outcome) -> list[Part]:

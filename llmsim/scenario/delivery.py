@@ -89,7 +89,10 @@ class FrameStyle(Model):
     usage: Literal["own", "finish", "every"] | None = Field(
         None, description="Which frames have usage, if asked"
     )
-    reasoning: Literal["reasoning", "reasoning_content", "both", "tags", "hidden"] | None = None
+    reasoning: Literal["reasoning", "reasoning_content", "both", "tags", "closing_tag", "hidden"] | None = (
+        None
+    )
+    calls: Literal["pieces", "whole"] = Field("pieces", description="whole: a tool call comes in one frame")
     cumulative: bool | None = Field(None, description="Each frame repeats the text so far")
 
 
@@ -111,7 +114,7 @@ class Wire(Model):
     chunk: Annotated[
         str | None, BeforeValidator(_chunk), WithJsonSchema({"type": "string", "pattern": _CHUNK})
     ] = Field(None, description="N bytes, N frames, line or all. Unset: one HTTP chunk per frame")
-    gzip: bool = False
+    gzip: bool | Literal["accepted"] = Field(False, description="accepted: if Accept-Encoding names gzip")
     ascii: bool | None = Field(None, description="true: escape what is not ASCII")
     late_headers: bool | None = Field(None, description="true: the headers wait for the body's first chunk")
     missing: Count = Field(0, description="Declare a Content-Length this much too large, then close")

@@ -1,5 +1,6 @@
 """Find scenarios: files, folders of files, and the bundled ones by name."""
 
+from collections.abc import Collection
 from difflib import get_close_matches
 from functools import cache
 from os import PathLike
@@ -10,6 +11,7 @@ from typing import Any
 from llmsim.scenario.loading import load_file, load_scenario
 from llmsim.scenario.mistakes import Mistake, ScenarioError
 from llmsim.scenario.schema import Scenario
+from llmsim.values import suggest
 
 ScenarioSource = str | PathLike[str] | dict[str, Any] | Scenario | None
 SUFFIXES = (".yaml", ".yml", ".json")
@@ -46,6 +48,15 @@ def bundled_files() -> dict[str, Path]:
 @cache
 def bundled(name: str) -> Scenario:
     return load_file(bundled_files()[name])
+
+
+def tagged(tags: Collection[str]) -> list[str]:
+    """The names of the bundled scenarios that have all of these tags."""
+    known = sorted({tag for name in bundled_files() for tag in bundled(name).tags})
+    for tag in tags:
+        if tag not in known:
+            raise ValueError(f"no scenario has the tag {tag!r}: {suggest(tag, known)}")
+    return [name for name in bundled_files() if set(tags) <= set(bundled(name).tags)]
 
 
 def bare_name(name: str) -> str:

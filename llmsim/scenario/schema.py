@@ -108,7 +108,7 @@ class Scenario(Reply):
     description: Text | None = None
     tags: Many[Text] = []
     symptom: Text | None = Field(None, description="What a client that gets this wrong does")
-    source: Text | None = Field(None, description="Where the behaviour was reported")
+    source: Many[Text] = Field([], description="Where the behaviour was reported")
     example: Example | None = None
     dialect: DialectName | None = Field(None, description="Speak as that server does, quirks included")
     models: Many[Text] = Field([], description="The names served. Unset: any")

@@ -164,7 +164,7 @@ class _Reader:
             key, value = self._node(event, depth + 1), self._node(next(self._events), depth + 1)
             if isinstance(key.value, dict | list):
                 raise Unreadable(key.line, "a key must be plain text: quote text that starts with { or [")
-            if key.value == "<<":
+            if key.value == "<<" and not getattr(event, "style", None):
                 merged += value.value if isinstance(value.value, list) else [value]
             else:
                 node.add(key.value if key.typed is None else key.typed, value, key.line, self._mistakes)

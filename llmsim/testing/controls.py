@@ -11,6 +11,7 @@ from llmsim.testing.keys import Rule
 
 if TYPE_CHECKING:
     from llmsim.scenario.library import ScenarioSource
+    from llmsim.scenario.schema import Scenario
 
 T = TypeVar("T")
 PauseMode = Literal["abort", "keep"]
@@ -48,6 +49,13 @@ class Controls:
     def load(self, scenario: "ScenarioSource") -> None:
         """Replace the scenario: a name, a path, a dict or a `Scenario`. Raises ScenarioError."""
         raise NotImplementedError
+
+    @property
+    def scenario(self) -> "Scenario":
+        """The scenario in force, without the rules that were added to it."""
+        from llmsim.scenario.loading import load_scenario
+
+        return load_scenario(self._call("GET", "/_llmsim/scenario"))
 
     def reply(self, **keys: Unpack[Rule]) -> None:
         """Add a rule: reply keys, and optionally `when`, `times` and `name`. Raises ScenarioError."""

@@ -48,7 +48,8 @@ class FrameStyle(TypedDict, total=False):
     tokens_per_frame: int | Range | Literal["part"]
     finish: Literal["own", "last_token"]
     usage: Literal["own", "finish", "every"]
-    reasoning: Literal["reasoning", "reasoning_content", "both", "tags", "hidden"]
+    reasoning: Literal["reasoning", "reasoning_content", "both", "tags", "closing_tag", "hidden"]
+    calls: Literal["pieces", "whole"]
     cumulative: bool
 
 
@@ -66,7 +67,7 @@ class Wire(TypedDict, total=False):
     data_space: bool
     event: bool
     chunk: str
-    gzip: bool
+    gzip: bool | Literal["accepted"]
     ascii: bool
     late_headers: bool
     missing: int

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
@@ -11,13 +12,18 @@ import pytest
 if TYPE_CHECKING:
     from llmsim.testing.controls import Controls
     from llmsim.testing.simulator import Simulator
+    from llmsim.testing.sweeps import Case
 
 _SERVER: "pytest.StashKey[Simulator]" = pytest.StashKey()
 _IN_USE: "pytest.StashKey[Controls]" = pytest.StashKey()
+_CASE: "pytest.StashKey[Case]" = pytest.StashKey()
 _PASSED = pytest.StashKey[bool]()
 _MARKERS = {
     "llmsim": "llmsim(scenario=None, strict=True, **keys): load a scenario into the llmsim fixture",
+    "llmsim_sweep": "llmsim_sweep(tags=[], without=[]): run once per bundled scenario that has those tags",
+    "llmsim_cuts": "llmsim_cuts(scenario=None, every='frame', protocol=None, request=None): run once per cut",
 }
+_SWEEPS = ("llmsim_sweep", "llmsim_cuts")
 _DUMMY_KEY = "llmsim-dummy-key"
 
 
@@ -44,11 +50,49 @@ def pytest_unconfigure(config: pytest.Config) -> None:
         config.stash[_SERVER].stop()
 
 
+def _use_fixture(node: pytest.Item, fixtures: list[str]) -> None:
+    """A marked test gets the fixture without naming it. Otherwise its client would call the real API."""
+    if "llmsim" not in fixtures and any(mark.name in _MARKERS for mark in node.iter_markers()):
+        fixtures.insert(0, "llmsim")
+
+
+def pytest_itemcollected(item: pytest.Item) -> None:
+    # Parametrising drops the fixtures that a test does not name, so this must come afterwards too.
+    if isinstance(item, pytest.Function) and "llmsim" not in item.fixturenames:
+        item.fixturenames = list(item.fixturenames)  # The cases of a test share one list.
+        _use_fixture(item, item.fixturenames)
+
+
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
-    # A marked test gets the fixture without naming it. Otherwise its client would call the real API.
-    marked = any(mark.name in _MARKERS for mark in metafunc.definition.iter_markers())
-    if marked and "llmsim" not in metafunc.fixturenames:
-        metafunc.fixturenames.insert(0, "llmsim")
+    _use_fixture(metafunc.definition, metafunc.fixturenames)
+    sweeping = [mark for mark in metafunc.definition.iter_markers() if mark.name in _SWEEPS]
+    if sweeping:
+        cases = [
+            pytest.param(case, id=case.id, marks=[pytest.mark.skip(case.skip)] if case.skip else [])
+            for mark in sweeping
+            for case in _cases(mark, metafunc.definition.path.parent)
+        ]
+        metafunc.parametrize("llmsim", cases, indirect=True)
+
+
+def _cases(mark: pytest.Mark, folder: Path) -> list["Case"]:
+    from llmsim.testing import sweeps
+
+    args, keys = list(mark.args), dict(mark.kwargs)
+    with _plain_errors(TypeError):
+        if mark.name == "llmsim_sweep":
+            return sweeps.sweep(*args, **keys)
+        scenario = args.pop(0) if args else keys.pop("scenario", None)
+        return sweeps.cuts(_beside(folder, scenario), *args, **keys)
+
+
+def _beside(folder: Path, scenario: Any) -> Any:
+    """A file next to the test wins over other files and bundled scenarios of that name."""
+    if not isinstance(scenario, str | os.PathLike):
+        return scenario
+    from llmsim.scenario.library import on_disk
+
+    return on_disk(folder / scenario) or scenario
 
 
 @pytest.fixture
@@ -74,6 +118,10 @@ def llmsim(request: pytest.FixtureRequest) -> Iterator["Controls"]:
 def _asked_for(request: pytest.FixtureRequest) -> tuple[Any, bool]:
     """The scenario, and whether to verify. For each, the marker nearest to the test decides."""
     scenario, strict = getattr(request, "param", None), None
+    case = None
+    if scenario is not None and any(mark.name in _SWEEPS for mark in request.node.iter_markers()):
+        case = request.node.stash[_CASE] = scenario
+        scenario = case.data
     for mark in request.node.iter_markers("llmsim"):
         keys = dict(mark.kwargs)
         own_strict, given = keys.pop("strict", None), [*mark.args, keys.pop("scenario", None), keys or None]
@@ -82,11 +130,9 @@ def _asked_for(request: pytest.FixtureRequest) -> tuple[Any, bool]:
             pytest.fail("the llmsim marker takes one scenario, or else a scenario's keys", pytrace=False)
         scenario = given[0] if scenario is None and given else scenario
         strict = own_strict if strict is None else strict
-    if isinstance(scenario, str | os.PathLike):
-        from llmsim.scenario.library import on_disk
-
-        scenario = on_disk(request.path.parent / scenario) or scenario
-    return scenario, strict is None or bool(strict)
+    if strict is None:
+        strict = case is None or case.strict
+    return _beside(request.path.parent, scenario), bool(strict)
 
 
 @contextmanager
@@ -122,11 +168,11 @@ def _remote(url: str, config: pytest.Config, scenario: Any) -> Iterator["Control
 
 
 @contextmanager
-def _plain_errors() -> Iterator[None]:
+def _plain_errors(also: type[Exception] = ValueError) -> Iterator[None]:
     """A bad scenario or a missing server is the user's to fix, and llmsim's stack would not help."""
     try:
         yield
-    except (ValueError, OSError) as error:
+    except (ValueError, OSError, also) as error:
         raise pytest.fail.Exception(str(error), pytrace=False) from None
 
 
@@ -149,10 +195,24 @@ def _environment(simulator: "Controls") -> Iterator[None]:
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
     if _IN_USE in item.stash and report.when != "teardown":
+        case = item.stash.get(_CASE, None)
+        if case is not None and report.when == "call" and report.passed:
+            _weigh(case, item, report)
         item.stash[_PASSED] = report.passed
         if report.failed:
             report.sections.append(("llmsim exchanges", _exchanges(item.stash[_IN_USE])))
+            if case is not None:
+                report.sections.append(("llmsim scenario that repeats this", case.recipe()))
     return report
+
+
+def _weigh(case: "Case", item: pytest.Item, report: pytest.TestReport) -> None:
+    """A case of a sweep that tested nothing does not pass."""
+    journal = item.stash[_IN_USE].journal
+    if problem := case.shortfall(journal):
+        report.outcome, report.longrepr = "failed", problem
+    elif reason := case.missed(journal):
+        report.outcome, report.longrepr = "skipped", (str(item.path), (item.location[1] or 0) + 1, reason)
 
 
 def _exchanges(simulator: "Controls") -> str:

@@ -147,8 +147,9 @@ class Recording:
             tokens = [*generated.get("text", ()), *generated.get("tool", {}).get("pieces", ())]
             if "think" in generated:
                 tokens = ["<think>", *generated["think"], *["</think>"][: len(tokens)], *tokens]
-        # One model spelled a marker in three tokens.
-        tokens = "\0".join(tokens).replace("<tool\0_call\0>", "<tool_call>\0\0").split("\0") if tokens else []
+        # One model spelled its markers in two tokens.
+        spelled = "\0".join(tokens).replace("\n<tool\0_call>\n", "<tool_call>\0")
+        tokens = spelled.replace("\n</tool\0_call>", "\0</tool_call>").split("\0") if tokens else []
         if "request_error" in self.name:
             tokens = tokens[:-1]  # The token that its grammar forbade never left the engine.
         tokens = self._whole_characters(tokens[: tokens.index(EOS)] if EOS in tokens else tokens)

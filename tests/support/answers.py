@@ -66,7 +66,7 @@ def _read_message(found, payload):
         found.text += block.get("text", "")
         found.reasoning += block.get("thinking", "")
         if block.get("type") == "tool_use":
-            found.calls.append([block["name"], block["input"] or ""])
+            found.calls.append([block["name"], block.get("input") or ""])
         if "partial_json" in block:
             found.calls[-1][1] += block["partial_json"]
     found.reason = payload.get("stop_reason") or delta.get("stop_reason") or found.reason
@@ -90,6 +90,6 @@ def _read_response(found, payload):
         found.calls += [[item["name"], item["arguments"]]] if item["type"] == "function_call" else []
     response = payload.get("response", payload)
     if response.get("status") not in (None, "in_progress"):
-        found.reason = (response["incomplete_details"] or {}).get("reason", response["status"])
+        found.reason = (response.get("incomplete_details") or {}).get("reason", response["status"])
         found.reason = "tool_calls" if found.reason == "completed" and found.calls else found.reason
         found.tokens = (response.get("usage") or {}).get("output_tokens")

@@ -33,6 +33,18 @@ def abort_request(call: Call) -> Answer:
     return Answer(content_type=None)
 
 
+def update_weight_version(call: Call) -> Answer:
+    """From SGLang's source, not a recording. It aborts even the requests that a pause has kept."""
+    body = call.json()
+    if not isinstance(version := body.get("new_version"), str):
+        raise invalid("new_version", "Field required", "missing")
+    if body.get("abort_all_requests", True):
+        call.engine.abort()
+    return Answer(
+        {"success": True, "message": f"Weight version updated to {version}", "new_version": version}
+    )
+
+
 def health(call: Call) -> Answer:
     return Answer(status=503 if call.engine.dead or call.engine.paused else 200, content_type=None)
 
@@ -71,4 +83,5 @@ STEERING: Routes = {
     ("POST", "/pause_generation"): pause,
     ("POST", "/continue_generation"): resume,
     ("POST", "/abort_request"): abort_request,
+    ("POST", "/update_weight_version"): update_weight_version,
 }

@@ -1,0 +1,130 @@
+"""The cases of the `llmsim_sweep` and `llmsim_cuts` markers, and whether each one proved anything."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from math import inf
+from typing import Any
+
+from llmsim.journal import Exchange
+from llmsim.pipeline.examples import example_of
+from llmsim.pipeline.offline import respond
+from llmsim.scenario.library import ScenarioSource, bundled, resolve, tagged
+from llmsim.scenario.schema import PROTOCOLS, as_data
+from llmsim.scenario.writing import to_yaml
+from llmsim.values import suggest
+from llmsim.wire.steps import Hold, Wait, Write
+
+WAYS = ("clean", "close", "reset")
+_GRACE = "5ms"  # A tenth of the default, since a sweep of bytes has thousands of breaks.
+_MOST_PLACES = 20_000
+_PROSE = ("description", "symptom", "source", "tags", "example")
+
+
+@dataclass
+class Case:
+    id: str
+    data: dict[str, Any]
+    skip: str | None = None
+
+    @cached_property
+    def strict(self) -> bool:
+        """A client that gives up leaves `times` unspent, and giving up is a fair answer to a sweep."""
+        return all("times" not in rule for rule in self.data.get("rules", ()))
+
+    def recipe(self) -> str:
+        """The scenario, to save as a file."""
+        return to_yaml({key: value for key, value in self.data.items() if key not in _PROSE})
+
+    def missed(self, journal: list[Exchange]) -> str | None:
+        """Why this case never met the client, if so."""
+        if all(exchange.unfired for exchange in journal):
+            return f"{{{journal[0].unfired[0]}}} has no place in the reply to this test's request"
+        return None
+
+    def shortfall(self, journal: list[Exchange]) -> str | None:
+        """What the sweep claims to cover and does not."""
+        return (
+            None
+            if journal
+            else "No request arrived, so the sweep tested nothing. Is the client's URL llmsim's?"
+        )
+
+
+@dataclass
+class LastCut(Case):
+    """The cut behind the whole reply. It finds out how long the reply to the test's own request is."""
+
+    unit: str = "frame"
+    planned: int = 0
+
+    def shortfall(self, journal: list[Exchange]) -> str | None:
+        sizes = [len(one.frames if self.unit == "frame" else one.sent_bytes) for one in journal]
+        if sizes and sizes[0] > self.planned:
+            return (
+                f"The sweep planned for {self.planned} {self.unit}s, and this test's reply has "
+                f"{sizes[0]}. Give llmsim_cuts the test's protocol=, or its JSON body as request=."
+            )
+        return super().shortfall(journal)
+
+
+def sweep(tags: str | Iterable[str] = (), without: str | Iterable[str] = ()) -> list[Case]:
+    wanted, unwanted = ([given] if isinstance(given, str) else list(given) for given in (tags, without))
+    left_out = {name for tag in unwanted for name in tagged([tag])}
+    names = [name for name in tagged(wanted) if name not in left_out]
+    if not names:
+        raise ValueError(f"no bundled scenario has all of the tags {wanted} and none of {unwanted}")
+    hangs = "this reply never ends by itself: sweep the tag `hangs`, with a client that has a timeout"
+    return [
+        Case(
+            name, as_data(bundled(name)), hangs if "hangs" in set(bundled(name).tags) - set(wanted) else None
+        )
+        for name in names
+    ]
+
+
+def cuts(
+    scenario: ScenarioSource = None,
+    every: str = "frame",
+    protocol: str | None = None,
+    request: dict[str, Any] | None = None,
+) -> list[Case]:
+    for given, known in ((every, ("frame", "byte")), (protocol or "chat", PROTOCOLS)):
+        if given not in known:
+            raise ValueError(f"llmsim_cuts does not know {given!r}: {suggest(given, known)}")
+    loaded = resolve(scenario)
+    example = example_of(loaded, protocol)
+    count = _length(respond(loaded, example.path, request or example.changed(stream=True).body), every)
+    data, cases = as_data(loaded), []
+    for way in WAYS:
+        for place in ("headers", *(f"{every} {number}" for number in range(1, count))):
+            cases.append(Case(f"{way}-after-{place.replace(' ', '-')}", _with_cut(data, way, place)))
+        last = _with_cut(data, way, f"{every} -1")
+        cases.append(LastCut(f"{way}-after-last-{every}", last, unit=every, planned=count))
+    return cases
+
+
+def _length(response: Any, unit: str) -> int:
+    if response.refusal is not None:
+        raise ValueError(f"llmsim_cuts has no reply to cut. Give it request=. {response.refusal.message}")
+    count = 0
+    for step in response.playback:
+        if isinstance(step, Hold) or (isinstance(step, Wait) and (step.endless or step.seconds == inf)):
+            raise ValueError(
+                "llmsim_cuts needs a reply that ends by itself: remove the hold or endless stall"
+            )
+        if isinstance(step, Write):
+            count += len(step.data) if unit == "byte" else sum(len(label.sizes) for label in step.labels)
+        if count > _MOST_PLACES:
+            raise ValueError(f"the reply has over {_MOST_PLACES:,} {unit}s to cut at: use a shorter one")
+    return count
+
+
+def _with_cut(reply: dict[str, Any], way: str, place: str) -> dict[str, Any]:
+    cut = {"cut": way, "after": place} | ({} if way == "clean" else {"grace": _GRACE})
+    changed = reply | {"faults": [*reply.get("faults", ()), cut]}
+    if "rules" in reply:  # A rule's own faults replace those of the top level.
+        changed["rules"] = [
+            _with_cut(rule, way, place) if "faults" in rule else rule for rule in reply["rules"]
+        ]
+    return changed

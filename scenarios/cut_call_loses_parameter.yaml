@@ -1,0 +1,14 @@
+description: The limit falls inside a long argument, and `input` has only the finished ones
+symptom: A client runs the call, gets a missing-parameter error, and retries for ever.
+source: https://github.com/anthropics/claude-code/issues/45436
+tags: [tools, valid]
+
+dialect: anthropic
+tool_calls: {name: write_file, arguments: {file_path: notes.txt, content: The quick brown fox jumps over the lazy dog.}}
+
+example:
+  path: /v1/messages
+  body:
+    model: sim-model
+    messages: [{role: user, content: Hello}]
+    max_tokens: 22
