@@ -69,6 +69,10 @@ def same(a: Any, b: Any) -> bool:
     return bool(a == b) and isinstance(a, bool) == isinstance(b, bool)
 
 
+def pointer_to(key: str) -> str:
+    return "/" + key.replace("~", "~0").replace("/", "~1")
+
+
 def find(document: Any, pointer: str) -> Any:
     """The value at a JSON Pointer, or MISSING."""
     for name in pointer.split("/")[1:]:

@@ -25,11 +25,7 @@ _MODULES = {
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [
-            name
-            for name in _MODULES
-            if __import__("importlib.util").util.find_spec(f"llmsim.cli.{_MODULES[name]}")
-        ]
+        return list(_MODULES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:

@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import signal
 import socket
 from contextlib import suppress
 from typing import Any
@@ -11,10 +10,11 @@ import click
 
 from llmsim import limits
 from llmsim.cli.logs import log_to_stderr
+from llmsim.cli.running import listen, stop_signal
 from llmsim.scenario.schema import DIALECTS
 from llmsim.server.hub import Hub
 from llmsim.server.launch import Launch
-from llmsim.server.listener import Listener, bind
+from llmsim.server.listener import Listener
 
 
 class _Option(click.Option):
@@ -60,20 +60,13 @@ def command(
         raise click.UsageError("--control-token is empty, which would leave the control routes open")
     launch = Launch(scenario)
     hub = Hub(*launch.load(), dialect, control_token, journal)
-    try:
-        sock = bind(host, port)
-    except OSError as error:
-        raise click.ClickException(f"{error.strerror}. Choose another --port or --host.") from None
-    _raise_file_limit()
+    sock = listen(host, port)
     with log_to_stderr(quiet), suppress(KeyboardInterrupt):
         asyncio.run(_serve(hub, sock, launch if watch else None))
 
 
 async def _serve(hub: Hub, sock: socket.socket, watched: Launch | None) -> None:
-    loop, stop = asyncio.get_running_loop(), asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        with suppress(NotImplementedError):  # On Windows, Ctrl-C arrives as KeyboardInterrupt.
-            loop.add_signal_handler(number, stop.set)
+    stop = stop_signal()
     async with Listener(hub, sock) as listener:
         gc.freeze()  # What exists by now stays, so collections need not walk it while streams keep time.
         click.echo(f"llmsim is serving on {listener.url}")
@@ -81,13 +74,3 @@ async def _serve(hub: Hub, sock: socket.socket, watched: Launch | None) -> None:
         await stop.wait()
         if watching is not None:
             watching.cancel()
-
-
-def _raise_file_limit() -> None:
-    """The usual soft limit, 1,024 or 256, is fewer connections than a benchmark opens."""
-    with suppress(ImportError, ValueError, OSError):
-        import resource
-
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        wanted = 10_240 if hard == resource.RLIM_INFINITY else min(hard, 1 << 20)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))

@@ -111,7 +111,11 @@ class Entry:
                 known[key] = subject.get(key)
             if not _holds(key, wanted, known[key]):
                 return False
-        return not (self.when.headers or self.when.body) or next(self._map_differences(subject), None) is None
+        when = self.when
+        return (
+            not (when.headers or when.body or when.exact)
+            or next(self._map_differences(subject), None) is None
+        )
 
     def differences(self, subject: Subject) -> list[str]:
         failed = [(key, wanted, subject.get(key)) for key, wanted in self._tests]
@@ -134,6 +138,11 @@ class Entry:
             got = jsonio.find(subject.body, pointer)
             if not jsonio.same(wanted, None if got is jsonio.MISSING else got):
                 yield f"body {pointer}", wanted, got
+        if self.when.exact and isinstance(subject.body, dict):
+            named = {"/" + pointer.split("/")[1] for pointer in self.when.body}
+            for key, got in subject.body.items():
+                if got is not None and (pointer := jsonio.pointer_to(key)) not in named:
+                    yield f"body {pointer}", None, got
 
     def has_its_turn(self, seed: Seed) -> bool:
         when = self.when

@@ -13,6 +13,7 @@ from llmsim.values import Count, Fraction, Length, Many, Model, Pointer, Positiv
 
 DialectName = Literal["vllm", "sglang", "dynamo", "llamacpp", "openai", "anthropic"]
 ProtocolName = Literal["chat", "completions", "messages", "responses", "generate"]
+Method = Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 Ignorable = Literal["ignore_eos", "max_tokens", "min_tokens", "stop", "stream", "n"]
 DIALECTS: tuple[str, ...] = get_args(DialectName)
 PROTOCOLS: tuple[str, ...] = get_args(ProtocolName)
@@ -72,7 +73,7 @@ class When(Model):
 
     protocol: Many[ProtocolName] | None = None
     path: Route | None = Field(None, description="That route, known or not")
-    method: Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"] | None = None
+    method: Method | None = None
     model: Text | None = None
     stream: bool | None = None
     headers: dict[str, Text] = Field({}, description="Equal values; names in any case")
@@ -83,6 +84,7 @@ class When(Model):
     )
     turn: Positive | None = Field(None, description="Assistant turns already in the request, plus one")
     body: dict[Pointer, Any] = Field({}, description="Values in the request, by JSON Pointer")
+    exact: bool = Field(False, description="The request has no keys but those that `body` names")
     nth: Positive | None = Field(None, description="The nth request that matches the other keys")
     every: Positive | None = Field(None, description="Every nth such request")
     chance: Fraction | None = Field(None, description="A seeded fraction of such requests")

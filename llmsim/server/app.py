@@ -1,5 +1,6 @@
 """The request handler, and the aiohttp application around it."""
 
+from collections.abc import Callable
 from functools import partial
 
 from aiohttp import web
@@ -14,6 +15,8 @@ from llmsim.server.intake import locate, read_body
 from llmsim.server.log import LOG
 from llmsim.server.space import Space
 from llmsim.wire.http import HttpRequest, Refusal
+
+Chooser = Callable[[web.BaseRequest, bytes], str]
 
 
 def create_app(scenario: ScenarioSource = None) -> web.Application:
@@ -32,7 +35,7 @@ def create_app(scenario: ScenarioSource = None) -> web.Application:
     return app
 
 
-class _Delivered(web.StreamResponse):
+class Delivered(web.StreamResponse):
     """Tells aiohttp that the response has been written, since llmsim chooses every byte of it."""
 
     reusable = False
@@ -48,25 +51,30 @@ class _Delivered(web.StreamResponse):
         return self.reusable
 
 
-async def handle(hub: Hub, request: web.BaseRequest) -> web.StreamResponse:
+async def handle(
+    hub: Hub, request: web.BaseRequest, choose_space: Chooser | None = None
+) -> web.StreamResponse:
+    """`choose_space` names the space from the body, for requests that a gateway has stripped of all else."""
     name, path = locate(request)
     try:
         if path.startswith("/_llmsim") or (path == "/" and request.method == "DELETE"):
             from llmsim.server.control_http import serve_control
 
             return await serve_control(hub, name, path, request)
-        return await _serve(hub, name, path, request)
+        return await _serve(hub, name, path, request, choose_space)
     except ConnectionError:  # The client left.
-        return _Delivered()
+        return Delivered()
     except Exception as error:
         LOG.exception("llmsim has a bug: please report this traceback")
         hub.spaces.get(name, hub.spaces[ROOT]).verdict.complain(f"llmsim itself failed on {path}: {error!r}")
         if request.transport is not None:
             request.transport.abort()
-        return _Delivered()
+        return Delivered()
 
 
-async def _serve(hub: Hub, name: str, path: str, request: web.BaseRequest) -> web.StreamResponse:
+async def _serve(
+    hub: Hub, name: str, path: str, request: web.BaseRequest, choose_space: Chooser | None
+) -> web.StreamResponse:
     query, chunked = request.rel_url.raw_query_string, request.version >= (1, 1)
     http = HttpRequest(request.method, path, b"", request.headers, query, chunked)
     unread = None
@@ -74,8 +82,10 @@ async def _serve(hub: Hub, name: str, path: str, request: web.BaseRequest) -> we
         http.body = await read_body(request, limits.REQUEST_BYTES, "a request body")
     except Refusal as refusal:
         unread = refusal
+    if choose_space is not None:
+        name = choose_space(request, http.body)
     space, response = _respond(hub, name, http, unread)
-    delivered = _Delivered()
+    delivered = Delivered()
     if request.transport is not None:
         job = space.begin(http, request.raw_headers, response, request.transport)
         if response.steers:

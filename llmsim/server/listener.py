@@ -1,16 +1,20 @@
-"""A hub on a port."""
+"""A handler, or a hub, on a port."""
 
 import asyncio
 import os
 import socket
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
+from typing import Self
 
 from aiohttp import web
 
 from llmsim.server.app import handle
 from llmsim.server.hub import Hub
 from llmsim.server.log import LOG, ProtocolLog
+
+Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
 
 # With the usual 128, a burst of connections loses some SYNs, and their first tokens come seconds late.
 _BACKLOG = 4096
@@ -36,18 +40,18 @@ def url_of(sock: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-class Listener:
+class Port:
     """Serves inside `async with`. Leaving it ends the requests in flight and frees the port."""
 
-    def __init__(self, hub: Hub, sock: socket.socket) -> None:
-        self.hub = hub
+    def __init__(self, handler: Handler, sock: socket.socket) -> None:
+        self._handler = handler
         self.url = url_of(sock)
         self._socket = sock
 
-    async def __aenter__(self) -> "Listener":
+    async def __aenter__(self) -> Self:
         # The bare server, since an application's router and signals would cost a tenth of a reply.
         self._web = web.Server(
-            partial(handle, self.hub),
+            self._handler,
             handler_cancellation=True,  # Or a held client leaves unnoticed.
             access_log=None,
             logger=ProtocolLog(LOG),
@@ -59,8 +63,10 @@ class Listener:
         return self
 
     def _connect(self) -> asyncio.Protocol:
-        self.hub.connections += 1
         return self._web()
+
+    def _hang_up(self) -> None:
+        pass
 
     async def __aexit__(self, *_: object) -> None:
         # Stop accepting first: asyncio leaks a connection that is half accepted when its server closes.
@@ -69,9 +75,22 @@ class Listener:
         for _turn in range(4):
             await asyncio.sleep(0)
         self._server.close()
-        self.hub.hang_up()
+        self._hang_up()
         for connection in self._web.connections:
             if connection.transport is not None:
                 connection.transport.abort()
         await asyncio.sleep(0)
         await self._web.shutdown(0.1)
+
+
+class Listener(Port):
+    def __init__(self, hub: Hub, sock: socket.socket) -> None:
+        super().__init__(partial(handle, hub), sock)
+        self.hub = hub
+
+    def _connect(self) -> asyncio.Protocol:
+        self.hub.connections += 1
+        return super()._connect()
+
+    def _hang_up(self) -> None:
+        self.hub.hang_up()

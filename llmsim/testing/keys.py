@@ -92,6 +92,7 @@ class When(TypedDict, total=False):
     tool_result: bool | str
     turn: int
     body: Mapping[str, Any]
+    exact: bool
     nth: int
     every: int
     chance: float

@@ -1,0 +1,28 @@
+"""Options that several commands take."""
+
+import os
+from pathlib import Path
+
+import click
+
+from llmsim.tools.http_client import Target
+
+FORCE = click.option("--force", is_flag=True, help="Overwrite the file if it exists.")
+TIMING = click.option("--timing", is_flag=True, help="Replay at the recorded pace. Otherwise: no delays.")
+
+
+def target(ctx: click.Context, param: click.Parameter, url: str) -> Target:
+    try:
+        return Target(url)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+def check_writable(path: Path, force: bool) -> None:
+    """Refuse now, before there is anything to lose."""
+    if path.is_file() and not force:
+        raise click.ClickException(f"{path} exists. Name another file, or add --force to overwrite it.")
+    if not path.parent.is_dir():
+        raise click.ClickException(f"cannot write {path}: there is no folder {path.parent}")
+    if not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise click.ClickException(f"cannot write {path}: permission denied")

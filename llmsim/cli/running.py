@@ -1,0 +1,38 @@
+"""What the commands that listen on a port have in common."""
+
+import asyncio
+import signal
+import socket
+from contextlib import suppress
+
+import click
+
+from llmsim.server.listener import bind
+
+
+def listen(host: str, port: int, failure: type[click.ClickException] = click.ClickException) -> socket.socket:
+    try:
+        sock = bind(host, port)
+    except OSError as error:
+        raise failure(f"{error.strerror}. Choose another --port or --host.") from None
+    _raise_file_limit()
+    return sock
+
+
+def stop_signal() -> asyncio.Event:
+    """An event that SIGINT and SIGTERM set."""
+    stop = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        with suppress(NotImplementedError):  # On Windows, Ctrl-C arrives as KeyboardInterrupt.
+            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    return stop
+
+
+def _raise_file_limit() -> None:
+    """The usual soft limit, 1,024 or 256, is fewer connections than a benchmark opens."""
+    with suppress(ImportError, ValueError, OSError):
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = 10_240 if hard == resource.RLIM_INFINITY else min(hard, 1 << 20)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))

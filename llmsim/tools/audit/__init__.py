@@ -1,0 +1,1 @@
+"""Drive scenarios through a gateway, and compare what comes out with the journal."""

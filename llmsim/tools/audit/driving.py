@@ -1,0 +1,212 @@
+"""Send each case through the gateway to llmsim's own port, and collect the results."""
+
+import asyncio
+import os
+import re
+import socket
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from functools import partial
+from itertools import chain, count
+
+from aiohttp import web
+
+from llmsim import jsonio
+from llmsim.journal import Exchange
+from llmsim.jsonio import Json
+from llmsim.scenario.loading import load_scenario
+from llmsim.server.app import handle
+from llmsim.server.fields import Fields
+from llmsim.server.hub import ROOT, Hub
+from llmsim.server.listener import Port
+from llmsim.server.space import Space
+from llmsim.tools import http_client
+from llmsim.tools.audit.cases import HANG_UP, HELD, HOLD, Case, cases
+from llmsim.tools.audit.judging import Difference, differences
+from llmsim.tools.audit.reading import Reading, read
+from llmsim.tools.http_client import Connection, Received, Target, UnreachableError
+from llmsim.wire.http import Headers
+
+_MARK = re.compile(rb"audit[0-9a-f]{8}x\d+")
+
+
+class AuditError(Exception):
+    """The audit could not be made, which is neither a pass nor a finding."""
+
+
+@dataclass
+class Settings:
+    gateway: Target
+    model: str
+    headers: Headers
+    protocols: Collection[str]
+    only: Collection[str]  # Patterns of case ids. None given: all cases.
+    timeout: float  # For a whole reply.
+    patience: float  # For the gateway to pass on a token or a hang-up.
+    concurrency: int
+
+
+@dataclass
+class Result:
+    case: Case
+    request: Json
+    received: Received
+    exchanges: list[Exchange] = field(default_factory=list)  # Several if the gateway retried.
+    differences: list[Difference] = field(default_factory=list)
+    untested: str | None = None  # Why the case says nothing about the gateway.
+
+    @property
+    def arrived(self) -> Reading:
+        return read(self.received.status, self.received.body, self.received.ended)
+
+
+@dataclass
+class Audit:
+    results: list[Result]
+    not_served: dict[str, str]  # What came back instead, by protocol and mode.
+
+
+class Driver:
+    """`progress` hears how many cases are done, and of how many."""
+
+    def __init__(self, settings: Settings, progress: Callable[[int, int], object]) -> None:
+        self._settings, self._progress = settings, progress
+        self._hub = Hub(load_scenario({}))
+        self._turns = asyncio.Semaphore(settings.concurrency)
+        self._run, self._numbers = os.urandom(4).hex(), count()  # New prompts, which no cache can answer.
+        self._unframed: set[str] = set()
+        self._done = self._total = 0
+
+    async def run(self, sock: socket.socket) -> Audit:
+        async with Port(partial(handle, self._hub, choose_space=self._space_of), sock) as port:
+            try:
+                audit = await self._audit(port.url)
+            except* UnreachableError as errors:
+                raise AuditError(str(errors.exceptions[0])) from None
+            finally:
+                self._hub.hang_up()
+        return audit
+
+    def _space_of(self, request: web.BaseRequest, body: bytes) -> str:
+        found = _MARK.search(body)
+        name = found[0].decode() if found else ROOT
+        if request.version < (1, 1):
+            self._unframed.add(name)
+        return name if name in self._hub.spaces else ROOT
+
+    async def _audit(self, own_url: str) -> Audit:
+        exits = [cases(protocol, stream) for protocol in self._settings.protocols for stream in (True, False)]
+        probes = await self._all([next(rest) for rest in exits])
+        served = [(probe, rest) for probe, rest in zip(probes, exits, strict=True) if probe.exchanges]
+        if not served:
+            raise AuditError(
+                f"the gateway never called llmsim. It answered a chat request with "
+                f"{probes[0].arrived}.\nPoint it at {own_url}/v1, and check --model and --api-key."
+            )
+        todo = [case for case in chain.from_iterable(rest for _, rest in served) if self._is_wanted(case)]
+        results = [probe for probe, _ in served if self._is_wanted(probe.case)]
+        if not todo and not results:
+            raise AuditError(
+                "--only matches no case that the gateway serves. A case is like chat/stream/aborted."
+            )
+        self._done, self._total = len(results), len(results) + len(todo)
+        # Timed cases run on a quiet gateway. Failures come last, as they may trip a circuit breaker.
+        for stage in range(3):
+            results += await self._all([case for case in todo if _stage(case) == stage])
+        return Audit(
+            results, {probe.case.exit: str(probe.arrived) for probe in probes if not probe.exchanges}
+        )
+
+    def _is_wanted(self, case: Case) -> bool:
+        return not self._settings.only or any(matches(case.id, pattern) for pattern in self._settings.only)
+
+    async def _all(self, todo: list[Case]) -> list[Result]:
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(self._one(case)) for case in todo]
+        return [task.result() for task in tasks]
+
+    async def _one(self, case: Case) -> Result:
+        settings, mark = self._settings, f"audit{self._run}x{next(self._numbers)}"
+        body = case.body(settings.model, mark)
+        send = partial(http_client.request, settings.gateway, "POST", case.request.path, settings.headers)
+        async with self._turns:
+            space = self._hub.create(mark, case.scenario)
+            async with send(jsonio.dumps(body)) as connection:
+                result = Result(case, body, connection.received)
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(settings.timeout):
+                        await self._receive(connection, space, result)
+            left = (
+                case.name == HANG_UP and result.received.ended == "open" and bool(space.engine.held.get(HOLD))
+            )
+            if left and not await space.signal.until(lambda: space.journal.ended > 0, settings.patience):
+                waited = f"a request that is still open after {settings.patience:g} s"
+                result.differences.append(Difference("hang_up_ignored", "a client that hangs up", waited))
+            result.exchanges = [Exchange(dict(Fields(record))) for record in space.journal.records]
+            self._hub.remove(mark)
+        if not (case.name == HANG_UP and result.exchanges):
+            _judge(result, framed=mark not in self._unframed)
+        self._done += 1
+        if self._total:
+            self._progress(self._done, self._total)
+        return result
+
+    async def _receive(self, connection: Connection, space: Space, result: Result) -> None:
+        case, patience = result.case, self._settings.patience
+        if case.name in (HELD, HANG_UP):
+            reading = asyncio.create_task(_until_text(connection, result))
+            held = asyncio.create_task(space.signal.until(lambda: bool(space.engine.held.get(HOLD)), 1e6))
+            try:
+                await asyncio.wait([reading, held], return_when=asyncio.FIRST_COMPLETED)
+                if case.stream:
+                    await asyncio.wait([reading], timeout=patience)
+                if reading.done():
+                    reading.result()
+                elif case.name == HELD:
+                    result.differences.append(
+                        Difference("stream_buffered", "8 tokens, then a wait", f"no text in {patience:g} s")
+                    )
+            finally:
+                reading.cancel()
+                held.cancel()
+            if case.name == HANG_UP:
+                return
+            space.engine.release(HOLD)
+        await connection.finish()
+
+
+async def _until_text(connection: Connection, result: Result) -> None:
+    while result.received.ended == "open" and not result.arrived.choices[0].text:
+        await connection.read()
+
+
+def _stage(case: Case) -> int:
+    if case.name in (HELD, HANG_UP):
+        return 0
+    return 2 if case.direct.failed or "broken" in case.scenario.tags else 1
+
+
+def _judge(result: Result, framed: bool) -> None:
+    case, arrived = result.case, result.arrived
+    answered = [exchange for exchange in result.exchanges if exchange.rule is not None]
+    if answered:
+        # After retries, the reply may come from any of them.
+        judged = [differences(case, exchange, arrived, framed) for exchange in reversed(answered)]
+        result.differences.extend(sorted(judged, key=len)[0])
+    elif result.exchanges and case.scenario.dialect is not None:
+        result.untested = f"the {case.scenario.dialect} dialect refuses the gateway's request: {arrived}"
+    elif _stage(case) == 2:
+        result.untested = f"it never reached the scenario: {arrived}"
+    else:
+        result.differences.append(
+            Difference(
+                "failure_invented", "a good request", f"no call that llmsim could answer, and {arrived}"
+            )
+        )
+
+
+def matches(id: str, pattern: str) -> bool:
+    """Whether a pattern names some run of an id's parts. `*` stands for anything."""
+    return fnmatchcase(f"/{id}/", f"*/{pattern.strip('/')}/*")

@@ -1,0 +1,110 @@
+"""Captures, gathered into a scenario, and kept on disk in a state that always loads."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+from llmsim import jsonio, limits
+from llmsim.scenario.writing import to_yaml
+from llmsim.tools.capture import Capture, reply_keys, when_keys
+from llmsim.tools.credentials import Secrets
+
+_HEAD = "version: 1\nrules:\n"
+_ONCE = "    times: 1\n"
+_DEEPEST = limits.NESTING - 10  # A request's body sits a few levels down in its rule.
+
+
+class Recording:
+    """Equal requests get their replies in the recorded order, and the last one from then on."""
+
+    def __init__(self, timed: bool = False) -> None:
+        self.count = 0
+        self.secrets = Secrets()
+        self._timed = timed
+        self._rules: list[list[str]] = []  # Each one's name and `when`, its `times`, and its reply.
+        self._latest: dict[str, list[str]] = {}  # By `when`.
+        self._size = len(_HEAD)
+
+    @property
+    def text(self) -> str:
+        return "".join([_HEAD, *map("".join, self._rules)])
+
+    @property
+    def fits(self) -> bool:
+        return self._size <= limits.SCENARIO_BYTES
+
+    def add(self, capture: Capture) -> None:
+        self.count += 1
+        asked, when = capture.asked, {}
+        if asked is not None:
+            body = _parsed(asked.body)
+            self.secrets.learn(asked, body)
+            kept = {
+                key: value for key, value in self.secrets.without(body).items() if _depth(value) < _DEEPEST
+            }
+            path = unquote(asked.target.partition("?")[0]).partition("?")[0]
+            when = {"when": when_keys(self.secrets.masked(path), asked.method, kept, len(kept) == len(body))}
+        bodiless = asked is not None and asked.method == "HEAD"
+        reply = reply_keys(self.secrets.cleaned(capture.received), self._timed, bodiless)
+        head = f"  - name: exchange {self.count}\n" + (to_yaml(when, "    ") if when else "")
+        rule, key = [head, "", to_yaml(reply, "    ")], json.dumps(when, sort_keys=True)
+        if key in self._latest:
+            self._latest[key][1] = _ONCE
+        self._latest[key] = rule
+        self._rules.append(rule)
+        self._size += len(_ONCE) + len("".join(rule).encode())
+
+    def keep_only_the_last(self) -> None:
+        self._rules = self._rules[-1:]
+        self._latest = {key: rule for key, rule in self._latest.items() if rule is self._rules[0]}
+        self._size = len(self.text.encode())
+
+
+class RecordingFile:
+    """A recording that is saved after each exchange. When it outgrows a scenario, a new file begins."""
+
+    def __init__(self, path: Path, timed: bool) -> None:
+        self.path = self._first = path
+        self.recording = Recording(timed)
+        self._files = 1
+        self._saved = False
+
+    def add(self, capture: Capture) -> None:
+        self.recording.add(capture)
+        if self._saved and not self.recording.fits:
+            self.recording.keep_only_the_last()
+            while self.path.exists():
+                self._files += 1
+                self.path = self._first.with_stem(f"{self._first.stem}-{self._files}")
+        save(self.path, self.recording.text)
+        self._saved = True
+
+
+def save(path: Path, text: str) -> None:
+    """Write the whole file or leave it as it was."""
+    if path.exists() and not path.is_file():  # Such as /dev/stdout, which must not be replaced.
+        path.write_bytes(text.encode())
+        return
+    path = path.resolve()
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        draft.write_bytes(text.encode())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _parsed(body: bytes) -> dict[str, Any]:
+    try:
+        value = jsonio.loads(body)
+    except ValueError:
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def _depth(value: Any) -> int:
+    if not isinstance(value, dict | list):
+        return 0
+    return 1 + max(map(_depth, value.values() if isinstance(value, dict) else value), default=0)
