@@ -31,6 +31,15 @@ def _once(name, wanted, install):
     return folder
 
 
+def python_3(minor):
+    """That Python, from the path or from pyenv."""
+    found = [shutil.which(f"python3.{minor}"), *Path.home().glob(f".pyenv/versions/3.{minor}.*/bin/python")]
+    for python in filter(None, found):
+        if subprocess.run([python, "-c", ""], capture_output=True).returncode == 0:
+            return python
+    return pytest.fail(f"this test needs python3.{minor} on the path", False)
+
+
 def python_packages(name, *requirements, python=sys.executable):
     """The `bin` folder of a virtual environment that has these packages."""
 

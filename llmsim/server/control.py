@@ -1,9 +1,11 @@
 """The controls. HTTP, `Simulator` and `RemoteSimulator` all come here, with a method, a path and a body."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from math import isfinite
+from time import monotonic
 from typing import Any, NamedTuple
 
 from llmsim import __version__, jsonio
@@ -14,6 +16,8 @@ from llmsim.scenario.mistakes import ScenarioError
 from llmsim.scenario.schema import Scenario, as_data
 from llmsim.server.fields import Fields
 from llmsim.server.hub import Hub
+from llmsim.server.overview import in_brief
+from llmsim.server.page import description
 from llmsim.server.space import Space
 from llmsim.values import suggest
 from llmsim.wire.http import Refusal
@@ -44,17 +48,28 @@ class Order:
 
     @property
     def timeout(self) -> float:
+        return self.seconds("timeout", _TIMEOUT)
+
+    def seconds(self, key: str, default: float) -> float:
         try:
-            seconds = float(self.query.get("timeout", _TIMEOUT))
+            seconds = float(self.query.get(key, default))
         except ValueError:
             seconds = -1
         if seconds < 0 or not isfinite(seconds):
-            raise Refusal(400, f"`timeout` is a number of seconds, not {self.query['timeout']!r:.60}")
+            raise Refusal(400, f"`{key}` is a number of seconds, not {self.query[key]!r:.60}")
         return seconds
 
 
 async def health(order: Order) -> Json:
     return {"status": "ok", "version": __version__}
+
+
+async def openapi(order: Order) -> Json:
+    return description()
+
+
+async def list_spaces(order: Order) -> Json:
+    return {"spaces": sorted(order.hub.spaces)}
 
 
 async def get_scenario(order: Order) -> Json:
@@ -98,6 +113,30 @@ async def journal(order: Order) -> Json:
     records = space.journal.records
     shown = [*islice(reversed(records), last)][::-1]
     return {"exchanges": [Fields(record) for record in shown], "dropped": space.journal.dropped}
+
+
+async def get_exchange(order: Order) -> Json:
+    for record in reversed(order.space.journal.records):
+        if str(record.ordinal) == order.name:
+            return dict(Fields(record))
+    raise Refusal(404, f"the journal has no exchange {order.name!r:.60}")
+
+
+async def overview(order: Order) -> Json:
+    space, since, now = order.space, order.seconds("since", 0), monotonic()
+    records, briefs = [*space.journal.records], []
+    for record in records:
+        if record.duration is None or record.started + record.duration >= since:
+            briefs.append(in_brief(record))
+            await asyncio.sleep(0)  # Reading a full journal must not delay the streams.
+    return {
+        "now": now,
+        "oldest": records[0].started if records else None,
+        "dropped": space.journal.dropped,
+        "paused": space.engine.paused,
+        "holds": {name: len(jobs) for name, jobs in space.engine.held.items() if jobs},
+        "exchanges": briefs,
+    }
 
 
 async def wait_held(order: Order) -> Json:
@@ -204,10 +243,14 @@ class Control(NamedTuple):
 # By method and path. `*` stands for one segment.
 CONTROLS = {
     ("GET", "/_llmsim/health"): Control(health),
+    ("GET", "/_llmsim/openapi.json"): Control(openapi),
+    ("GET", "/_llmsim/spaces"): Control(list_spaces),
     ("GET", "/_llmsim/scenario"): Control(get_scenario),
     ("PUT", "/_llmsim/scenario"): Control(put_scenario, ("name",)),
     ("POST", "/_llmsim/rules"): Control(add_rule),
     ("GET", "/_llmsim/journal"): Control(journal, ("last", "count", "timeout")),
+    ("GET", "/_llmsim/journal/*"): Control(get_exchange),
+    ("GET", "/_llmsim/overview"): Control(overview, ("since",)),
     ("GET", "/_llmsim/holds/*"): Control(wait_held, ("count", "timeout")),
     ("POST", "/_llmsim/holds/*/release"): Control(release),
     ("POST", "/_llmsim/pause"): Control(pause),

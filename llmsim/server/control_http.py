@@ -10,6 +10,7 @@ from llmsim.server.control import Order, perform
 from llmsim.server.guard import check_origin, check_token
 from llmsim.server.hub import Hub
 from llmsim.server.intake import read_body
+from llmsim.server.page import FILES, serve_file
 from llmsim.wire.http import JSON, Refusal
 
 _HEADERS = {"content-type": JSON, "cache-control": "no-store", "x-content-type-options": "nosniff"}
@@ -17,6 +18,8 @@ _HEADERS = {"content-type": JSON, "cache-control": "no-store", "x-content-type-o
 
 async def serve_control(hub: Hub, space: str, path: str, request: web.BaseRequest) -> web.StreamResponse:
     method = "GET" if request.method == "HEAD" else request.method
+    if method == "GET" and (path in FILES or path == "/_llmsim"):
+        return serve_file(path)
     try:
         if path != "/_llmsim/health":
             check_origin(request.headers, any_host=bool(hub.token))
@@ -26,7 +29,7 @@ async def serve_control(hub: Hub, space: str, path: str, request: web.BaseReques
     except Refusal as refusal:
         data = jsonio.dumps({"error": refusal.message, **refusal.details})
         return web.Response(body=data, status=refusal.status, headers=_HEADERS)
-    if "exchanges" in answer and request.method == "GET":
+    if path == "/_llmsim/journal" and request.method == "GET":
         return await _stream_journal(answer, request)
     return web.Response(body=jsonio.dumps(answer, fallback=dict), headers=_HEADERS)
 

@@ -1,0 +1,275 @@
+openapi: 3.1.0
+info:
+  title: llmsim controls
+  description: >-
+    Script an llmsim server, steer the requests in flight, and read the journal. Every route also exists under
+    /s/NAME, where it acts on that space: put the prefix in the client's base URL, or send x-llmsim-space.
+  version: "1"
+servers: [{url: /}]
+security: [{token: []}, {}]
+paths:
+  /_llmsim/health:
+    get:
+      operationId: health
+      summary: 200 whatever the scenario says
+      security: []
+      responses:
+        "200": {description: Serving, content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}}
+  /_llmsim/openapi.json:
+    get:
+      operationId: getOpenapi
+      summary: This description
+      responses:
+        "200": {description: The description, content: {application/json: {schema: {type: object}}}}
+        default: &refused {$ref: "#/components/responses/Refused"}
+  /_llmsim/scenario:
+    parameters: &in_space [{$ref: "#/components/parameters/Space"}]
+    get:
+      operationId: getScenario
+      summary: The scenario in force
+      responses:
+        "200": {description: The scenario, content: {application/json: &scenario {schema: {$ref: "#/components/schemas/Scenario"}}}}
+        default: *refused
+    put:
+      operationId: putScenario
+      summary: Replace the scenario, or make a new space with it
+      parameters:
+        - {name: name, in: query, description: A known scenario in place of a body, schema: {type: string}}
+      requestBody: {content: {application/json: *scenario, application/yaml: {schema: {type: string}}}}
+      responses: &ok
+        "200": {$ref: "#/components/responses/Ok"}
+        default: *refused
+  /_llmsim/rules:
+    parameters: *in_space
+    post:
+      operationId: addRule
+      summary: Add a rule ahead of the scenario's own
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object, description: "Reply keys, with optional name, when and times"}}}
+      responses:
+        "200":
+          description: Added
+          content: {application/json: {schema: {type: object, required: [name], properties: {name: {type: string}}}}}
+        default: *refused
+  /_llmsim/journal:
+    parameters: *in_space
+    get:
+      operationId: getJournal
+      summary: The exchanges, oldest first
+      parameters:
+        - {name: last, in: query, description: Only the newest so many, schema: &count {type: integer, minimum: 0}}
+        - {name: count, in: query, description: Wait until so many have ended, schema: *count}
+        - &timeout {name: timeout, in: query, description: Seconds before a 408, schema: {type: number, minimum: 0, default: 5}}
+      responses:
+        "200": {description: The journal, content: {application/json: {schema: {$ref: "#/components/schemas/Journal"}}}}
+        default: *refused
+  /_llmsim/journal/{ordinal}:
+    parameters: *in_space
+    get:
+      operationId: getExchange
+      summary: One exchange
+      parameters: [{name: ordinal, in: path, required: true, schema: *count}]
+      responses:
+        "200": {description: The exchange, content: {application/json: {schema: {$ref: "#/components/schemas/Exchange"}}}}
+        default: *refused
+  /_llmsim/overview:
+    parameters: *in_space
+    get:
+      operationId: getOverview
+      summary: The holds, the pause, and a line for each exchange
+      parameters:
+        - {name: since, in: query, description: "An earlier `now`: leave out what had ended by then", schema: {type: number, minimum: 0}}
+      responses:
+        "200": {description: The overview, content: {application/json: {schema: {$ref: "#/components/schemas/Overview"}}}}
+        default: *refused
+  /_llmsim/spaces:
+    get:
+      operationId: listSpaces
+      summary: The spaces' names. The root's is empty
+      responses:
+        "200":
+          description: The names
+          content:
+            application/json:
+              schema: {type: object, required: [spaces], properties: {spaces: &strings {type: array, items: {type: string}}}}
+        default: *refused
+  /_llmsim/holds/{name}:
+    parameters: *in_space
+    get:
+      operationId: waitHeld
+      summary: Wait until requests are at a hold
+      parameters:
+        - &name {name: name, in: path, required: true, schema: {type: string}}
+        - {name: count, in: query, schema: {type: integer, minimum: 0, default: 1}}
+        - *timeout
+      responses:
+        "200":
+          description: They are there
+          content: {application/json: {schema: {type: object, required: [held], properties: {held: *count}}}}
+        default: *refused
+  /_llmsim/holds/{name}/release:
+    parameters: *in_space
+    post:
+      operationId: release
+      summary: Open a hold, until a reset or a new scenario
+      parameters: [*name]
+      responses:
+        "200":
+          description: Open
+          content: {application/json: {schema: {type: object, required: [released], properties: {released: *count}}}}
+        default: *refused
+  /_llmsim/pause:
+    parameters: *in_space
+    post:
+      operationId: pause
+      summary: Pause the engine, and abort or keep what is in flight
+      requestBody:
+        content: {application/json: {schema: {type: object, properties: {mode: {type: string, enum: [abort, keep], default: abort}}}}}
+      responses: &paused
+        "200": {description: The pause's mode, content: {application/json: {schema: {$ref: "#/components/schemas/Pause"}}}}
+        default: *refused
+  /_llmsim/resume:
+    parameters: *in_space
+    post: {operationId: resume, summary: End a pause, responses: *paused}
+  /_llmsim/abort:
+    parameters: *in_space
+    post:
+      operationId: abort
+      summary: Abort the requests in flight
+      responses:
+        "200":
+          description: Aborted
+          content: {application/json: {schema: {type: object, required: [aborted], properties: {aborted: *count}}}}
+        default: *refused
+  /_llmsim/verify:
+    parameters: *in_space
+    get:
+      operationId: verify
+      summary: 409 with what would be a false green
+      responses:
+        "200":
+          description: Nothing is amiss
+          content: {application/json: {schema: {type: object, required: [problems], properties: {problems: *strings}}}}
+        default: *refused
+  /_llmsim/reset:
+    parameters: *in_space
+    post: {operationId: reset, summary: Start over with the starting scenario, responses: *ok}
+  /s/{name}:
+    delete: {operationId: removeSpace, summary: Remove a space, parameters: [*name], responses: *ok}
+
+components:
+  securitySchemes:
+    token: {type: apiKey, in: header, name: x-llmsim-token, description: The server's --control-token}
+  parameters:
+    Space: {name: x-llmsim-space, in: header, description: The space to act on, schema: {type: string}}
+  responses:
+    Ok:
+      description: Done
+      content: {application/json: {schema: {type: object, required: [status], properties: {status: {type: string}}}}}
+    Refused:
+      description: 400 a mistake, 401 no token, 403 another origin, 404 no such thing, 408 a wait timed out, 409 a false green
+      content: {application/json: {schema: {$ref: "#/components/schemas/Refusal"}}}
+  schemas:
+    Health:
+      type: object
+      required: [status, version]
+      properties: {status: &string {type: string}, version: *string}
+    Refusal:
+      type: object
+      required: [error]
+      properties: {error: *string, mistakes: *strings, problems: *strings}
+    Scenario: {type: object, description: "`llmsim schema` prints its JSON Schema", additionalProperties: true}
+    Pause:
+      type: object
+      required: [paused]
+      properties: {paused: &maybe_string {type: [string, "null"]}}
+    Journal:
+      type: object
+      required: [exchanges, dropped]
+      properties:
+        exchanges: {type: array, items: {$ref: "#/components/schemas/Exchange"}}
+        dropped: *count
+    Exchange:
+      type: object
+      required: [ordinal, rule, unmatched, status, ended, started, duration, unfired, truncated, request, truth, reported, marks, frames, sent]
+      properties:
+        ordinal: *count
+        rule: *maybe_string
+        unmatched: &boolean {type: boolean}
+        status: &maybe_count {type: [integer, "null"]}
+        ended: &ended {$ref: "#/components/schemas/Ended"}
+        started: &time {type: number, description: The server's monotonic clock in seconds}
+        duration: {type: [number, "null"]}
+        unfired: *strings
+        truncated: *boolean
+        request: {$ref: "#/components/schemas/Request"}
+        truth: {$ref: "#/components/schemas/Truth"}
+        reported: &reported {$ref: "#/components/schemas/Reported"}
+        marks: {type: array, items: {$ref: "#/components/schemas/Mark"}}
+        frames: {type: array, items: {$ref: "#/components/schemas/Frame"}}
+        sent: {type: string, description: The body as text before any gzip}
+        sent_bytes: {type: string, description: The exact bytes in base64 where they differ from `sent`}
+    Ended: {type: string, enum: [clean, close, reset, client_left, open]}
+    Request:
+      type: object
+      required: [method, path, headers, body]
+      properties:
+        method: *string
+        path: *string
+        headers: {type: object, additionalProperties: *string}
+        body: {description: Parsed if it is JSON and else text}
+    Truth:
+      type: object
+      required: [reason, tokens, reasoning_tokens, max_tokens, text, reasoning, tool_calls, complete]
+      properties:
+        reason: {type: [string, "null"], description: "stop, length, tool_calls or abort. Null if nothing was generated"}
+        tokens: *count
+        reasoning_tokens: *count
+        max_tokens: *maybe_count
+        text: *string
+        reasoning: *string
+        tool_calls: {type: array, items: {$ref: "#/components/schemas/ToolCall"}}
+        complete: *boolean
+        choices: {type: array, items: {$ref: "#/components/schemas/Truth"}}
+    ToolCall:
+      type: object
+      required: [name, arguments]
+      properties: {name: *string, arguments: *string}
+    Reported:
+      type: object
+      required: [finish_reason, completion_tokens]
+      properties: {finish_reason: *maybe_string, completion_tokens: *maybe_count}
+    Mark:
+      type: object
+      required: [what, time, frames]
+      properties: {what: *string, time: *time, frames: *count}
+    Frame:
+      type: object
+      required: [kinds, time, size, event]
+      properties: {kinds: *strings, time: *time, size: *count, event: *maybe_string}
+    Overview:
+      type: object
+      required: [now, oldest, dropped, paused, holds, exchanges]
+      properties:
+        now: *time
+        oldest: {type: [number, "null"], description: When the oldest exchange that is kept started}
+        dropped: *count
+        paused: *maybe_string
+        holds: {type: object, additionalProperties: *count}
+        exchanges: {type: array, items: {$ref: "#/components/schemas/Brief"}}
+    Brief:
+      type: object
+      required: [ordinal, started, method, path, rule, status, ended, frames, truth, reported, flags]
+      properties:
+        ordinal: *count
+        started: *time
+        method: *string
+        path: *string
+        rule: *maybe_string
+        status: *maybe_count
+        ended: *ended
+        frames: *count
+        truth: {type: object, required: [reason, tokens], properties: {reason: *maybe_string, tokens: *count}}
+        reported: *reported
+        flags: *strings
