@@ -18,6 +18,7 @@ TASKS = {
     "serve": (False, [["llmsim", "serve"]]),
     "test": (True, [["pytest", "-n", "auto", "--maxprocesses", "8"]]),
     "lint": (True, [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]]),
+    "image": (True, [["python", "-m", "e2e.image"]]),
     "e2e": (True, [["python", "-m", "e2e"]]),
     "bench": (True, [["python", "-m", "bench"]]),
 }

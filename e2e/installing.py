@@ -67,3 +67,15 @@ def program(name, debian_package):
         _run("env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "install", "-y", debian_package)
     found = shutil.which(name, path=path)
     return found or pytest.fail(f"this test needs {name}: apt-get install {debian_package}", False)
+
+
+def conda_program(name):
+    """The path of a program: one that is installed already, or else conda-forge's."""
+    if found := shutil.which(name):
+        return found
+    micromamba = shutil.which("micromamba") or pytest.fail(f"this test needs {name}, or micromamba", False)
+
+    def install(folder):
+        _run(micromamba, "create", "--yes", "--prefix", folder / "env", "--channel", "conda-forge", name)
+
+    return next(_once(name, name, install).glob(f"env/**/{name}"))

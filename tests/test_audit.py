@@ -20,6 +20,7 @@ from tests.support.processes import run
 PLANTED = {
     None: set(),
     "retries": set(),
+    "cools down": set(),
     "rewrites harmlessly": set(),
     "relabels length": {"finish_reason_changed"},
     "relabels abort": {"abort_hidden"},
@@ -49,7 +50,7 @@ def free_port():
 
 async def audit(url, sock, only=(), patience=10, timeout=30):
     headers = [("content-type", "application/json"), ("anthropic-version", "2023-06-01")]
-    settings = Settings(Target(url), "m", headers, PROTOCOLS, only, timeout, patience, 64)
+    settings = Settings(Target(url), "m", headers, PROTOCOLS, only, timeout, patience, 24)
     return Report(await Driver(settings, lambda *_: None).run(sock), [], [])
 
 
@@ -69,7 +70,7 @@ async def test_a_planted_fault_is_found_and_nothing_else(aiohttp_server, monkeyp
         str(server.make_url("")), sock, patience=1 if fault in ("buffers", "keeps going") else 10
     )
     assert {finding.difference.kind for finding in report.findings} == PLANTED[fault], report.text()
-    assert len(report.json()["not_served"]) == 8
+    assert (len(report.json()["not_served"]), report.json()["untested"]) == (8, {})
 
 
 async def test_a_client_that_is_left_waiting(aiohttp_server):

@@ -247,6 +247,7 @@ def short_stop(ask, llmsim):
 def comments_before_data(ask, llmsim):
     got = ask()
     assert (got.chunks[:3], said(got).text) == ([b": OPENROUTER PROCESSING\n\n"] * 3, FOX)
+    assert said(ask(stream=False)).text == FOX
 
 
 @check

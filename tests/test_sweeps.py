@@ -43,6 +43,11 @@ def test_a_sweep_has_a_case_for_each_scenario_and_skips_what_cannot_fire_or_end(
     result.stdout.fnmatch_lines(["*has no place in the reply to this test's request*"])
 
 
+def test_frames_of_another_protocol_fail_no_client(pytester):
+    test = "@pytest.mark.llmsim_sweep(['frames', 'broken'])\n" + SENDS % "'responses'" + "; assert False"
+    assert outcomes(pytester, test)[1] == {"skipped": 1}
+
+
 def test_every_byte_is_cut_once_in_each_way(pytester):
     test = """
 seen = []

@@ -102,6 +102,6 @@ def _headers(key: str | None, given: tuple[str, ...]) -> Headers:
 
 def _progress(done: int, total: int) -> None:
     if sys.stderr.isatty():
-        click.echo(f"\r{done} of {total} cases" if done < total else "\r\x1b[K", nl=False, err=True)
+        click.echo(f"{done} of {total} cases\r" if done < total else "\x1b[K", nl=False, err=True)
     elif done * 5 // total > (done - 1) * 5 // total:
         click.echo(f"{done} of {total} cases", err=True)

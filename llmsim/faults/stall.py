@@ -11,6 +11,7 @@ from pydantic import AfterValidator, Field, PlainValidator, WithJsonSchema, mode
 from llmsim.faults.base import Interjection, Item, Stage
 from llmsim.faults.insert import Inserted, extra_frame
 from llmsim.values import DURATION_SCHEMA, Duration, seconds
+from llmsim.wire.frames import Run
 from llmsim.wire.steps import Wait
 
 
@@ -60,10 +61,12 @@ class Stall(Interjection):
                 yield Wait(self.keepalive, endless)
                 if stage.interrupted and not replaying:
                     return
-                yield (
-                    stage.ping()
-                    if self.ping is None
-                    else replace(extra_frame(stage, self.ping), kinds=("ping",))
-                )
+                yield self._ping(stage)
                 waited = beat * self.keepalive
         yield Wait(total - waited, endless)
+
+    def _ping(self, stage: Stage) -> Run:
+        usual = stage.ping()
+        if self.ping is None or usual.data().isspace():  # A unary body takes nothing but white space.
+            return usual
+        return replace(extra_frame(stage, self.ping), kinds=usual.kinds)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from llmsim.jsonio import Json
 from llmsim.protocols.registry import protocol_named
 from llmsim.scenario.checks import GENERATION_PATHS
-from llmsim.scenario.schema import Scenario
+from llmsim.scenario.schema import Scenario, as_data
 from llmsim.wire.http import Refusal
 
 PATHS = {protocol: path for path, protocol in GENERATION_PATHS.items()}
@@ -42,6 +42,13 @@ class Example(NamedTuple):
             elif self.protocol in ("chat", "completions"):
                 body.setdefault("stream_options", {"include_usage": True})
         return Example(self.path, body)
+
+
+def written_for(scenario: Scenario) -> str | None:
+    """The example's protocol, if a fault writes JSON of its own, which would be nonsense on another."""
+    faults = [as_data(fault) for fault in scenario.faults]
+    writes = any("set" in one or "with" in one or isinstance(one.get("insert"), dict) for one in faults)
+    return example_of(scenario).protocol if writes else None
 
 
 def example_of(scenario: Scenario, protocol: str | None = None) -> Example:

@@ -196,7 +196,7 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestR
     report = yield
     if _IN_USE in item.stash and report.when != "teardown":
         case = item.stash.get(_CASE, None)
-        if case is not None and report.when == "call" and report.passed:
+        if case is not None and report.when == "call" and not report.skipped:
             _weigh(case, item, report)
         item.stash[_PASSED] = report.passed
         if report.failed:
@@ -209,9 +209,9 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestR
 def _weigh(case: "Case", item: pytest.Item, report: pytest.TestReport) -> None:
     """A case of a sweep that tested nothing does not pass."""
     journal = item.stash[_IN_USE].journal
-    if problem := case.shortfall(journal):
+    if report.passed and (problem := case.shortfall(journal)):
         report.outcome, report.longrepr = "failed", problem
-    elif reason := case.missed(journal):
+    elif reason := case.misfit(journal) or (report.passed and case.missed(journal)):
         report.outcome, report.longrepr = "skipped", (str(item.path), (item.location[1] or 0) + 1, reason)
 
 

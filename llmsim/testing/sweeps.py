@@ -7,7 +7,7 @@ from math import inf
 from typing import Any
 
 from llmsim.journal import Exchange
-from llmsim.pipeline.examples import example_of
+from llmsim.pipeline.examples import PATHS, example_of, written_for
 from llmsim.pipeline.offline import respond
 from llmsim.scenario.library import ScenarioSource, bundled, resolve, tagged
 from llmsim.scenario.schema import PROTOCOLS, as_data
@@ -18,6 +18,7 @@ from llmsim.wire.steps import Hold, Wait, Write
 WAYS = ("clean", "close", "reset")
 _GRACE = "5ms"  # A tenth of the default, since a sweep of bytes has thousands of breaks.
 _MOST_PLACES = 20_000
+_HANGS = "this reply never ends by itself: sweep the tag `hangs`, with a client that has a timeout"
 _PROSE = ("description", "symptom", "source", "tags", "example")
 
 
@@ -26,6 +27,7 @@ class Case:
     id: str
     data: dict[str, Any]
     skip: str | None = None
+    protocol: str | None = None  # The only one on which it makes sense.
 
     @cached_property
     def strict(self) -> bool:
@@ -35,6 +37,11 @@ class Case:
     def recipe(self) -> str:
         """The scenario, to save as a file."""
         return to_yaml({key: value for key, value in self.data.items() if key not in _PROSE})
+
+    def misfit(self, journal: list[Exchange]) -> str | None:
+        if self.protocol and journal and all(one.request.path != PATHS[self.protocol] for one in journal):
+            return f"this scenario is written for the protocol {self.protocol}"
+        return None
 
     def missed(self, journal: list[Exchange]) -> str | None:
         """Why this case never met the client, if so."""
@@ -74,13 +81,12 @@ def sweep(tags: str | Iterable[str] = (), without: str | Iterable[str] = ()) -> 
     names = [name for name in tagged(wanted) if name not in left_out]
     if not names:
         raise ValueError(f"no bundled scenario has all of the tags {wanted} and none of {unwanted}")
-    hangs = "this reply never ends by itself: sweep the tag `hangs`, with a client that has a timeout"
-    return [
-        Case(
-            name, as_data(bundled(name)), hangs if "hangs" in set(bundled(name).tags) - set(wanted) else None
-        )
-        for name in names
-    ]
+    cases = []
+    for name in names:
+        scenario = bundled(name)
+        skip = _HANGS if "hangs" in scenario.tags and "hangs" not in wanted else None
+        cases.append(Case(name, as_data(scenario), skip, written_for(scenario)))
+    return cases
 
 
 def cuts(

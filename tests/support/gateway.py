@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import time
 from contextlib import suppress
 
 import aiohttp
@@ -34,12 +35,16 @@ def gateway(upstream, fault=None):
             return web.json_response({"choices": [{"message": {"content": "hi"}, "finish_reason": "stop"}]})
         if fault == "refuses choices" and body.get("n", 1) > 1:
             return web.json_response({"error": "no"}, status=500)
+        if time.monotonic() < cooling["until"]:
+            return web.json_response({"error": "cooling down"}, status=429)
         relayed = relay(request, body)
         return await (asyncio.shield(relayed) if fault == "keeps going" else relayed)
 
     async def relay(request, body):
         for tries_left in (2, 1, 0) if fault == "retries" else (0,):
             async with request.app[key].post(upstream + request.path, json=body) as answer:
+                if fault == "cools down" and answer.status >= 429:
+                    cooling["until"] = time.monotonic() + 0.3
                 if answer.status < 429 or not tries_left:
                     with suppress(ConnectionError):
                         return await pass_on(request, answer)
@@ -73,6 +78,7 @@ def gateway(upstream, fault=None):
             while frame := await answer.content.readuntil(b"\n\n"):
                 yield frame
 
+    cooling = {"until": 0}
     key, app = web.AppKey("session", aiohttp.ClientSession), web.Application()
     app.cleanup_ctx.append(session)
     app.router.add_post("/v1/chat/completions", handle)

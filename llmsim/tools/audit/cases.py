@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from llmsim.jsonio import Json
-from llmsim.pipeline.examples import Example, example_of
+from llmsim.pipeline.examples import Example, example_of, written_for
 from llmsim.pipeline.offline import respond
 from llmsim.scenario.library import bundled, bundled_files
 from llmsim.scenario.loading import load_scenario
@@ -66,8 +66,8 @@ class Case:
 def cases(protocol: str, stream: bool) -> Iterator[Case]:
     """The first is the plain reply."""
     for name, scenario in _scenarios().items():
-        own = example_of(scenario)
-        if scenario.dialect in ("openai", "anthropic") and own.protocol != protocol:
+        confined = scenario.dialect in ("openai", "anthropic") or written_for(scenario)
+        if confined and example_of(scenario).protocol != protocol:
             continue
         request = example_of(scenario, protocol)
         if bool(request.body.get("stream")) != stream:

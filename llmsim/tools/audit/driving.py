@@ -30,6 +30,7 @@ from llmsim.tools.http_client import Connection, Received, Target, UnreachableEr
 from llmsim.wire.http import Headers
 
 _MARK = re.compile(rb"audit[0-9a-f]{8}x\d+")
+_RECOVERY_INTERVAL = 0.5
 
 
 class AuditError(Exception):
@@ -77,7 +78,8 @@ class Driver:
         self._turns = asyncio.Semaphore(settings.concurrency)
         self._run, self._numbers = os.urandom(4).hex(), count()  # New prompts, which no cache can answer.
         self._unframed: set[str] = set()
-        self._done = self._total = 0
+        self._pending: set[str] = set()
+        self._total = 0
 
     async def run(self, sock: socket.socket) -> Audit:
         async with Port(partial(handle, self._hub, choose_space=self._space_of), sock) as port:
@@ -111,13 +113,32 @@ class Driver:
             raise AuditError(
                 "--only matches no case that the gateway serves. A case is like chat/stream/aborted."
             )
-        self._done, self._total = len(results), len(results) + len(todo)
+        self._pending, self._total = {case.id for case in todo}, len(results) + len(todo)
         # Timed cases run on a quiet gateway. Failures come last, as they may trip a circuit breaker.
         for stage in range(3):
-            results += await self._all([case for case in todo if _stage(case) == stage])
+            results += await self._stage([case for case in todo if _stage(case) == stage], served[0][0].case)
         return Audit(
             results, {probe.case.exit: str(probe.arrived) for probe in probes if not probe.exchanges}
         )
+
+    async def _stage(self, todo: list[Case], plain: Case) -> list[Result]:
+        """A case that the gateway keeps from llmsim is tried again, for as long as that helps."""
+        finished: list[Result] = []
+        results, first = await self._all(todo), True
+        while blocked := [result for result in results if not result.exchanges]:
+            if (len(blocked) == len(results) and not first) or not await self._recovers(plain):
+                break
+            finished += [result for result in results if result.exchanges]
+            results, first = await self._all([result.case for result in blocked]), False
+        return finished + results
+
+    async def _recovers(self, plain: Case) -> bool:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self._settings.timeout):
+                while not (await self._one(plain)).exchanges:
+                    await asyncio.sleep(_RECOVERY_INTERVAL)
+                return True
+        return False
 
     def _is_wanted(self, case: Case) -> bool:
         return not self._settings.only or any(matches(case.id, pattern) for pattern in self._settings.only)
@@ -148,9 +169,9 @@ class Driver:
             self._hub.remove(mark)
         if not (case.name == HANG_UP and result.exchanges):
             _judge(result, framed=mark not in self._unframed)
-        self._done += 1
-        if self._total:
-            self._progress(self._done, self._total)
+        if case.id in self._pending and result.exchanges:
+            self._pending.remove(case.id)
+            self._progress(self._total - len(self._pending), self._total)
         return result
 
     async def _receive(self, connection: Connection, space: Space, result: Result) -> None:
