@@ -1,4 +1,4 @@
-"""Set-up and chores, with nothing but Python: `python3 tasks.py serve|test|lint|e2e|bench [ARGUMENTS]`.
+"""Set-up and chores, with nothing but Python: `python3 tasks.py serve|test|lint|e2e|image|bench [ARGUMENTS]`.
 
 The first run makes .venv. Later ones use it as it is, until pyproject.toml or constraints.txt changes.
 """

@@ -57,4 +57,7 @@ def test_the_workflow():
 def test_the_kubernetes_files(name):
     """kubectl needs a cluster and kubeconform the network. This validator brings the schemas along."""
     validate = python_packages("kubernetes", "kubernetes-validate") / "kubernetes-validate"
-    assert "Validated" in output(validate, "--strict", ROOT / f"examples/kubernetes-{name}.yaml")
+    file = ROOT / f"examples/kubernetes-{name}.yaml"
+    assert output(validate, "--strict", file).count("passed for") == len(
+        [*yaml.safe_load_all(file.read_text())]
+    )

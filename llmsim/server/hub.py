@@ -112,4 +112,5 @@ class Hub:
     def start_over(self, scenario: Scenario) -> None:
         for name in [*self.spaces]:
             self.remove(name)
+        self.connections = 0
         self.launch(ROOT, scenario)

@@ -35,6 +35,11 @@ class Simulator(Controls):
             raise RuntimeError("llmsim: the Simulator has no port yet: use it in `with`, or call start()")
         return f"http://{_HOST}:{self._port}"
 
+    @property
+    def connections(self) -> int:
+        """How many connections the server has accepted."""
+        return self._hub.connections
+
     def __enter__(self) -> Self:
         return self.start()
 

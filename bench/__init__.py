@@ -1,0 +1,1 @@
+"""Benchmarks, for Linux: `python3 tasks.py bench [cpu pacing fairness launch fixture memory scaling]`."""

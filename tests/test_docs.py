@@ -1,0 +1,93 @@
+"""The code in the README and the docs runs, and their links lead somewhere."""
+
+import re
+import shlex
+
+import click
+import pytest
+
+from llmsim.cli import main
+from llmsim.faults.registry import VERBS
+from llmsim.scenario import delivery, schema
+from llmsim.scenario.library import bundled_files
+from llmsim.scenario.loading import load_scenario
+from llmsim.server.control import CONTROLS
+from tests.support.pages import ROOT
+
+PAGES = {
+    str(path.relative_to(ROOT)): path.read_text("utf-8")
+    for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+}
+
+
+def blocks(language):
+    return [
+        pytest.param(page, code, id=f"{page}-{number}")
+        for page, text in PAGES.items()
+        for number, code in enumerate(re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL))
+    ]
+
+
+@pytest.mark.parametrize(("page", "code"), blocks("python"))
+def test_python(pytester, page, code):
+    pytester.makepyfile(code)
+    result = pytester.runpytest_subprocess("-p", "no:asyncio", "-p", "no:aiohttp")
+    if page == "README.md":  # It shows a bug.
+        result.assert_outcomes(failed=1)
+        result.stdout.fnmatch_lines(["*assert 'Do' == 'Do not delete the files.'"])
+    else:
+        assert result.ret == 0
+
+
+@pytest.mark.parametrize(("page", "code"), blocks("yaml"))
+def test_scenarios(page, code):
+    assert load_scenario(code.encode(), page).model_fields_set
+
+
+def test_the_faults_in_the_table():
+    examples = re.findall(r"^\| `(\w+)` \| `(\{.*?\})` \|", PAGES["docs/faults.md"], re.MULTILINE)
+    assert {verb for verb, _ in examples} == set(VERBS)
+    assert all(load_scenario(f"faults: {fault}".encode()).faults[0].verb == verb for verb, fault in examples)
+
+
+def test_commands_have_the_options_shown():
+    lines = re.findall(
+        r"(?:^|`)llmsim (\w+[^`#\n]*)", "\n".join(PAGES.values()).replace("\nllmsim ", "\n"), re.MULTILINE
+    )
+    lines += [
+        line[7:]
+        for block in blocks("sh")
+        for line in block.values[1].splitlines()
+        if line.startswith("llmsim ")
+    ]
+    assert len(lines) > 12
+    for name, *words in (shlex.split(line, comments=True) for line in lines):
+        known = {option for one in main.get_command(click.Context(main), name).params for option in one.opts}
+        assert {word for word in words if word.startswith("--")} <= known
+
+
+def test_every_key_and_control_is_documented():
+    models = [
+        schema.Scenario,
+        schema.Rule,
+        schema.When,
+        delivery.FrameStyle,
+        delivery.Timing,
+        delivery.Wire,
+        delivery.Http,
+    ]
+    assert [
+        key for model in models for key in model.model_fields if f"`{key}`" not in PAGES["docs/scenarios.md"]
+    ] == []
+    routes = [path.removeprefix("/_llmsim").partition("*")[0] for _, path in CONTROLS]
+    assert [route for route in routes if route not in PAGES["docs/control.md"]] == []
+    assert f"the {len(bundled_files())} bundled" in PAGES["README.md"]
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", PAGES[page]):
+        path = (ROOT / page).parent / (target or page.split("/")[-1])
+        assert path.exists(), target
+        if anchor:
+            assert f"# {anchor.replace('-', ' ')}\n" in path.read_text("utf-8").lower()

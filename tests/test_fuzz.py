@@ -1,0 +1,194 @@
+"""No input gives a traceback, a hang or an unscripted 500. For minutes of it: --hypothesis-profile=long."""
+
+import contextlib
+from copy import deepcopy
+from itertools import islice
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from llmsim.dialects.registry import dialect_named
+from llmsim.faults.places import parse_place
+from llmsim.pipeline.examples import PATHS, example_of
+from llmsim.pipeline.offline import respond
+from llmsim.scenario.library import bundled, bundled_files
+from llmsim.scenario.loading import load_file, load_scenario
+from llmsim.scenario.mistakes import ScenarioError
+from llmsim.scenario.schema import DIALECTS, PROTOCOLS, as_data
+from llmsim.tools.imports import read_captures
+from llmsim.tools.recording import Recording
+from llmsim.wire.steps import Head
+from tests.conformance import scripting
+from tests.support.pages import ROOT
+
+ODD = [
+    None,
+    True,
+    False,
+    0,
+    -1,
+    1,
+    3,
+    0.5,
+    2**31,
+    10**30,
+    -(10**30),
+    1e308,
+    "",
+    " ",
+    "a",
+    "\ud800",
+    "\n\ndata: x",
+    "9" * 5000,
+]
+ODD += [
+    [],
+    {},
+    [None],
+    [[]],
+    [{}],
+    [0],
+    [-1],
+    [[1, "a"]],
+    [2**70],
+    ["", ""],
+    {"type": "text"},
+    {"type": []},
+    {"": None},
+]
+WORDS = (
+    "token frame byte event text tool start finish usage done headers reasoning "
+    "0 1 -1 2 99999999999999999999 ٣ ² 1.5 x"
+)
+PLACES = st.lists(st.sampled_from(WORDS.split()) | st.text(max_size=3), max_size=4).map(" ".join)
+VALUES = st.sampled_from(ODD) | PLACES | st.integers(-3, 300)
+REAL = [scripting.Recording(name).request for name in scripting.names()]
+REQUESTS = [(one["path"].partition("?")[0], one["body"]) for one in REAL if isinstance(one.get("body"), dict)]
+REQUESTS += [
+    ("/v1/embeddings", {"model": "m", "input": ["a", "b"], "dimensions": 4, "encoding_format": "base64"})
+] * 20
+FIELDS = sorted({key for _, body in REQUESTS for key in body})
+FILES = [
+    *bundled_files().values(),
+    *[ROOT / "tests/format_1/every_key.yaml"] * 20,
+    *[ROOT / "tests/format_1/recording.yaml"] * 5,
+]
+REPLY = {
+    "reasoning": "Let me see.",
+    "text": "It is é.",
+    "tool_calls": {"name": "f", "arguments": {"a": 1}},
+    "context": 500,
+}
+
+
+def slots(value):
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+        yield value, key
+        if isinstance(item, dict | list):
+            yield from slots(item)
+
+
+def mutate(data, value, keys):
+    """Replace, remove or add a few values, at any depth."""
+    value = deepcopy(value)
+    for _ in range(data.draw(st.integers(1, 3))):
+        how, found = data.draw(st.sampled_from("rrrda")), list(slots(value))
+        if how == "a" or not found:
+            value[data.draw(st.sampled_from(keys))] = deepcopy(data.draw(VALUES))
+            continue
+        holder, key = found[data.draw(st.integers(0, len(found) - 1))]
+        if how == "d":
+            del holder[key]
+        else:
+            holder[key] = deepcopy(data.draw(VALUES))
+    return value
+
+
+def spliced(data, text):
+    at = data.draw(st.integers(0, len(text)))
+    marks = [
+        b"",
+        b"\t",
+        b"\x00",
+        b"\xff",
+        b": ",
+        b"- ",
+        b"&a ",
+        b"*a",
+        b"!!python/name:x ",
+        b"[",
+        b"{",
+        b'"',
+        b"\n---\n",
+        b"? ",
+        b"\r\n\r\n",
+    ]
+    return (
+        text[:at]
+        + data.draw(st.sampled_from(marks) | st.binary(max_size=4))
+        + text[at + data.draw(st.integers(0, 30)) :]
+    )
+
+
+def status_of(scenario, path, body):
+    steps = list(islice(respond(scenario, path, body).playback, 300))
+    return next((step.status for step in steps if isinstance(step, Head)), None)
+
+
+@given(st.data(), st.sampled_from(REQUESTS), st.sampled_from([None, *DIALECTS]))
+def test_requests(data, request_, dialect):
+    path, body = request_
+    scenario = load_scenario(REPLY | {"dialect": dialect})
+    if data.draw(st.integers(0, 9)) == 0:
+        path = data.draw(
+            st.sampled_from([*PATHS.values(), *(path for _, path in dialect_named(dialect).routes)])
+        )
+    assert status_of(scenario, path, mutate(data, body, FIELDS)) < 500
+
+
+@given(st.data(), st.sampled_from(FILES), st.sampled_from(PROTOCOLS), st.booleans())
+def test_a_scenario_is_refused_or_plays(data, file, protocol, stream):
+    keys = as_data(load_file(file))
+    try:
+        scenario = load_scenario(mutate(data, keys, sorted(as_data(load_file(FILES[-6])))))
+    except ScenarioError as error:
+        assert error.lines
+        return
+    example = example_of(scenario, protocol).changed(stream=stream)
+    assert status_of(scenario, example.path, example.body) in (None, *range(200, 600))
+
+
+@given(st.data(), st.sampled_from(FILES))
+def test_a_damaged_file_is_refused_with_a_line_or_loads(data, file):
+    try:
+        load_scenario(spliced(data, spliced(data, file.read_bytes())), "file")
+    except ScenarioError as error:
+        assert all(line.startswith("file:") for line in error.lines)
+
+
+@given(PLACES | st.text(), st.sampled_from(["before", "after", "at", "in"]), st.booleans())
+def test_places(place, side, stream):
+    with contextlib.suppress(ValueError):
+        parse_place(place)
+    with contextlib.suppress(ScenarioError):
+        scenario = load_scenario(REPLY | {"faults": {"cut": "clean", side: place}})
+        example = example_of(bundled("aborted")).changed(stream=stream)
+        assert status_of(scenario, example.path, example.body) in (200, None)
+
+
+CAPTURES = [
+    b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\ncontent-type: text/event-stream\r\n\r\n"
+    b"9\r\ndata: a\n\n\r\n0\r\n\r\n",
+    b"HTTP/2 429 \r\ncontent-length: 9\r\ncontent-encoding: gzip\r\n\r\n{}",
+    b'{"log":{"entries":[{"request":{"method":"POST","url":"http://a/b","postData":{"text":"{}"}},'
+    b'"response":{"status":200,"headers":[{"name":"a","value":"b"}],"content":{"text":"YQ==","encoding":"base64"}}}]}}',
+]
+
+
+@given(st.data(), st.sampled_from(CAPTURES))
+def test_a_damaged_capture_is_refused_or_imported(data, capture):
+    recording = Recording(timed=True)
+    with contextlib.suppress(ValueError):
+        for one in read_captures(spliced(data, capture), print):
+            recording.add(one)
+        assert load_scenario(recording.text.encode()).rules
