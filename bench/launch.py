@@ -1,11 +1,13 @@
 """From launch to the first answer, against importing the libraries."""
 
+import compileall
 import subprocess
 import sys
 from collections.abc import Iterator
 from statistics import median
 from time import monotonic
 
+from e2e.running import ROOT
 from tests.support.client import asking, fetch
 
 RUNS = 21
@@ -33,6 +35,7 @@ def launching() -> float:
 
 
 def measure() -> Iterator[tuple[str, str]]:
+    compileall.compile_dir(ROOT / "llmsim", quiet=1)  # As an install does.
     runs = [[launching(), *map(importing, BASELINES.values())] for _ in range(RUNS)]
     own, *others = map(median, zip(*runs, strict=True))
     yield "launch to first answer", f"{own * 1000:.0f} ms"

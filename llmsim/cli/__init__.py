@@ -1,5 +1,6 @@
 """The `llmsim` command. Each subcommand's module loads only when it is called, which keeps `serve` quick."""
 
+import gc
 import io
 import sys
 from importlib import import_module
@@ -34,6 +35,7 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
+        gc.set_threshold(100_000)  # Imports make many objects and no garbage.
         for stream in (sys.stdout, sys.stderr):  # A console that lacks a character must not end the command.
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="backslashreplace")

@@ -16,6 +16,8 @@ from llmsim.server.hub import Hub
 from llmsim.server.launch import Launch
 from llmsim.server.listener import Listener
 
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
+
 
 class _Option(click.Option):
     """An option that is also the variable LLMSIM_<OPTION>."""
@@ -69,6 +71,7 @@ async def _serve(hub: Hub, sock: socket.socket, watched: Launch | None) -> None:
     stop = stop_signal()
     async with Listener(hub, sock) as listener:
         gc.freeze()  # What exists by now stays, so collections need not walk it while streams keep time.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         click.echo(f"llmsim is serving on {listener.url}")
         watching = None if watched is None else asyncio.create_task(watched.watch(hub))
         await stop.wait()

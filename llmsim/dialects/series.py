@@ -15,8 +15,8 @@ class Served(NamedTuple):
     status: int
     refused: str | None  # The cause, if it never reached the engine.
     prompt: int
-    tokens: list[int]  # For each choice, as are the reasons.
-    reasons: list[str]
+    tokens: tuple[int, ...]  # For each choice, as are the reasons.
+    reasons: tuple[str, ...]
     limit: int
     queued: float
     first_token: float

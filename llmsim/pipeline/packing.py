@@ -48,7 +48,9 @@ class Packer:
                 if self._direct and type(item.source) is not LongFrame:
                     if not self.head_sent:
                         yield self._send_head()
-                    yield self._write_run(item)
+                    write = write_run(item, self._chunked)
+                    self.offset += write.size
+                    yield write
                     continue
                 yield from self._buffer_run(item)
             elif isinstance(item, SendHead):
@@ -74,31 +76,6 @@ class Packer:
         if not self.head_sent:
             yield self._send_head()
         yield from self._fire_marks()
-
-    def _write_run(self, run: Run) -> Write:
-        """The fast way: a chunk for each frame, and one write for them all."""
-        assert run.source is not None
-        prefix, own, suffix = run.source.render(run.start, run.stop)
-        shared = len(prefix) + len(suffix)
-        sizes = [*map(len, own)]
-        size = sum(sizes) + shared * len(own)
-        self.offset += size
-        if not self._chunked or not size:
-            data = prefix + (suffix + prefix).join(own) + suffix
-        elif len(own) == 1:
-            data = b"%x\r\n%b%b%b\r\n" % (size, prefix, own[0], suffix)
-        else:
-            # What stands between two frames' own bytes depends only on the second one's length.
-            joints = {length: b"%b\r\n%x\r\n%b" % (suffix, length + shared, prefix) for length in set(sizes)}
-            parts = [suffix + b"\r\n"] * (2 * len(own) + 1)
-            parts[:-1:2] = map(joints.__getitem__, sizes)
-            parts[1::2] = own
-            parts[0] = parts[0][len(suffix) + 2 :]
-            data = b"".join(parts)
-        if run.continues:
-            return Write(data, size, [])
-        gist = b"" if _ENDING_KINDS.isdisjoint(run.kinds) else prefix + own[-1] + suffix
-        return Write(data, size, [Label(run.kinds, run.event, sizes, shared, gist)])
 
     def _buffer_run(self, run: Run) -> Iterator[Step]:
         source = run.source
@@ -180,6 +157,31 @@ class Packer:
         if not self._ended:
             self._ended = True
             yield end
+
+
+def write_run(run: Run, chunked: bool) -> Write:
+    """The fast way: a chunk for each frame, and one write for them all."""
+    assert run.source is not None
+    prefix, own, suffix = run.source.render(run.start, run.stop)
+    shared = len(prefix) + len(suffix)
+    sizes = [*map(len, own)]
+    size = sum(sizes) + shared * len(own)
+    if not chunked or not size:
+        data = prefix + (suffix + prefix).join(own) + suffix
+    elif len(own) == 1:
+        data = b"%x\r\n%b%b%b\r\n" % (size, prefix, own[0], suffix)
+    else:
+        # What stands between two frames' own bytes depends only on the second one's length.
+        joints = {length: b"%b\r\n%x\r\n%b" % (suffix, length + shared, prefix) for length in set(sizes)}
+        parts = [suffix + b"\r\n"] * (2 * len(own) + 1)
+        parts[:-1:2] = map(joints.__getitem__, sizes)
+        parts[1::2] = own
+        parts[0] = parts[0][len(suffix) + 2 :]
+        data = b"".join(parts)
+    if run.continues:
+        return Write(data, size, [])
+    gist = b"" if _ENDING_KINDS.isdisjoint(run.kinds) else prefix + own[-1] + suffix
+    return Write(data, size, [Label(run.kinds, run.event, sizes, shared, gist)])
 
 
 def byte_offset(trigger: Trigger, length: Callable[[], int]) -> int:

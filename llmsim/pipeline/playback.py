@@ -13,15 +13,17 @@ from llmsim.faults.triggers import Trigger
 from llmsim.generation.plan import Outcome
 from llmsim.pipeline.generation import Generation
 from llmsim.pipeline.heads import accepts_gzip, build_head
-from llmsim.pipeline.packing import Packer, byte_offset
+from llmsim.pipeline.packing import Packer, byte_offset, write_run
 from llmsim.scenario.schema import Reply
 from llmsim.wire.frames import Frames, Framing, LongFrame, Run, Source
 from llmsim.wire.http import Answer, Refusal
 from llmsim.wire.reading import events
-from llmsim.wire.steps import End, Head, Pace, Step, Wait
+from llmsim.wire.steps import End, Head, Pace, Step, Wait, Write
 
 Items = Iterator[Item | SendHead]
 _EOLS = {"lf": b"\n", "crlf": b"\r\n", "cr": b"\r"}
+_SHORT = 512  # Tokens.
+_SHORT_BATCHES = 2
 _BODY_KINDS = ("text", "finish", "usage")
 
 
@@ -45,13 +47,34 @@ class Playback:
         self._length: int | None = None
         self._distorter: Distorter | None = None
         self._packer: Packer | None = None
-        self._interrupted = False
+        self._interrupted = self._sent_at_once = False
         self._failure: Refusal | None = None
 
     def __iter__(self) -> Iterator[Step]:
         late = self.reply.wire.late_headers
         self._packer = Packer(self.reply.wire, self._head, self._late_headers() if late is None else late)
         return self._packer.pack(self._items())
+
+    def at_once(self) -> tuple[Head, list[Write]] | None:
+        """The whole of a short reply that nothing delays or distorts, with no walk through the steps."""
+        reply, choices = self.reply, self.choices
+        if (
+            self.triggers
+            or reply.timing.model_fields_set
+            or reply.wire.model_fields_set
+            or reply.frames.cumulative
+        ):
+            return None
+        if len(choices) != 1 or choices[0].tokens > _SHORT or self.answer.status != 200:
+            return None
+        runs = self._plain_runs()
+        if runs is None or LongFrame in [type(run.source) for run in runs]:
+            return None
+        head, self._sent_at_once = self._head(), True
+        return head, [write_run(run, head.chunked) for run in runs]
+
+    def _plain_runs(self) -> list[Run] | None:
+        return None
 
     def close(self) -> None:
         """Let go of the stages, which refer back to this, so that no garbage collection is needed."""
@@ -74,7 +97,7 @@ class Playback:
     @property
     def sent_all(self) -> bool:
         if self._distorter is None or self._packer is None or (self.generation and self.generation.failure):
-            return False
+            return self._sent_at_once
         return self._distorter.sent_all and not self._packer.withheld
 
     @property
@@ -242,6 +265,18 @@ class Streamed(Playback):
             if isinstance(item, SendHead):
                 yield from items
 
+    def _plain_runs(self) -> list[Run] | None:
+        if self.generation.failure is not None:
+            return None
+        encoder = self.generation.encoder
+        self.answer.content_type, frames = encoder.stream_type, encoder.stream()
+        runs = [run for run in (*frames.lanes[0], *frames.tail) if run.source is not None]
+        return (
+            runs
+            if all(run.source and run.stop <= _SHORT_BATCHES * run.source.batch for run in runs)
+            else None
+        )
+
     def _abort_beforehand(self) -> list[Trigger]:
         """Apply the scripted aborts now, so that they can ride on the last token. Returns the rest."""
         aborts = [t for t in self.triggers if t.fault.verb == "abort" and t.place.unit != "byte"]
@@ -283,6 +318,13 @@ class Unary(Streamed):
             tokens = max([choice.tokens for choice in self.choices])
             run = Run(None, (*kinds, "finish", *["usage"][: encoder.has_usage]), edge=(0, tokens).__getitem__)
         yield from self._send_answer(self.answer, encoder.body_framing, on_body, run, cut)
+
+    def _plain_runs(self) -> list[Run] | None:
+        encoder = self.generation.encoder
+        source = encoder.body_framing.source(encoder.body())
+        self.answer.content_type = encoder.body_type
+        self._length = None if self.dialect.chunks_body(self.call) else len(source.data)
+        return [Run(source, _BODY_KINDS)]
 
     def _walk(self, triggers: list[Trigger]) -> Generator[Item, None, tuple[float, End] | None]:
         """Let generation take its time and meet its faults. Returns where the body is to be cut."""

@@ -131,7 +131,7 @@ async def overview(order: Order) -> Json:
             await asyncio.sleep(0)  # Reading a full journal must not delay the streams.
     return {
         "now": now,
-        "oldest": records[0].started if records else None,
+        "oldest": min([record.started for record in records], default=None),
         "dropped": space.journal.dropped,
         "paused": space.engine.paused,
         "holds": {name: len(jobs) for name, jobs in space.engine.held.items() if jobs},

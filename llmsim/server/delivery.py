@@ -39,7 +39,14 @@ class Delivery:
         """Returns whether the connection can serve another request."""
         job = self._job
         try:
-            return await self._play()
+            free = job.admitted is not None and not (job.aborted or self._engine.frozen)
+            whole = job.playback.at_once() if free else None
+            if whole is None:
+                return await self._play()
+            head, self._writes = whole
+            self._begin(head)
+            self._gathered = sum([len(write.data) for write in self._writes])
+            return await self._finish(End(), bodiless=False)
         except (Gone, ConnectionError):
             return False
         finally:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from importlib import import_module
 from itertools import accumulate
+from math import ceil
 from time import monotonic
 from typing import Any
 
@@ -15,7 +16,8 @@ from llmsim.pipeline.responder import Responder
 from llmsim.server.engine import Engine
 from llmsim.server.job import Job
 
-_BATCH = 64
+_BATCH = 32
+_STEPS = 10_000  # In a second. Times are rounded up to one, so that like requests can be added up together.
 _CACHED_SEQUENCES = 256  # The pretended KV cache holds this many full contexts, unless `max_running` is set.
 
 
@@ -33,7 +35,7 @@ def _page_of(responder: Responder) -> Page:
 
 class Metrics:
     def __init__(self) -> None:
-        self._noted: list[Served] = []
+        self._noted: dict[Served, int] = {}  # Each with how often it happened.
         self._responder: Responder | None = None  # Under which they were noted.
         self._counts: dict[str, dict[Labels, float]] = defaultdict(dict)
         # By name and number of buckets: each bucket's own count, then the sum.
@@ -44,31 +46,32 @@ class Metrics:
             if responder is not self._responder or len(self._noted) >= _BATCH:
                 self._add_up()
                 self._responder = responder
-            self._noted.append(_served(job, ended))
+            served = _served(job, ended)
+            self._noted[served] = self._noted.get(served, 0) + 1
 
     def _add_up(self) -> None:
         if self._responder is None or not self._noted:
             return
-        noted, self._noted = self._noted, []
-        generated = [served for served in noted if served.tokens]
+        noted, self._noted = [*self._noted.items()], {}
+        generated = [pair for pair in noted if pair[0].tokens]
         for series in _page_of(self._responder).series:
             if isinstance(series, Counter):
                 counts = self._counts[series.name]
-                for served in noted if series.of == "all" else generated:
+                for served, count in noted if series.of == "all" else generated:
                     if amount := series.amount(served):
                         labels = series.labels(served) if series.labels else ()
-                        counts[labels] = counts.get(labels, 0) + amount
+                        counts[labels] = counts.get(labels, 0) + amount * count
             elif isinstance(series, Histogram):
                 self._spread(series, generated)
 
-    def _spread(self, series: Histogram, generated: list[Served]) -> None:
+    def _spread(self, series: Histogram, generated: list[tuple[Served, int]]) -> None:
         buckets, spreads = series.buckets, self._spreads[series.name, len(series.buckets)]
-        for served in generated:
+        for served, count in generated:
             labels = series.labels(served) if series.labels else ()
             spread = spreads.get(labels) or spreads.setdefault(labels, [0] * (len(buckets) + 2))
             for value, times in series.samples(served):
-                spread[bisect_left(buckets, value)] += times
-                spread[-1] += value * times
+                spread[bisect_left(buckets, value)] += times * count
+                spread[-1] += value * times * count
 
     def page(self, responder: Responder, engine: Engine) -> bytes:
         from prometheus_client import generate_latest
@@ -138,11 +141,11 @@ def _served(job: Job, ended: Ended) -> Served:
         refusal.status if refusal else playback.answer.status,
         refusal.cause if refusal else None,
         sum([prompt.tokens for prompt in request.prompts]),
-        playback.generated(ended == "client_left") if choices else [],
-        [choice.cause for choice in choices],
+        tuple(playback.generated(ended == "client_left")) if choices else (),
+        tuple([choice.cause for choice in choices]),
         choices[0].limit if choices else 0,
-        (job.admitted or now) - job.arrived,
-        (job.first_token or now) - job.arrived,
-        now - job.arrived,
+        ceil(((job.admitted or now) - job.arrived) * _STEPS) / _STEPS,
+        ceil(((job.first_token or now) - job.arrived) * _STEPS) / _STEPS,
+        ceil((now - job.arrived) * _STEPS) / _STEPS,
         stopped_by,
     )

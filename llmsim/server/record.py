@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Iterator, Sequence
 from copy import copy
+from itertools import chain
 from time import monotonic
 from typing import Any
 
@@ -43,6 +44,7 @@ class Record:
         self.size = self.frames = 0  # Of the body so far, before gzip.
         self.gzip = response.playback.reply.wire.gzip
         self._playback: Playback | None = response.playback
+        self._request_cost = 1500 + len(http.body) + 150 * len(headers) + sum(map(len, chain(*headers)))
         self._chunked = False
         self._packed: list[bytes] = []
         self._loose: list[bytes] = []
@@ -57,10 +59,9 @@ class Record:
     @property
     def cost(self) -> int:
         """About how many bytes of memory it takes."""
-        request = len(self.body) + sum([len(name) + len(value) + 150 for name, value in self.headers])
         body = self._loose_bytes + sum(map(len, self._packed)) + sum(map(len, self.gists))
         frames = 8 * min(self.frames, _MOST_FRAMES) + 32 * len(self._labels)
-        return 1500 + request + body + frames + 600 * len(self.choices)
+        return self._request_cost + body + frames + 600 * len(self.choices)
 
     def head(self, head: Head) -> None:
         self.status, self._chunked = head.status, head.chunked

@@ -5,6 +5,7 @@ import asyncio
 from llmsim.journal import Ended
 from llmsim.pipeline.responder import Responder, Response
 from llmsim.scenario.schema import Scenario
+from llmsim.server.arrival import waited
 from llmsim.server.clock import Signal
 from llmsim.server.engine import Engine
 from llmsim.server.job import Job
@@ -75,11 +76,13 @@ class Space:
         elif response.note is not None:
             self.verdict.strays.append(response.note[:300])
             warn(self.name, response.note)
+        if record is not None and response.playback.reply.timing.model_fields_set:
+            record.started -= waited(transport)
         job = Job(response, record, transport)
         self.jobs[job] = None
         if job.playback.uses_engine:
             self.engine.enter(job)
-        else:
+        if job.admitted is not None or not job.playback.uses_engine:
             job.admitted = job.arrived
         return job
 

@@ -33,7 +33,7 @@ def gateway(upstream, fault=None):
         body.pop(fault.removeprefix("drops ") if fault else "", None)
         if fault == "answers by itself":
             return web.json_response({"choices": [{"message": {"content": "hi"}, "finish_reason": "stop"}]})
-        if fault == "refuses choices" and body.get("n", 1) > 1:
+        if fault == "refuses choices" and body.get("n", 1) > 2:
             return web.json_response({"error": "no"}, status=500)
         if time.monotonic() < cooling["until"]:
             return web.json_response({"error": "cooling down"}, status=429)

@@ -56,7 +56,7 @@ async function refresh(own) {
   if (own !== view) return;
   own.since = overview.now;
   for (const [started, row] of own.rows) {
-    if (overview.oldest === null || row.brief.started < overview.oldest) {
+    if (overview.oldest === null || row.brief.ordinal <= overview.dropped || row.brief.started < overview.oldest) {
       row.remove();
       own.rows.delete(started);
     }

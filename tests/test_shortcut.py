@@ -1,0 +1,49 @@
+"""A short reply with no faults or delays skips some stages, and nobody can tell."""
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from llmsim.pipeline.offline import respond
+from llmsim.scenario.loading import load_scenario
+from llmsim.scenario.schema import DIALECTS
+from llmsim.wire.steps import End, Head, Write
+from tests.support.answers import EXITS
+from tests.support.client import asking
+
+REPLIES = st.fixed_dictionaries(
+    {"dialect": st.sampled_from([None, *DIALECTS]), "tokens": st.integers(0, 300)},
+    optional={
+        "reasoning": st.just("Let me see."),
+        "tool_calls": st.just({"name": "f", "arguments": {"a": 1}}),
+        "count_special": st.booleans(),
+        "frames": st.sampled_from(
+            [{"tokens_per_frame": 3}, {"reasoning": "hidden"}, {"finish": "last_token"}]
+        ),
+        "http": st.just({"headers": {"x-a": "1"}}),
+    },
+)
+
+
+def gist(head, writes):
+    sizes = [
+        (label.kinds, label.event, label.shared + size)
+        for write in writes
+        for label in write.labels
+        for size in label.sizes
+    ]
+    return head, b"".join(write.data for write in writes), sizes
+
+
+@given(REPLIES, st.sampled_from(EXITS), st.integers(1, 300), st.integers(1, 2))
+def test_it_gives_what_the_long_way_gives(reply, exit_, max_tokens, n):
+    scenario, request = load_scenario(reply), asking(*exit_, max_tokens=max_tokens, n=n)
+    short, long = respond(scenario, *request).playback, respond(scenario, *request).playback
+    whole, steps = short.at_once(), list(long)
+    if whole is not None:
+        head = next(step for step in steps if isinstance(step, Head))
+        assert gist(*whole) == gist(head, [step for step in steps if isinstance(step, Write)])
+        assert (short.sent_all, steps[-1]) == (long.sent_all, End())
+
+
+def test_it_is_taken():
+    assert all(respond(load_scenario({}), *asking(*exit_)).playback.at_once() for exit_ in EXITS)
