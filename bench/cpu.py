@@ -18,10 +18,10 @@ FAULTS = [
     {"set": {"/x": 1}, "at": "finish"},
     {"insert": ": hi\n\n", "after": "token 99"},
 ]
-ROUNDS = 3
+ROUNDS = 7
 
 
-def microseconds(server: Server, request: tuple[Any, ...], seconds: int = 3) -> float:
+def microseconds(server: Server, request: tuple[Any, ...], seconds: int = 2) -> float:
     before = cpu_seconds(server)
     replies = wrk(server, *request, seconds)
     return (cpu_seconds(server) - before) / replies * 1e6

@@ -9,7 +9,7 @@ from statistics import median
 
 from e2e.running import output
 
-TESTS = 500
+TESTS = 1000
 MODULE = """
 import http.client, time, pytest
 
@@ -24,16 +24,17 @@ stamps = []
 
 @pytest.mark.parametrize("number", range({tests} + 1))
 def test_it(number, {fixture}):
-    stamps.append(time.perf_counter())
     {body}
+    stamps.append(time.perf_counter())
 
 def test_report():
     print("seconds:", stamps[-1] - stamps[0])
 """
 KINDS = {
     "none": ("", "pass"),
-    "llmsim": ("llmsim", "llmsim.reply(text='hello'); post(llmsim.url)"),
-    "pytest-httpserver": (
+    "llmsim, the fixture alone": ("llmsim", "pass"),
+    "llmsim, with a rule and one request": ("llmsim", "llmsim.reply(text='hello'); post(llmsim.url)"),
+    "pytest-httpserver, with a rule and one request": (
         "httpserver",
         "httpserver.expect_request('/v1/chat/completions').respond_with_json({'a': 'hello'}); "
         "post(httpserver.url_for('/'))",
@@ -52,9 +53,9 @@ def milliseconds(fixture: str, body: str) -> float:
 
 def measure() -> Iterator[tuple[str, str]]:
     runs = [[milliseconds(*kind) for kind in KINDS.values()] for _ in range(5)]
-    empty, own, other = map(median, zip(*runs, strict=True))
-    yield "pytest-httpserver, above an empty test", f"{other - empty:.2f} ms"
-    yield (
-        "llmsim, above an empty test",
-        f"{own - empty:.2f} ms, so {(own - empty) / (other - empty):.2f} times",
-    )
+    empty, *costs = map(median, zip(*runs, strict=True))
+    for label, cost in zip([*KINDS][1:], costs, strict=True):
+        yield (
+            label,
+            f"{cost - empty:.2f} ms above an empty test, {(cost - empty) / (costs[-1] - empty):.2f} times",
+        )

@@ -95,7 +95,18 @@ class Deltas(Delta):
 class Cutter:
     """Cuts a part's tokens into frames."""
 
-    __slots__ = ("_before", "_edges", "_pieces", "base", "choice", "frames", "most", "part", "width")
+    __slots__ = (
+        "_batch",
+        "_before",
+        "_edges",
+        "_pieces",
+        "base",
+        "choice",
+        "frames",
+        "most",
+        "part",
+        "width",
+    )
 
     def __init__(
         self, choice: Outcome, part: Part, size: int | Range | str, seed: Seed, before: str | LongText | None
@@ -103,6 +114,7 @@ class Cutter:
         """With `before`, text is cumulative: each frame has that and all of the part so far."""
         self.choice, self.part, self.base = choice, part, part.start + part.lead
         self._pieces, self._before = part.pieces, before
+        self._batch: dict[int, Delta] = {}  # The frames being rendered, which each slot asks for.
         length = part.pieces.length
         if isinstance(size, Range):
             sizes = [seed.between(f"frame size {choice.index} {i}", size.min, size.max) for i in range(61)]
@@ -127,9 +139,12 @@ class Cutter:
     def texts(self, start: int, stop: int) -> list[str]:
         if self.most == 1 and self._before is None:
             return self._pieces.take(start, stop)
-        return [str(self.one(frame).text) for frame in range(start, stop)]
+        self._batch = {frame: self.one(frame) for frame in range(start, stop)}
+        return [str(delta.text) for delta in self._batch.values()]
 
     def one(self, frame: int) -> Delta:
+        if frame in self._batch:
+            return self._batch[frame]
         start, stop = self.offset(frame), self.offset(frame + 1)
         tokens: Pieces | list[str]
         text: str | LongText

@@ -81,6 +81,7 @@ class Generate(Chunks):
         prompts = self.request.body.get("text") or self.request.body.get("input_ids")
         self.batched = len(self.choices) > 1 or (isinstance(prompts, list) and type(prompts[0]) is not int)
         self._sampled: dict[int, tuple[Any, list[str]]] = {}
+        self._ids: dict[int, list[int]] = {}
 
     def make_id(self) -> str:
         rid = self.request.body.get("rid")
@@ -98,10 +99,17 @@ class Generate(Chunks):
         seen += islice(source, max(0, delta.last - len(seen)))
         return seen[0 if self.cumulative else delta.first : delta.last]
 
+    def token_ids(self, delta: Delta) -> list[int]:
+        """The ids of those tokens. A cumulative stream lists each many times, and works it out once."""
+        tokens = self.tokens(delta)
+        known = self._ids.setdefault(delta.choice.index, []) if self.cumulative else []
+        known += map(self.scene.tokenizer.id, tokens[len(known) :])
+        return known[: len(tokens)]
+
     def chunk(self, delta: Delta) -> Json:
         chunk = {
             "text": delta.text,
-            "output_ids": delta.each(lambda one: [*map(self.scene.tokenizer.id, self.tokens(one))]),
+            "output_ids": delta.each(self.token_ids),
             "meta_info": delta.each(self.meta_info),
         }
         return chunk | {"index": delta.choice.index} if self.batched and self.request.stream else chunk

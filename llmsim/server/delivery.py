@@ -18,7 +18,7 @@ from llmsim.server.job import Gone, Job
 from llmsim.server.space import Space
 from llmsim.wire.steps import Breath, End, Head, Hold, Mark, Pace, Wait, Write
 
-_BATCH_BYTES = 80 << 10
+_BATCH_BYTES = 48 << 10
 _BATCH_WRITES = 512
 
 

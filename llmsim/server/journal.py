@@ -13,8 +13,7 @@ class Ledger:
         self.used = 0
         self._entries: OrderedDict[Record, tuple[Journal, int]] = OrderedDict()
 
-    def charge(self, record: Record, journal: "Journal") -> None:
-        cost = record.cost
+    def charge(self, record: Record, journal: "Journal", cost: int) -> None:
         self.used += cost - self._entries.get(record, (journal, 0))[1]
         self._entries[record] = (journal, cost)
         while self.used > limits.JOURNAL_BYTES:
@@ -40,7 +39,7 @@ class Journal:
     def add(self, record: Record) -> None:
         self.arrived += 1
         self.records.append(record)
-        self._ledger.charge(record, self)
+        self._ledger.charge(record, self, record.request_cost)
         if len(self.records) > self._length:
             self.drop_oldest()
 
@@ -48,7 +47,7 @@ class Journal:
         """Account for a record that has ended."""
         self.ended += 1
         if record in self._ledger:
-            self._ledger.charge(record, self)
+            self._ledger.charge(record, self, record.cost)
 
     def drop_oldest(self) -> None:
         self._ledger.refund(self.records.popleft())

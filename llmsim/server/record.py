@@ -44,7 +44,7 @@ class Record:
         self.size = self.frames = 0  # Of the body so far, before gzip.
         self.gzip = response.playback.reply.wire.gzip
         self._playback: Playback | None = response.playback
-        self._request_cost = 1500 + len(http.body) + 150 * len(headers) + sum(map(len, chain(*headers)))
+        self.request_cost = 1500 + len(http.body) + 150 * len(headers) + sum(map(len, chain(*headers)))
         self._chunked = False
         self._packed: list[bytes] = []
         self._loose: list[bytes] = []
@@ -61,7 +61,7 @@ class Record:
         """About how many bytes of memory it takes."""
         body = self._loose_bytes + sum(map(len, self._packed)) + sum(map(len, self.gists))
         frames = 8 * min(self.frames, _MOST_FRAMES) + 32 * len(self._labels)
-        return self._request_cost + body + frames + 600 * len(self.choices)
+        return self.request_cost + body + frames + 600 * len(self.choices)
 
     def head(self, head: Head) -> None:
         self.status, self._chunked = head.status, head.chunked

@@ -18,7 +18,7 @@ Ending = Literal["clean", "close", "reset"]
 # Stands in for a slot while a payload is serialised. Random, so that no client's text can imitate it.
 _HOLE = os.urandom(12).hex()
 _HOLES = re.compile(b'"%s(\\d+)"' % _HOLE.encode())
-_BATCH_BYTES = 96 << 10
+_BATCH_BYTES = 64 << 10
 
 
 class Slot:
