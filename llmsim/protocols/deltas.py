@@ -82,7 +82,7 @@ class Deltas(Delta):
 
     def each(self, value: Callable[[Delta], Any]) -> Any:
         cutter, start = self._cutter, self._start
-        return Slot(lambda a, b: [value(cutter.one(start + i)) for i in range(a, b)], 8 * cutter.width + 512)
+        return Slot(lambda a, b: [value(cutter.one(start + i)) for i in range(a, b)], cutter.extra_width)
 
     def of_text(self, value: Callable[[str], str]) -> Any:
         cutter, start, known = self._cutter, self._start, lru_cache(512)(value)
@@ -124,6 +124,11 @@ class Cutter:
         self.most = max(sizes)
         self.frames = self.frame_of(length - 1) + 1 if length else 0
         self.width = part.pieces.widest * (self.most if before is None else part.end)
+
+    @property
+    def extra_width(self) -> int:
+        """About how many bytes a frame's other values take, such as ids or logprobs."""
+        return 512 + (8 * self.width if self._before is None else self.width)
 
     def offset(self, frame: int) -> int:
         """How many of the part's tokens come before a frame."""

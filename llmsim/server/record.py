@@ -19,7 +19,7 @@ from llmsim.wire.steps import Head, Write
 
 RawHeaders = Sequence[tuple[bytes, bytes]]
 
-_PACK_AT = 384 << 10  # Frames compress twentyfold, which pays once a reply is this long.
+_PACK_AT = 128 << 10  # Frames compress twentyfold, which pays once a reply is this long.
 _MOST_FRAMES = limits.SENT_BYTES // 8
 _MOST_MARKS = 1000
 _NO_PROMPT = Prompt("")
