@@ -8,10 +8,11 @@ import pytest
 
 from llmsim.cli import main
 from llmsim.faults.registry import VERBS
-from llmsim.scenario import delivery, schema
+from llmsim.scenario import schema
 from llmsim.scenario.library import bundled_files
 from llmsim.scenario.loading import load_scenario
 from llmsim.server.control import CONTROLS
+from tests.support.models import MODELS
 from tests.support.pages import ROOT
 
 PAGES = {
@@ -67,15 +68,7 @@ def test_commands_have_the_options_shown():
 
 
 def test_every_key_and_control_is_documented():
-    models = [
-        schema.Scenario,
-        schema.Rule,
-        schema.When,
-        delivery.FrameStyle,
-        delivery.Timing,
-        delivery.Wire,
-        delivery.Http,
-    ]
+    models = [schema.Scenario, *MODELS[:-1]]
     assert [
         key for model in models for key in model.model_fields if f"`{key}`" not in PAGES["docs/scenarios.md"]
     ] == []

@@ -70,3 +70,16 @@ def test_aliases_cannot_expand_past_the_limit():
 @pytest.mark.parametrize("wrap", ["http: {{body: {{a: {}}}}}", '{{"http": {{"body": {{"a": {}}}}}}}'])
 def test_nesting_is_limited(wrap):
     assert "200" in mistakes(wrap.format("[" * 5000 + "]" * 5000))[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [("```yaml\ntext: a\n```\n", ":1: .*Markdown fence"), ("text:\xa0a\ncap: 1\n", ":1: .*no-break space")],
+)
+def test_text_pasted_from_a_web_page(text, complaint):
+    with pytest.raises(ScenarioError, match=complaint):
+        load_scenario(text.encode())
+
+
+def test_the_version_may_be_quoted():
+    assert load_scenario(b'version: "1"').version == 1

@@ -8,11 +8,12 @@ import pytest
 
 import llmsim as package
 from llmsim import RemoteSimulator, Scenario, Simulator, create_app
-from llmsim.scenario import delivery, output, schema
+from llmsim.scenario import delivery
 from llmsim.testing import keys
 from llmsim.testing.controls import AsyncControls, Controls
 from tests.support.answers import said
 from tests.support.client import Connection, asking, fetch
+from tests.support.models import MODELS
 
 
 def test_it_stops_with_requests_in_flight_and_starts_again_on_the_same_port():
@@ -74,18 +75,6 @@ async def test_the_plain_application(aiohttp_client):
     assert (await (await client.post(path, json=body)).json())["usage"]["completion_tokens"] == 3
     journal = await (await client.get("/_llmsim/journal")).json()
     assert journal["exchanges"][0]["truth"]["reason"] == "stop"
-
-
-MODELS = [
-    schema.Rule,
-    schema.When,
-    delivery.FrameStyle,
-    delivery.Timing,
-    delivery.Wire,
-    delivery.Http,
-    delivery.Usage,
-    output.ToolCall,
-]
 
 
 @pytest.mark.parametrize("model", MODELS, ids=lambda model: model.__name__)

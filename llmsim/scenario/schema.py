@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from llmsim import limits
 from llmsim.faults.registry import AnyFault
@@ -106,7 +106,7 @@ class Example(Model):
 class Scenario(Reply):
     """An llmsim scenario: what the model would write, and the lies and faults laid over that."""
 
-    version: Literal[1] = 1
+    version: Annotated[Literal[1], BeforeValidator(lambda given: 1 if given == "1" else given)] = 1
     description: Text | None = None
     tags: Many[Text] = []
     symptom: Text | None = Field(None, description="What a client that gets this wrong does")

@@ -54,6 +54,10 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str) -> Unreadable:
         return Unreadable(line, f"nested more than {limits.NESTING} levels deep: flatten it")
     if "\t" in re.split(r"\S", lines[line - 1], maxsplit=1)[0]:
         fix = "indent with spaces, not tabs"
+    elif lines[line - 1].startswith("```"):
+        fix = "remove the Markdown fence around the file"
+    elif spaced := [number for number in (line - 1, line) if number and ":\xa0" in lines[number - 1]]:
+        line, fix = spaced[0], "replace the no-break space behind the colon with a plain one"
     elif "escape" in problem or "hexdecimal" in problem:
         fix = "double the backslash, or use single quotes"
     elif "simple key" in context:
