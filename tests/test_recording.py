@@ -287,6 +287,12 @@ def test_import_reads_what_windows_saves(data):
     assert imported(data) == imported(STREAM)
 
 
+def test_an_editor_may_trim_the_file_and_change_its_line_ends():
+    recording = Recording()
+    recording.add(*read_captures(STREAM, print))
+    assert load_scenario(recording.text.rstrip().replace("\n", "\r\n").encode()) == imported(STREAM)
+
+
 def test_nothing_is_overwritten_unasked(tmp_path):
     (tmp_path / "in.sse").write_bytes(STREAM)
     (tmp_path / "out.yaml").write_text("mine")

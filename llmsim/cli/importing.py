@@ -13,7 +13,7 @@ from llmsim.tools.imports import read_captures
 from llmsim.tools.recording import Recording, save
 
 
-@click.command("import")
+@click.command("import", short_help="Turn saved traffic into a scenario.")
 @click.argument("capture", type=click.File("rb"))
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Write here, not to stdout.")
 @options.TIMING

@@ -12,6 +12,8 @@ from llmsim.tools.capture import Capture, reply_keys, when_keys
 from llmsim.tools.credentials import Secrets
 
 _HEAD = "version: 1\nrules:\n"
+# Editors trim blank lines from the end of a file, and there they would be the end of a frame.
+_FOOT = "# Blank lines in a body are part of it.\n"
 _ONCE = "    times: 1\n"
 _DEEPEST = limits.NESTING - 10  # A request's body sits a few levels down in its rule.
 
@@ -25,11 +27,11 @@ class Recording:
         self._timed = timed
         self._rules: list[list[str]] = []  # Each one's name and `when`, its `times`, and its reply.
         self._latest: dict[str, list[str]] = {}  # By `when`.
-        self._size = len(_HEAD)
+        self._size = len(_HEAD + _FOOT)
 
     @property
     def text(self) -> str:
-        return "".join([_HEAD, *map("".join, self._rules)])
+        return "".join([_HEAD, *map("".join, self._rules), _FOOT])
 
     @property
     def fits(self) -> bool:

@@ -16,7 +16,7 @@ from llmsim.wire.steps import End, Head, Write
 
 PLAIN, HELD, HANG_UP, HOLD = "plain", "held", "hang_up", "mid"
 _TEXT = "The quick brown fox jumps over the lazy dog, and runs to the café."
-_HOLDING = {"text": _TEXT, "faults": {"hold": HOLD, "after": "token 8"}}
+_HOLDING = {"text": _TEXT, "faults": {"hold": HOLD, "after": "token 5"}}
 _PROBES: dict[str, dict[str, Any]] = {
     PLAIN: {"text": _TEXT},
     "reasoning_text_and_calls": {

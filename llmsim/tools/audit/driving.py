@@ -187,7 +187,9 @@ class Driver:
                     reading.result()
                 elif case.name == HELD:
                     result.differences.append(
-                        Difference("stream_buffered", "8 tokens, then a wait", f"no text in {patience:g} s")
+                        Difference(
+                            "stream_buffered", "5 tokens, then a wait", f"fewer than 3 in {patience:g} s"
+                        )
                     )
             finally:
                 reading.cancel()
@@ -199,7 +201,8 @@ class Driver:
 
 
 async def _until_text(connection: Connection, result: Result) -> None:
-    while result.received.ended == "open" and not result.arrived.choices[0].text:
+    """A gateway may look a token or two ahead, as for a stop string."""
+    while result.received.ended == "open" and len(result.arrived.choices[0].text.split()) < 3:
         await connection.read()
 
 
