@@ -45,10 +45,10 @@ class Example(NamedTuple):
 
 
 def written_for(scenario: Scenario) -> str | None:
-    """The example's protocol, if a fault writes JSON of its own, which would be nonsense on another."""
+    """The example's protocol, if the scenario is a hosted API's or its faults write that protocol's JSON."""
     faults = [as_data(fault) for fault in scenario.faults]
     writes = any("set" in one or "with" in one or isinstance(one.get("insert"), dict) for one in faults)
-    return example_of(scenario).protocol if writes else None
+    return example_of(scenario).protocol if writes or scenario.dialect in ("openai", "anthropic") else None
 
 
 def example_of(scenario: Scenario, protocol: str | None = None) -> Example:

@@ -66,8 +66,7 @@ class Case:
 def cases(protocol: str, stream: bool) -> Iterator[Case]:
     """The first is the plain reply."""
     for name, scenario in _scenarios().items():
-        confined = scenario.dialect in ("openai", "anthropic") or written_for(scenario)
-        if confined and example_of(scenario).protocol != protocol:
+        if written_for(scenario) not in (None, protocol):
             continue
         request = example_of(scenario, protocol)
         if bool(request.body.get("stream")) != stream:
