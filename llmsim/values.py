@@ -22,6 +22,11 @@ class Model(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
 
 
+def as_data(model: BaseModel) -> dict[str, Any]:
+    """The keys that were written, as JSON values. Loading them again gives an equal model."""
+    return model.model_dump(by_alias=True, exclude_unset=True, warnings=False)
+
+
 def suggest(word: object, known: Any) -> str:
     """The likely fix for a misspelt word, to follow a colon."""
     names = list(known)

@@ -123,6 +123,12 @@ async def test_no_audit_is_an_error(aiohttp_server):
         )
 
 
+def test_a_list_of_findings_that_is_not_utf_8(tmp_path):
+    (tmp_path / "known").write_bytes(b"# caf\xe9")
+    result = run("audit", "--via", "http://127.0.0.1:1", "--accept-from", tmp_path / "known")
+    assert (result.returncode, "UTF-8" in result.stderr, "Traceback" in result.stderr) == (2, True, False)
+
+
 def test_every_kind_of_finding_is_planted_and_documented():
     assert set().union(*PLANTED.values()) | {"no_answer"} == set(KINDS)
     page = (ROOT / "docs/audit.md").read_text("utf-8")

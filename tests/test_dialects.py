@@ -189,3 +189,17 @@ def test_anthropic_pings_third(llmsim):
         fetch(llmsim.url, *asking("messages"), headers=VERSION).chunks[2]
         == b'event: ping\ndata: {"type": "ping"}\n\n'
     )
+
+
+@pytest.mark.parametrize("dialect", [None, *DIALECTS])
+@pytest.mark.parametrize("protocol", ["chat", "messages", "responses"])
+@pytest.mark.parametrize(
+    "style",
+    [{"calls": "whole"}, {"calls": "whole", "finish": "last_token"}, {"reasoning": "closing_tag"}],
+    ids=str,
+)
+def test_a_frame_style_changes_no_call_and_loses_no_role(llmsim, dialect, protocol, style):
+    llmsim.load({"dialect": dialect, "frames": style, "tool_calls": {"name": "f", "arguments": {"a": "b c"}}})
+    got = fetch(llmsim.url, *asking(protocol), headers={"anthropic-version": "2023-06-01"})
+    assert [(name, json.loads(arguments)) for name, arguments in said(got).calls] == [("f", {"a": "b c"})]
+    assert protocol == "responses" or b'"assistant"' in got.body

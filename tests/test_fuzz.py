@@ -14,9 +14,10 @@ from llmsim.pipeline.offline import respond
 from llmsim.scenario.library import bundled, bundled_files
 from llmsim.scenario.loading import load_file, load_scenario
 from llmsim.scenario.mistakes import ScenarioError
-from llmsim.scenario.schema import DIALECTS, PROTOCOLS, as_data
+from llmsim.scenario.schema import DIALECTS, PROTOCOLS
 from llmsim.tools.imports import read_captures
 from llmsim.tools.recording import Recording
+from llmsim.values import as_data
 from llmsim.wire.steps import Head
 from tests.conformance import scripting
 from tests.support.pages import ROOT

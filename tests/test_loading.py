@@ -4,7 +4,7 @@ import pytest
 
 from llmsim.scenario.loading import load_file, load_scenario
 from llmsim.scenario.mistakes import ScenarioError
-from llmsim.scenario.schema import as_data
+from llmsim.values import as_data
 
 YAML = "text: café\nfaults:\n  - {cut: reset, after: token 1}\n"
 JSON = '{\n\t"text": "café",\n\t"faults": [{"cut": "reset", "after": "token 1"}]\n}\n'

@@ -11,7 +11,7 @@ import pytest
 from llmsim import limits
 from llmsim.scenario.loading import load_file, load_scenario
 from llmsim.tools.capture import Asked, Capture
-from llmsim.tools.http_client import Received
+from llmsim.tools.http_reading import Received
 from llmsim.tools.imports import read_captures
 from llmsim.tools.recording import Recording, RecordingFile
 from tests.conformance import scripting

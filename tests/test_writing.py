@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from llmsim.scenario.library import bundled, bundled_files
 from llmsim.scenario.loading import load_scenario
-from llmsim.scenario.schema import as_data
 from llmsim.scenario.writing import to_yaml
+from llmsim.values import as_data
 
 TEXT = (
     st.text()

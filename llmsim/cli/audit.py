@@ -13,6 +13,7 @@ from llmsim.cli import options
 from llmsim.cli.running import listen
 from llmsim.jsonio import printable
 from llmsim.scenario.loading import decode
+from llmsim.scenario.nodes import Unreadable
 from llmsim.scenario.schema import PROTOCOLS
 from llmsim.tools.audit.driving import AuditError, Driver, Settings
 from llmsim.tools.audit.judging import KINDS
@@ -83,8 +84,8 @@ def command(
 def _patterns(file: BinaryIO | None) -> list[str]:
     try:
         lines = [] if file is None else decode(file.read()).splitlines()
-    except ValueError as error:
-        raise click.BadParameter(str(error), param_hint="--accept-from") from None
+    except Unreadable as error:
+        raise click.BadParameter(error.mistake.message, param_hint="--accept-from") from None
     return [pattern for line in lines if (pattern := line.partition("#")[0].strip())]
 
 

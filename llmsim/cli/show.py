@@ -11,12 +11,12 @@ from llmsim import jsonio
 from llmsim.dialects.errors import phrase
 from llmsim.pipeline.examples import PATHS, Example, example_of
 from llmsim.pipeline.offline import respond
+from llmsim.pipeline.pacing import Pacer
 from llmsim.pipeline.responder import Response
 from llmsim.scenario.library import resolve
 from llmsim.scenario.loading import decode
 from llmsim.scenario.nodes import Unreadable
 from llmsim.scenario.schema import DIALECTS, PROTOCOLS
-from llmsim.server.clock import Pacer
 from llmsim.wire.steps import End, Head, Hold, Mark, Pace, Wait, Write
 
 _ENDLESS_SHOWN = 3

@@ -12,7 +12,7 @@ from llmsim.protocols.encoder import Encoder
 from llmsim.protocols.registry import Protocol, protocol_named
 from llmsim.scenario.checks import GENERATION_PATHS
 from llmsim.wire.frames import Framing
-from llmsim.wire.http import DATE, Answer, Headers, Refusal
+from llmsim.wire.http import DATE, ENGINE_FAILURE, Answer, Headers, Refusal
 
 
 class Dialect:
@@ -34,6 +34,8 @@ class Dialect:
         "/detokenize",
     )  # No key needed.
     pause_modes: ClassVar[Mapping[str, str]] = {}  # Its own words for the control route's abort and keep.
+    hosted: ClassVar[bool] = False  # An API that refuses the fields of engines.
+    usual_protocol: ClassVar[str] = "chat"
     metrics: ClassVar[str] = "vllm"  # The dialect whose metrics it has.
 
     def chunks_body(self, call: Call) -> bool:
@@ -98,7 +100,7 @@ class Dialect:
     def admit(self, request: Request, call: Call) -> None:
         """Refuse a request that arrives while the engine is paused or dead. If not refused, it is held."""
         if call.engine.dead:
-            raise Refusal(500, "The server had an error while processing your request.", "engine")
+            raise Refusal(500, ENGINE_FAILURE, "engine")
         if call.engine.paused in ("abort", "wait"):
             raise Refusal(503, "Generation is paused.", "paused")
 

@@ -5,7 +5,7 @@ from http import HTTPStatus
 from llmsim.jsonio import Json
 from llmsim.wire.http import Refusal
 
-_VLLM_TYPES = {400: "BadRequestError", 404: "NotFoundError", 500: "InternalServerError"}
+ENGINE_TYPES = {400: "BadRequestError", 404: "NotFoundError", 500: "InternalServerError"}
 _ANTHROPIC_TYPES = {
     401: "authentication_error",
     402: "billing_error",
@@ -35,7 +35,7 @@ def phrase(status: int) -> str:
 
 
 def vllm_error(refusal: Refusal) -> Json:
-    type = refusal.type or _VLLM_TYPES.get(refusal.status) or phrase(refusal.status)
+    type = refusal.type or ENGINE_TYPES.get(refusal.status) or phrase(refusal.status)
     return {
         "error": {"message": refusal.message, "type": type, "param": refusal.param, "code": refusal.status}
     }

@@ -70,8 +70,8 @@ def encoded(call: Call, text: object, param: str) -> list[int]:
     return call.tokenizer.encode(text)
 
 
-def decoded(call: Call, ids: object, param: str = "tokens") -> str:
-    return "" if ids == [] else call.tokenizer.decode(token_ids(ids, param))
+def decoded(call: Call, ids: object) -> str:
+    return "" if ids == [] else call.tokenizer.decode(token_ids(ids, "tokens"))
 
 
 def tokenize(call: Call) -> Answer:

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from llmsim import jsonio
 from llmsim.faults.places import Place, PlaceText, parse_place
-from llmsim.values import Model
+from llmsim.values import Model, as_data
 from llmsim.wire.frames import Framing, Run
 from llmsim.wire.http import Refusal
 from llmsim.wire.steps import Step
@@ -54,7 +54,7 @@ class Fault(Model):
     @cached_property
     def summary(self) -> str:
         """The fault on one line, for logs and the journal."""
-        keys = self.model_dump(by_alias=True, exclude_unset=True, warnings=False)
+        keys = as_data(self)
         keys = {self.verb: keys.pop(self.verb)} | keys
         plain = {k: v for k, v in keys.items() if isinstance(v, str) and v.isprintable()}
         return ", ".join(

@@ -7,11 +7,11 @@ from pydantic import Field
 
 from llmsim.faults.base import Interjection, Item, Stage
 from llmsim.values import Model, Status, Text, by_shape
-from llmsim.wire.http import Refusal
+from llmsim.wire.http import ENGINE_FAILURE, Refusal
 
 
 class Failure(Model):
-    message: Text = "The server had an error while processing your request."
+    message: Text = ENGINE_FAILURE
     type: Text | None = Field(None, description="Instead of the dialect's name for the status")
     status: Status = 500
     fatal: bool = Field(False, description="The engine dies, and stays dead until a reset")

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import GetJsonSchemaHandler, PlainSerializer, PlainValidator
 
 from llmsim.faults.base import Fault
-from llmsim.values import suggest
+from llmsim.values import as_data, suggest
 
 VERBS = ("cut", "abort", "error", "stall", "hold", "drop", "repeat", "insert", "set", "unset", "split")
 
@@ -32,7 +32,7 @@ def _validate(value: Any) -> Fault:
 
 
 def _dump(fault: Fault) -> Any:
-    return fault.model_dump(by_alias=True, exclude_unset=True, warnings=False)
+    return as_data(fault)
 
 
 class _EveryVerb:

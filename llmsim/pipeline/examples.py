@@ -3,10 +3,12 @@
 from copy import deepcopy
 from typing import NamedTuple
 
+from llmsim.dialects.registry import dialect_named
 from llmsim.jsonio import Json
 from llmsim.protocols.registry import protocol_named
 from llmsim.scenario.checks import GENERATION_PATHS
-from llmsim.scenario.schema import Scenario, as_data
+from llmsim.scenario.schema import Scenario
+from llmsim.values import as_data
 from llmsim.wire.http import Refusal
 
 PATHS = {protocol: path for path, protocol in GENERATION_PATHS.items()}
@@ -48,7 +50,7 @@ def written_for(scenario: Scenario) -> str | None:
     """The example's protocol, if the scenario is a hosted API's or its faults write that protocol's JSON."""
     faults = [as_data(fault) for fault in scenario.faults]
     writes = any("set" in one or "with" in one or isinstance(one.get("insert"), dict) for one in faults)
-    return example_of(scenario).protocol if writes or scenario.dialect in ("openai", "anthropic") else None
+    return example_of(scenario).protocol if writes or dialect_named(scenario.dialect).hosted else None
 
 
 def example_of(scenario: Scenario, protocol: str | None = None) -> Example:
@@ -56,7 +58,7 @@ def example_of(scenario: Scenario, protocol: str | None = None) -> Example:
     own = None if scenario.example is None else Example(scenario.example.path, scenario.example.body)
     if own is not None and protocol in (None, own.protocol):
         return own
-    protocol = protocol or ("messages" if scenario.dialect == "anthropic" else "chat")
+    protocol = protocol or dialect_named(scenario.dialect).usual_protocol
     prompt, max_tokens, ignore_eos, stream = _PROMPT, None, False, True
     if own is not None and own.protocol is not None:
         try:

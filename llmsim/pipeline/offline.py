@@ -31,11 +31,11 @@ class IdleEngine:
         return b""
 
 
-def respond(scenario: Scenario, path: str, body: Any, ordinal: int = 1) -> Response:
+def respond(scenario: Scenario, path: str, body: Any) -> Response:
     """The response that a fresh server would give, without chunk framing."""
     headers = {"content-type": "application/json", "anthropic-version": "2023-06-01"}
     if scenario.api_key:
         headers |= {"authorization": f"Bearer {scenario.api_key}", "x-api-key": scenario.api_key}
     data = body if isinstance(body, bytes) else jsonio.dumps(body)
     http = HttpRequest("POST", path, data, headers, chunked_replies=False)
-    return Responder(scenario, IdleEngine()).respond(http, ordinal)
+    return Responder(scenario, IdleEngine()).respond(http, ordinal=1)

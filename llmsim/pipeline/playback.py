@@ -296,8 +296,7 @@ class Unary(Streamed):
     def _items(self) -> Items:
         walking = [trigger for trigger in self.triggers if _acts_while_generating(trigger)]
         on_body = [trigger for trigger in self.triggers if trigger not in walking]
-        encoder, timing = self.generation.encoder, self.reply.timing
-        self.answer.content_type = encoder.body_type
+        timing = self.reply.timing
         cut = None
         if walking or timing.itl or timing.gaps:
             cut = yield from self._walk(walking)
@@ -322,7 +321,6 @@ class Unary(Streamed):
     def _plain_runs(self) -> list[Run] | None:
         encoder = self.generation.encoder
         source = encoder.body_framing.source(encoder.body())
-        self.answer.content_type = encoder.body_type
         self._length = None if self.dialect.chunks_body(self.call) else len(source.data)
         return [Run(source, _BODY_KINDS)]
 

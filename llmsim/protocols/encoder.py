@@ -19,7 +19,7 @@ from llmsim.seeds import Seed
 from llmsim.tokens.pieces import LongText, join
 from llmsim.tokens.tokenizer import EOS, MARKERS, Tokenizer
 from llmsim.wire.frames import Ending, Frames, Framing, Run, Source
-from llmsim.wire.http import EVENT_STREAM, JSON, Refusal
+from llmsim.wire.http import EVENT_STREAM, Refusal
 
 
 @dataclass(slots=True)
@@ -56,7 +56,6 @@ class Encoder:
 
     habits: ClassVar[Habits] = Habits()
     stream_type: ClassVar[str] = EVENT_STREAM
-    body_type: ClassVar[str] = JSON
     body_framing: ClassVar[Framing] = Framing(sse=False)
     named_events: ClassVar[bool] = False
     late_headers: ClassVar[bool] = False  # A stream's headers wait for its first frame.

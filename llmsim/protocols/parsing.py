@@ -46,7 +46,7 @@ def read_body(data: bytes) -> Json:
     try:
         body = jsonio.loads(data)
     except ValueError as error:
-        details = {"position": getattr(error, "pos", 0), "error": getattr(error, "msg", str(error))}
+        details = {"position": getattr(error, "pos", 0)}
         raise Refusal(400, f"The request body is not valid JSON: {error}.", "json", details=details) from None
     if not isinstance(body, dict):
         raise Refusal(400, "The request body must be a JSON object.")

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
 from llmsim.scenario.output import Range
 from llmsim.values import Count, Duration, Fraction, Many, Model, Positive, Status, Text, by_shape, tagged
+from llmsim.wire.http import HEADER_NAME, NOT_IN_A_HEADER
 
 _CHUNK = r"^(line|all|([1-9][0-9]{0,8}) ?(byte|frame)s?)$"
 
@@ -26,13 +27,13 @@ def _chunk(text: Any) -> Any:
 
 
 def _header_name(name: str) -> str:
-    if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
+    if not HEADER_NAME.fullmatch(name):
         raise ValueError(f"{name!r:.60} is not a header name: use letters, digits and dashes")
     return name
 
 
 def _header_value(value: str) -> str:
-    if re.search(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]", value):
+    if NOT_IN_A_HEADER.search(value):
         raise ValueError("a header's value is one line of text: remove the line break or control character")
     return value
 

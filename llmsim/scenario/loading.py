@@ -51,7 +51,7 @@ def load_scenario(
     return _load(Scenario, source, origin, tokenizers)
 
 
-def load_rule(source: Any, tokenizer: Tokenizer = BUILT_IN) -> Rule:
+def load_rule(source: Any, tokenizer: Tokenizer) -> Rule:
     return _load(Rule, source, "rule", lambda _: tokenizer)
 
 

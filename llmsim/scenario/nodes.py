@@ -6,6 +6,7 @@ from typing import Any
 
 from llmsim import limits
 from llmsim.scenario.mistakes import Mistake
+from llmsim.values import as_data
 
 
 @dataclass(slots=True)
@@ -56,7 +57,7 @@ def check_depth(depth: int, line: int) -> None:
 
 def from_python(value: Any, depth: int = 0) -> Node:
     if hasattr(value, "model_dump"):
-        value = value.model_dump(by_alias=True, exclude_unset=True, warnings=False)
+        value = as_data(value)
     if isinstance(value, dict):
         check_depth(depth + 1, 0)
         return Node({str(key): from_python(item, depth + 1) for key, item in value.items()}, 0)

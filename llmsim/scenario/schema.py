@@ -121,8 +121,3 @@ class Scenario(Reply):
     max_running: Positive | None = Field(None, description="Requests that generate at once")
     max_waiting: Count | None = Field(None, description="Requests queued behind them")
     rules: Many[Rule] = []
-
-
-def as_data(model: Model) -> dict[str, Any]:
-    """The keys that were written, as JSON values. Loading them again gives an equal model."""
-    return model.model_dump(by_alias=True, exclude_unset=True, warnings=False)

@@ -8,12 +8,12 @@ from typing import Literal
 from llmsim.pipeline.responder import Response
 from llmsim.server.clock import Ticker
 from llmsim.server.record import Record
-from llmsim.wire.http import Refusal
+from llmsim.wire.http import ENGINE_FAILURE, Refusal
 
 # A longer wait gets a timer of its own, which is cancelled if the wait ends early.
 _SHARED_WAIT = 1.0
 _MARKS = {"pause": "aborted by a pause", "abort": "aborted", "death": "the engine died"}
-_DEATH = Refusal(500, "The server had an error while processing your request.", "engine", fatal=True)
+_DEATH = Refusal(500, ENGINE_FAILURE, "engine", fatal=True)
 
 Stopper = Literal["pause", "abort", "death"]
 

@@ -10,6 +10,7 @@ from math import ceil
 from time import monotonic
 from typing import Any
 
+from llmsim.dialects.calls import DEFAULT_MODEL
 from llmsim.dialects.series import ABSENT, Counter, Gauge, Histogram, Labels, Load, Page, Served
 from llmsim.journal import Ended
 from llmsim.pipeline.responder import Responder
@@ -29,7 +30,7 @@ def _page(dialect: str, model: str, context: int) -> Page:
 
 def _page_of(responder: Responder) -> Page:
     # The label is the served name, never the client's, which would let a client grow the page.
-    model = (responder.scenario.models or ["sim-model"])[0].encode("utf-8", "replace").decode()
+    model = (responder.scenario.models or [DEFAULT_MODEL])[0].encode("utf-8", "replace").decode()
     return _page(responder.dialect.metrics, model, responder.scenario.context)
 
 

@@ -10,9 +10,9 @@ from llmsim.journal import Exchange
 from llmsim.pipeline.examples import PATHS, example_of, written_for
 from llmsim.pipeline.offline import respond
 from llmsim.scenario.library import ScenarioSource, bundled, resolve, tagged
-from llmsim.scenario.schema import PROTOCOLS, as_data
+from llmsim.scenario.schema import PROTOCOLS
 from llmsim.scenario.writing import to_yaml
-from llmsim.values import suggest
+from llmsim.values import as_data, suggest
 from llmsim.wire.steps import Hold, Wait, Write
 
 WAYS = ("clean", "close", "reset")

@@ -1,6 +1,5 @@
 """An exchange with a real server, and the rule that plays it again."""
 
-import re
 from base64 import b64encode
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -8,8 +7,8 @@ from typing import Any, get_args
 
 from llmsim import jsonio
 from llmsim.scenario.schema import Method
-from llmsim.tools.http_client import Received
-from llmsim.wire.http import Headers
+from llmsim.tools.http_reading import Received
+from llmsim.wire.http import HEADER_NAME, NOT_IN_A_HEADER, Headers
 
 # llmsim sends these unless a rule removes them.
 _OWN_HEADERS = ("date", "server", "content-type")
@@ -17,7 +16,6 @@ _OWN_HEADERS = ("date", "server", "content-type")
 HOP_HEADERS = frozenset(
     ["connection", "keep-alive", "transfer-encoding", "content-length", "te", "trailer", "upgrade"]
 )
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _LEAST_STALL = 0.001
 
 
@@ -55,8 +53,8 @@ def reply_keys(received: Received, timed: bool, bodiless: bool = False) -> dict[
 def _http(received: Received, bodiless: bool) -> dict[str, Any]:
     headers: dict[str, str | None] = {}
     for name, value in received.headers:
-        name, value = name.lower(), re.sub(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]", " ", value)
-        if name not in HOP_HEADERS and _HEADER_NAME.fullmatch(name):
+        name, value = name.lower(), NOT_IN_A_HEADER.sub(" ", value)
+        if name not in HOP_HEADERS and HEADER_NAME.fullmatch(name):
             headers[name] = f"{headers[name]}, {value}" if name in headers else value
     headers |= {name: None for name in _OWN_HEADERS if name not in headers}
     chunks = [*map(_chunk, received.chunks)]

@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from llmsim.tools.capture import Asked
-from llmsim.tools.http_client import Received
+from llmsim.tools.http_reading import Received
 from llmsim.wire.http import is_credential
 
 # Shorter ones, such as `none` and `EMPTY`, are placeholders, and masking them would damage the text.

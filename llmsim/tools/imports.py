@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from llmsim import jsonio
 from llmsim.tools.capture import Asked, Capture
-from llmsim.tools.http_client import Received, ResponseReader, parse_head
+from llmsim.tools.http_reading import Received, ResponseReader, parse_head
 from llmsim.wire.http import Headers
 
 _HEAD = re.compile(rb"HTTP/[\d.]+ \d{3}.*?(\r?\n\r?\n|\Z)", re.DOTALL)

@@ -1,5 +1,6 @@
 """HTTP as plain data, so that the pure stages need no server."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -13,6 +14,9 @@ EVENT_STREAM = "text/event-stream; charset=utf-8"
 CREATED = 1767225600
 DATE = "Thu, 01 Jan 2026 00:00:00 GMT"
 
+HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+NOT_IN_A_HEADER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
+ENGINE_FAILURE = "The server had an error while processing your request."
 _CREDENTIAL_WORDS = (
     "auth",
     "key",

@@ -64,6 +64,8 @@ def _models(call: Call) -> Answer:
 
 
 class Anthropic(Dialect):
+    hosted = True
+    usual_protocol = "messages"
     name = "anthropic"
     encoders = {"messages": AnthropicMessages}
     routes = routes.ROUTES | {("GET", "/v1/models"): _models}

@@ -12,7 +12,7 @@ from llmsim.protocols.chat import Chat
 from llmsim.protocols.chunks import DONE, OpenAiStyle
 from llmsim.protocols.completions import Completions
 from llmsim.protocols.deltas import Delta
-from llmsim.protocols.encoder import Counts, some
+from llmsim.protocols.encoder import Counts, Encoder, some
 from llmsim.protocols.lane import Lane
 from llmsim.wire.http import CREATED, Refusal
 
@@ -89,6 +89,8 @@ class DynamoChat(_DynamoChunks, Chat):
 
     def begin(self, lane: Lane) -> None:
         pass
+
+    write_call = Encoder.write_call  # Its own frames join a name and arguments already.
 
     def open(self, lane: Lane, part: Part) -> None:
         if part.shown_as == "reasoning" and not lane.frames:  # The opening marker leaves only the role.

@@ -8,7 +8,7 @@ from llmsim.generation.plan import Outcome, Part
 from llmsim.protocols.deltas import Delta
 from llmsim.protocols.encoder import Encoder
 from llmsim.protocols.lane import Lane
-from llmsim.wire.frames import Frames, Framing
+from llmsim.wire.frames import Frames
 from llmsim.wire.http import Refusal
 
 
@@ -22,7 +22,6 @@ def as_told(refusal: Refusal) -> Refusal:
 class DynamoOutput(Encoder):
     habits = Habits(reserved_context=2, stops_in=("text", "reasoning"))
     stream_type = "text/event-stream"
-    body_framing = Framing(sse=False)
     shows_blanks = False
     reasoning_as = "reasoning_content"
 

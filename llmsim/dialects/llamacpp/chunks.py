@@ -8,7 +8,7 @@ from llmsim.protocols.chat import Chat
 from llmsim.protocols.chunks import DONE, OpenAiStyle
 from llmsim.protocols.completions import Completions
 from llmsim.protocols.deltas import Delta
-from llmsim.protocols.encoder import Counts, some, with_last
+from llmsim.protocols.encoder import Counts, Encoder, some, with_last
 from llmsim.protocols.lane import Lane
 from llmsim.wire.http import CREATED, Refusal
 
@@ -67,6 +67,8 @@ class LlamaChat(_LlamaChunks, Chat):
     def role_chunk(self, delta: Delta) -> Json:
         entry = self.entry(delta) | {"delta": {"role": "assistant", "content": None}}
         return self.envelope(self.chunk_object, [entry])
+
+    write_call = Encoder.write_call  # Its own frames join a name and arguments already.
 
     def open(self, lane: Lane, part: Part) -> None:
         """A call's first frame has its name and the start of its arguments."""

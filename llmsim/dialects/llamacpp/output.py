@@ -7,7 +7,7 @@ from llmsim.generation.generate import Habits
 from llmsim.generation.plan import Outcome, Part
 from llmsim.protocols.encoder import Encoder, Scene
 from llmsim.tokens.pieces import Pieces
-from llmsim.wire.frames import Frames, Framing
+from llmsim.wire.frames import Frames
 from llmsim.wire.http import Refusal
 
 
@@ -19,7 +19,6 @@ class LlamaOutput(Encoder):
         budget=lambda asked: None if asked < 0 else max(1, asked),
     )
     stream_type = "text/event-stream"
-    body_framing = Framing(sse=False)
     late_headers = start_waits = True
     shows_blanks = False
     reasoning_as = "reasoning_content"

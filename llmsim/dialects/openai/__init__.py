@@ -29,6 +29,7 @@ def _models(call: Call) -> Answer:
 
 
 class OpenAi(Dialect):
+    hosted = True
     name = "openai"
     encoders = {"chat": OpenAiChat, "completions": OpenAiCompletions, "responses": OpenAiResponses}
     routes = routes.ROUTES | {("GET", "/v1/models"): _models}

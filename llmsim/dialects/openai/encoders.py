@@ -9,7 +9,7 @@ from llmsim.protocols.chat import Chat
 from llmsim.protocols.chunks import OpenAiStyle
 from llmsim.protocols.completions import Completions
 from llmsim.protocols.deltas import Delta
-from llmsim.protocols.encoder import Counts, Scene, some, with_last
+from llmsim.protocols.encoder import Counts, Encoder, Scene, some, with_last
 from llmsim.protocols.lane import Lane
 from llmsim.protocols.responses import Responses
 from llmsim.wire.frames import Framing
@@ -56,8 +56,7 @@ class OpenAiChat(_OpenAiChunks, Chat):
     def make_id(self) -> str:
         return f"chatcmpl-{self.scene.ids.alnum('id', 29)}"
 
-    def make_call_id(self, label: str) -> str:
-        return f"call_{self.scene.ids.alnum(label, 24)}"
+    make_call_id = Encoder.make_call_id
 
     def usage(self, counts: Counts) -> Json:
         predictions = {"accepted_prediction_tokens": 0, "rejected_prediction_tokens": 0}
@@ -91,7 +90,7 @@ class OpenAiChat(_OpenAiChunks, Chat):
         return self._padded(self._frame([self.entry(delta) | {"delta": fields}], self.usage_in(delta)))
 
     def _opens_with_call(self, choice: Outcome) -> bool:
-        return [part.shown_as for part in self.parts(choice)] == ["tool"]
+        return self.style.calls != "whole" and [part.shown_as for part in self.parts(choice)] == ["tool"]
 
     def begin(self, lane: Lane) -> None:
         kinds = [part.shown_as for part in self.parts(lane.choice)]

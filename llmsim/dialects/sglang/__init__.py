@@ -3,7 +3,7 @@
 from typing import Any
 
 from llmsim.dialects.calls import Call
-from llmsim.dialects.errors import anthropic_error
+from llmsim.dialects.errors import ENGINE_TYPES, anthropic_error
 from llmsim.dialects.fastapi import FastApi, fails_schema, schema_message
 from llmsim.dialects.sglang.chunks import SglangChat, SglangCompletions, SglangGenerate
 from llmsim.dialects.sglang.events import SglangMessages, SglangResponses
@@ -11,8 +11,6 @@ from llmsim.dialects.sglang.routes import ROUTES, STEERING
 from llmsim.generation.request import Request
 from llmsim.scenario.checks import GENERATION_PATHS
 from llmsim.wire.http import Headers, Refusal
-
-_TYPES = {400: "BadRequestError", 404: "NotFoundError", 500: "InternalServerError"}
 
 
 class Sglang(FastApi):
@@ -66,7 +64,7 @@ class Sglang(FastApi):
     def error_body(self, refusal: Refusal, call: Call) -> Any:
         if call.http.path.startswith("/v1/messages"):
             return anthropic_error(refusal)
-        message, kind = refusal.message, refusal.type or _TYPES.get(refusal.status, str(refusal.status))
+        message, kind = refusal.message, refusal.type or ENGINE_TYPES.get(refusal.status, str(refusal.status))
         if fails_schema(refusal):
             where = ("body", refusal.details.get("position", refusal.param))
             message, kind = schema_message(refusal, where), "Bad Request"

@@ -26,7 +26,8 @@ from llmsim.tools import http_client
 from llmsim.tools.audit.cases import HANG_UP, HELD, HOLD, Case, cases
 from llmsim.tools.audit.judging import Difference, differences
 from llmsim.tools.audit.reading import Reading, read
-from llmsim.tools.http_client import Connection, Received, Target, UnreachableError
+from llmsim.tools.http_client import Connection, Target, UnreachableError
+from llmsim.tools.http_reading import Received
 from llmsim.wire.http import Headers
 
 _MARK = re.compile(rb"audit[0-9a-f]{8}x\d+")
