@@ -34,7 +34,7 @@ def abort_request(call: Call) -> Answer:
 
 
 def update_weight_version(call: Call) -> Answer:
-    """From SGLang's source, not a recording. It aborts even the requests that a pause has kept."""
+    """Not recorded, so the reply's wording is a guess. It aborts even the requests that a pause has kept."""
     body = call.json()
     if not isinstance(version := body.get("new_version"), str):
         raise invalid("new_version", "Field required", "missing")
