@@ -2,12 +2,11 @@
 
 import asyncio
 import json
-import socket
 from xml.etree import ElementTree
 
 import pytest
 
-from llmsim.scenario.schema import PROTOCOLS
+from e2e.running import free_port
 from llmsim.server.listener import bind, url_of
 from llmsim.tools.audit.driving import Driver, Settings
 from llmsim.tools.audit.judging import KINDS
@@ -43,14 +42,9 @@ PLANTED = {
 SLOW = ("stall", "stall_keepalive", "only_pings_while_thinking")
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as sock:
-        return sock.getsockname()[1]
-
-
 async def audit(url, sock, only=(), patience=10, timeout=30):
     headers = [("content-type", "application/json"), ("anthropic-version", "2023-06-01")]
-    settings = Settings(Target(url), "m", headers, PROTOCOLS, only, timeout, patience, 24)
+    settings = Settings(Target(url), "m", headers, only, timeout, patience, 24)
     return Report(await Driver(settings, lambda *_: None).run(sock), [], [])
 
 

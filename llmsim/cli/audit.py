@@ -14,7 +14,6 @@ from llmsim.cli.running import listen
 from llmsim.jsonio import printable
 from llmsim.scenario.loading import decode
 from llmsim.scenario.nodes import Unreadable
-from llmsim.scenario.schema import PROTOCOLS
 from llmsim.tools.audit.driving import AuditError, Driver, Settings
 from llmsim.tools.audit.judging import KINDS
 from llmsim.tools.audit.report import Report
@@ -61,7 +60,7 @@ def command(
         raise _NoAudit(f"cannot write {junit}: there is no folder {junit.parent}")
     headers = _headers(given["api_key"], given["headers"])
     limits = given["timeout"], given["patience"], given["concurrency"]
-    settings = Settings(via, model, headers, PROTOCOLS, given["only"], *limits)
+    settings = Settings(via, model, headers, given["only"], *limits)
     try:
         audit = asyncio.run(Driver(settings, _progress).run(listen(host, port, _NoAudit)))
     except AuditError as error:

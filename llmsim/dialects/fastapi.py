@@ -39,11 +39,6 @@ class FastApi(Dialect):
         return [("date", DATE), ("server", "uvicorn"), *self.stream_headers(call), *rest, *chunked]
 
 
-def fails_schema(refusal: Refusal) -> bool:
-    """Whether FastAPI's own validation refuses it, before the engine's code sees the request."""
-    return refusal.cause == "json" or "kind" in refusal.details
-
-
 def schema_message(refusal: Refusal, location: object) -> str:
     kind, problem = refusal.details.get("kind", "json_invalid"), refusal.details.get("problem")
     error = {"type": kind, "loc": location, "msg": problem or "JSON decode error"}

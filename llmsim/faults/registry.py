@@ -31,10 +31,6 @@ def _validate(value: Any) -> Fault:
     return fault_class(verbs[0]).model_validate(value)
 
 
-def _dump(fault: Fault) -> Any:
-    return as_data(fault)
-
-
 class _EveryVerb:
     def __get_pydantic_json_schema__(self, _: Any, handler: GetJsonSchemaHandler) -> Any:
         classes = [fault_class(verb) for verb in VERBS]
@@ -43,4 +39,6 @@ class _EveryVerb:
         return {"anyOf": [handler(known.__pydantic_core_schema__) for known in classes]}
 
 
-AnyFault = Annotated[Fault, PlainValidator(_validate), PlainSerializer(_dump), _EveryVerb()]
+AnyFault = Annotated[
+    Fault, PlainValidator(_validate), PlainSerializer(as_data, return_type=Any), _EveryVerb()
+]

@@ -23,7 +23,8 @@ from llmsim.wire.steps import End, Head, Pace, Step, Wait, Write
 Items = Iterator[Item | SendHead]
 _EOLS = {"lf": b"\n", "crlf": b"\r\n", "cr": b"\r"}
 _SHORT = 512  # Tokens.
-_SHORT_BATCHES = 2
+_SHORT_IF_HEAVY = 32
+_SHORT_CHARACTERS = 32 << 10
 _BODY_KINDS = ("text", "finish", "usage")
 
 
@@ -58,17 +59,14 @@ class Playback:
     def at_once(self) -> tuple[Head, list[Write]] | None:
         """The whole of a short reply that nothing delays or distorts, with no walk through the steps."""
         reply, choices = self.reply, self.choices
-        if (
-            self.triggers
-            or reply.timing.model_fields_set
-            or reply.wire.model_fields_set
-            or reply.frames.cumulative
-        ):
+        if self.triggers or reply.timing.model_fields_set or reply.wire.model_fields_set:
             return None
         if len(choices) != 1 or choices[0].tokens > _SHORT or self.answer.status != 200:
             return None
+        if sum([part.pieces.length * part.pieces.widest for part in choices[0].parts]) > _SHORT_CHARACTERS:
+            return None
         runs = self._plain_runs()
-        if runs is None or LongFrame in [type(run.source) for run in runs]:
+        if runs is None:
             return None
         head, self._sent_at_once = self._head(), True
         return head, [write_run(run, head.chunked) for run in runs]
@@ -266,16 +264,12 @@ class Streamed(Playback):
                 yield from items
 
     def _plain_runs(self) -> list[Run] | None:
-        if self.generation.failure is not None:
-            return None
         encoder = self.generation.encoder
+        heavy_frames = encoder.cumulative or encoder.request.logprobs is not None
+        if self.generation.failure is not None or (heavy_frames and self.choices[0].tokens > _SHORT_IF_HEAVY):
+            return None
         self.answer.content_type, frames = encoder.stream_type, encoder.stream()
-        runs = [run for run in (*frames.lanes[0], *frames.tail) if run.source is not None]
-        return (
-            runs
-            if all(run.source and run.stop <= _SHORT_BATCHES * run.source.batch for run in runs)
-            else None
-        )
+        return [run for run in (*frames.lanes[0], *frames.tail) if run.source is not None]
 
     def _abort_beforehand(self) -> list[Trigger]:
         """Apply the scripted aborts now, so that they can ride on the last token. Returns the rest."""

@@ -64,6 +64,7 @@ class Encoder:
     reasoning_as: ClassVar[str] = "reasoning"  # The default of `frames.reasoning`.
     cumulative_frames: ClassVar[bool] = False
     closes_on_error: ClassVar[bool] = False  # The open block is closed before an in-stream error.
+    dies_with_engine: ClassVar[bool] = False  # A fatal error closes the connection, and says nothing.
     raw_text: ClassVar[bool] = False  # The protocol has only text: reasoning and calls appear as markup.
     reasons: ClassVar[Mapping[str, str | None]] = {}  # Its words for stop, length, tool_calls and so on.
 
@@ -139,6 +140,8 @@ class Encoder:
         return Frames([lane.runs for lane in lanes], tail.runs)
 
     def failure(self, failure: Refusal, frames_sent: int) -> Frames:
+        if failure.fatal and self.dies_with_engine:
+            return Frames(ending="close")
         self.failed, tail = failure, self._tail(frames_sent)
         if self.closes_on_error:
             shown = [run for run in self._lane(self.choices[0]).runs if run.source is not None]

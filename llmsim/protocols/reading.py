@@ -1,7 +1,7 @@
 """Read a reply of any protocol as a client would: what it says, and how it says it ended."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -30,10 +30,18 @@ class Report:
     completion_tokens: int | None = None
 
 
+def is_unary(body: bytes) -> bool:
+    return body.lstrip()[:1] in (b"{", b"[")
+
+
+def data_in(body: bytes) -> Iterable[bytes]:
+    """A unary body, or the data of each of a stream's events."""
+    return [body] if is_unary(body) else (event.data for event in events(body))
+
+
 def payloads(body: bytes, wanted: re.Pattern[bytes] | None = None) -> Iterator[Any]:
     """The JSON values in a unary body or a stream. Whatever does not parse is passed over."""
-    whole = body.lstrip()[:1] in (b"{", b"[")
-    for data in [body] if whole else (event.data for event in events(body)):
+    for data in data_in(body):
         if wanted is None or wanted.search(data):
             with suppress(ValueError):
                 yield jsonio.loads(data)

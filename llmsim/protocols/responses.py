@@ -72,7 +72,10 @@ class Responses(Encoder):
         return f"resp_{self.scene.ids.hex('id', 50)}"
 
     def item_id(self, part: Part) -> str:
-        return f"{self.item_prefixes[part.shown_as]}_{self.scene.ids.hex(f'item {part.index}', 50)}"
+        return f"{self.item_prefixes[part.shown_as]}_{self.item_digits(f'item {part.index}', part)}"
+
+    def item_digits(self, label: str, part: Part) -> str:
+        return self.scene.ids.hex(label, 50)
 
     def asked(self, key: str, default: Any = None) -> Any:
         """A field of the request, which the response repeats."""

@@ -10,7 +10,7 @@ from typing import Self
 
 from aiohttp import web
 
-from llmsim.server.app import handle
+from llmsim.server.app import Chooser, handle
 from llmsim.server.hub import Hub
 from llmsim.server.log import LOG, ProtocolLog
 
@@ -84,8 +84,8 @@ class Port:
 
 
 class Listener(Port):
-    def __init__(self, hub: Hub, sock: socket.socket) -> None:
-        super().__init__(partial(handle, hub), sock)
+    def __init__(self, hub: Hub, sock: socket.socket, choose_space: Chooser | None = None) -> None:
+        super().__init__(partial(handle, hub, choose_space=choose_space), sock)
         self.hub = hub
 
     def _connect(self) -> asyncio.Protocol:

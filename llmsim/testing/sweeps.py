@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from math import inf
 from typing import Any
 
 from llmsim.journal import Exchange
@@ -115,7 +114,7 @@ def _length(response: Any, unit: str) -> int:
         raise ValueError(f"llmsim_cuts has no reply to cut. Give it request=. {response.refusal.message}")
     count = 0
     for step in response.playback:
-        if isinstance(step, Hold) or (isinstance(step, Wait) and (step.endless or step.seconds == inf)):
+        if isinstance(step, Hold) or (isinstance(step, Wait) and step.endless):
             raise ValueError(
                 "llmsim_cuts needs a reply that ends by itself: remove the hold or endless stall"
             )

@@ -87,3 +87,8 @@ class Refusal(Exception):
     details: dict[str, Any] = field(default_factory=dict)
     in_stream: bool = False  # A streamed request gets a 200 and this error as a frame.
     fatal: bool = False  # The engine died, and stays dead until a reset.
+
+    @property
+    def fails_schema(self) -> bool:
+        """Whether a web framework's own validation refuses it, before the engine's code sees the request."""
+        return self.cause == "json" or "kind" in self.details

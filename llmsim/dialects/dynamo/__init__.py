@@ -83,7 +83,7 @@ class Dynamo(Dialect):
         message = refusal.message
         if refusal.cause == "path":
             message = f"Route not found: {http.method} {http.path}"
-        elif refusal.cause == "json" or "kind" in refusal.details:
+        elif refusal.fails_schema:
             message = f"{_UNREADABLE}: {message}"
         body = {"message": message, "type": refusal.type or phrase(refusal.status), "code": refusal.status}
         return body | {"details": refusal.details} if refusal.cause == "context" and refusal.details else body

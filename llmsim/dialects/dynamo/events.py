@@ -80,8 +80,8 @@ class DynamoResponses(DynamoOutput, EngineResponses):
     def make_id(self) -> str:
         return f"resp_{self.scene.ids.hex('id', 32)}"
 
-    def item_id(self, part: Part) -> str:
-        return f"{self.item_prefixes[part.shown_as]}_{self.scene.ids.hex(f'item {part.index}', 32)}"
+    def item_digits(self, label: str, part: Part) -> str:
+        return self.scene.ids.hex(label, 32)
 
     def status(self) -> str | None:
         return "failed" if self.failed else super().status()

@@ -48,8 +48,8 @@ class LlamaResponses(LlamaOutput, EngineResponses):
     def make_id(self) -> str:
         return f"resp_{self.scene.ids.alnum('id', 32)}"
 
-    def item_id(self, part: Part) -> str:
-        return f"{self.item_prefixes[part.shown_as]}_{self.scene.ids.alnum(f'item {part.index}', 32)}"
+    def item_digits(self, label: str, part: Part) -> str:
+        return self.scene.ids.alnum(label, 32)
 
     def event(self, type: str, number: Any, fields: Json) -> Json:
         order: tuple[str, ...] = ("response", "item", "item_id", "part", "delta", "text")

@@ -7,8 +7,6 @@ from llmsim.generation.generate import Habits
 from llmsim.generation.plan import Outcome, Part
 from llmsim.protocols.encoder import Encoder, Scene
 from llmsim.tokens.pieces import Pieces
-from llmsim.wire.frames import Frames
-from llmsim.wire.http import Refusal
 
 
 class LlamaOutput(Encoder):
@@ -21,6 +19,7 @@ class LlamaOutput(Encoder):
     stream_type = "text/event-stream"
     late_headers = start_waits = True
     shows_blanks = False
+    dies_with_engine = True  # The engine and the server are one process.
     reasoning_as = "reasoning_content"
 
     def __init__(self, scene: Scene) -> None:
@@ -50,7 +49,3 @@ class LlamaOutput(Encoder):
                     break
             part = replace(part, pieces=Pieces(head, given.length, given.ring, given.offset, given.widest))
         return super().shown(part)
-
-    def failure(self, failure: Refusal, frames_sent: int) -> Frames:
-        """The engine and the server are one process."""
-        return Frames(ending="close") if failure.fatal else super().failure(failure, frames_sent)

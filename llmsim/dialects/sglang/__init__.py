@@ -4,7 +4,7 @@ from typing import Any
 
 from llmsim.dialects.calls import Call
 from llmsim.dialects.errors import ENGINE_TYPES, anthropic_error
-from llmsim.dialects.fastapi import FastApi, fails_schema, schema_message
+from llmsim.dialects.fastapi import FastApi, schema_message
 from llmsim.dialects.sglang.chunks import SglangChat, SglangCompletions, SglangGenerate
 from llmsim.dialects.sglang.events import SglangMessages, SglangResponses
 from llmsim.dialects.sglang.routes import ROUTES, STEERING
@@ -65,7 +65,7 @@ class Sglang(FastApi):
         if call.http.path.startswith("/v1/messages"):
             return anthropic_error(refusal)
         message, kind = refusal.message, refusal.type or ENGINE_TYPES.get(refusal.status, str(refusal.status))
-        if fails_schema(refusal):
+        if refusal.fails_schema:
             where = ("body", refusal.details.get("position", refusal.param))
             message, kind = schema_message(refusal, where), "Bad Request"
         return {"object": "error", "message": message, "type": kind, "param": None, "code": refusal.status}

@@ -43,9 +43,8 @@ class SglangResponses(SglangOutput, EngineResponses):
     def make_id(self) -> str:
         return f"resp_{self.scene.ids.hex('id', 32)}"
 
-    def item_id(self, part: Part) -> str:
-        digits = self.scene.ids.hex(f"item {part.index}", 8 if part.shown_as == "tool" else 32)
-        return f"{self.item_prefixes[part.shown_as]}_{digits}"
+    def item_digits(self, label: str, part: Part) -> str:
+        return self.scene.ids.hex(label, 8 if part.shown_as == "tool" else 32)
 
     def item_status(self, part: Part) -> str:
         return "completed"

@@ -6,8 +6,6 @@ from llmsim.generation.plan import Outcome, Part
 from llmsim.protocols.deltas import Delta
 from llmsim.protocols.encoder import Counts, Encoder
 from llmsim.protocols.lane import Lane
-from llmsim.wire.frames import Frames
-from llmsim.wire.http import Refusal
 
 HABITS = Habits(reserved_context=2, stops_in=("text", "reasoning"))
 
@@ -16,6 +14,7 @@ class SglangOutput(Encoder):
     habits = HABITS
     late_headers = start_waits = True
     shows_blanks = False
+    dies_with_engine = True  # The HTTP server exits with its scheduler.
     reasoning_as = "reasoning_content"
 
     def request_id(self) -> str:
@@ -46,7 +45,3 @@ class SglangOutput(Encoder):
             if closed != sent and closed.startswith(sent):
                 self.write(lane, Delta(lane.choice, part, lane.tokens, lane.tokens, closed[len(sent) :]))
         super().close(lane, part)
-
-    def failure(self, failure: Refusal, frames_sent: int) -> Frames:
-        """The HTTP server exits with its scheduler, and says nothing."""
-        return Frames(ending="close") if failure.fatal else super().failure(failure, frames_sent)

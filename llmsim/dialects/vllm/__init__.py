@@ -4,7 +4,7 @@ from typing import Any
 
 from llmsim.dialects.calls import Call
 from llmsim.dialects.errors import anthropic_error, vllm_error
-from llmsim.dialects.fastapi import FastApi, fails_schema, schema_message
+from llmsim.dialects.fastapi import FastApi, schema_message
 from llmsim.dialects.vllm.chunks import VllmChat, VllmCompletions
 from llmsim.dialects.vllm.messages import VllmMessages
 from llmsim.dialects.vllm.responses import VllmResponses
@@ -82,7 +82,7 @@ class Vllm(FastApi):
         )
 
     def error_body(self, refusal: Refusal, call: Call) -> Any:
-        if fails_schema(refusal):
+        if refusal.fails_schema:
             return _schema_error(refusal, call)
         return anthropic_error(refusal) if call.http.path.startswith("/v1/messages") else vllm_error(refusal)
 

@@ -21,8 +21,8 @@ class VllmResponses(VllmOutput, EngineResponses):
     def make_id(self) -> str:
         return f"resp_{self.scene.ids.hex('id', 16)}"
 
-    def item_id(self, part: Part) -> str:
-        return f"{self.item_prefixes[part.shown_as]}_{self.scene.ids.hex(f'item {part.index}', 16)}"
+    def item_digits(self, label: str, part: Part) -> str:
+        return self.scene.ids.hex(label, 16)
 
     def event(self, type: str, number: Any, fields: Json) -> Json:
         event = super().event(type, number, fields)

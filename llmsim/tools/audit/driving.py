@@ -17,10 +17,10 @@ from llmsim import jsonio
 from llmsim.journal import Exchange
 from llmsim.jsonio import Json
 from llmsim.scenario.loading import load_scenario
-from llmsim.server.app import handle
+from llmsim.scenario.schema import PROTOCOLS
 from llmsim.server.fields import Fields
 from llmsim.server.hub import ROOT, Hub
-from llmsim.server.listener import Port
+from llmsim.server.listener import Listener
 from llmsim.server.space import Space
 from llmsim.tools import http_client
 from llmsim.tools.audit.cases import HANG_UP, HELD, HOLD, Case, cases
@@ -43,7 +43,6 @@ class Settings:
     gateway: Target
     model: str
     headers: Headers
-    protocols: Collection[str]
     only: Collection[str]  # Patterns of case ids. None given: all cases.
     timeout: float  # For a whole reply.
     patience: float  # For the gateway to pass on a token or a hang-up.
@@ -83,13 +82,11 @@ class Driver:
         self._total = 0
 
     async def run(self, sock: socket.socket) -> Audit:
-        async with Port(partial(handle, self._hub, choose_space=self._space_of), sock) as port:
+        async with Listener(self._hub, sock, self._space_of) as listener:
             try:
-                audit = await self._audit(port.url)
+                audit = await self._audit(listener.url)
             except* UnreachableError as errors:
                 raise AuditError(str(errors.exceptions[0])) from None
-            finally:
-                self._hub.hang_up()
         return audit
 
     def _space_of(self, request: web.BaseRequest, body: bytes) -> str:
@@ -100,7 +97,7 @@ class Driver:
         return name if name in self._hub.spaces else ROOT
 
     async def _audit(self, own_url: str) -> Audit:
-        exits = [cases(protocol, stream) for protocol in self._settings.protocols for stream in (True, False)]
+        exits = [cases(protocol, stream) for protocol in PROTOCOLS for stream in (True, False)]
         probes = await self._all([next(rest) for rest in exits])
         served = [(probe, rest) for probe, rest in zip(probes, exits, strict=True) if probe.exchanges]
         if not served:
@@ -117,12 +114,14 @@ class Driver:
         self._pending, self._total = {case.id for case in todo}, len(results) + len(todo)
         # Timed cases run on a quiet gateway. Failures come last, as they may trip a circuit breaker.
         for stage in range(3):
-            results += await self._stage([case for case in todo if _stage(case) == stage], served[0][0].case)
+            results += await self._persist(
+                [case for case in todo if _stage(case) == stage], served[0][0].case
+            )
         return Audit(
             results, {probe.case.exit: str(probe.arrived) for probe in probes if not probe.exchanges}
         )
 
-    async def _stage(self, todo: list[Case], plain: Case) -> list[Result]:
+    async def _persist(self, todo: list[Case], plain: Case) -> list[Result]:
         """A case that the gateway keeps from llmsim is tried again, for as long as that helps."""
         finished: list[Result] = []
         results, first = await self._all(todo), True
@@ -160,13 +159,11 @@ class Driver:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(settings.timeout):
                         await self._receive(connection, space, result)
-            left = (
-                case.name == HANG_UP and result.received.ended == "open" and bool(space.engine.held.get(HOLD))
-            )
+            left = case.name == HANG_UP and result.received.ended == "open" and HOLD in space.engine.held
             if left and not await space.signal.until(lambda: space.journal.ended > 0, settings.patience):
                 waited = f"a request that is still open after {settings.patience:g} s"
                 result.differences.append(Difference("hang_up_ignored", "a client that hangs up", waited))
-            result.exchanges = [Exchange(dict(Fields(record))) for record in space.journal.records]
+            result.exchanges = [Exchange(Fields(record)) for record in space.journal.records]
             self._hub.remove(mark)
         if not (case.name == HANG_UP and result.exchanges):
             _judge(result, framed=mark not in self._unframed)
@@ -179,7 +176,7 @@ class Driver:
         case, patience = result.case, self._settings.patience
         if case.name in (HELD, HANG_UP):
             reading = asyncio.create_task(_until_text(connection, result))
-            held = asyncio.create_task(space.signal.until(lambda: bool(space.engine.held.get(HOLD)), 1e6))
+            held = asyncio.create_task(space.signal.until(lambda: HOLD in space.engine.held))
             try:
                 await asyncio.wait([reading, held], return_when=asyncio.FIRST_COMPLETED)
                 if case.stream:

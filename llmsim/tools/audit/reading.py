@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from llmsim import jsonio
-from llmsim.protocols.reading import MEANING, read_report
-from llmsim.wire.reading import events
+from llmsim.protocols.reading import MEANING, data_in, is_unary, read_report
 
 _PROMPT_COUNTS = ("prompt_tokens", "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
@@ -62,9 +61,8 @@ def read(status: int | None, body: bytes, ended: str) -> Reading:
     reading = Reading(status, ended)
     with suppress(zlib.error):
         body = zlib.decompressobj(31).decompress(body) if body.startswith(b"\x1f\x8b") else body
-    streamed = body.lstrip()[:1] not in (b"{", b"[")
-    reading.terminated = not streamed
-    for data in (event.data for event in events(body)) if streamed else [body]:
+    reading.terminated = is_unary(body)
+    for data in data_in(body):
         if data.strip() == b"[DONE]":
             reading.terminated = True
             continue
