@@ -7,11 +7,11 @@ from xml.etree import ElementTree
 import pytest
 
 from e2e.running import free_port
+from llmsim.audit.driver import Driver, Settings
+from llmsim.audit.judging import KINDS
+from llmsim.audit.report import Report
+from llmsim.client.connection import Target
 from llmsim.server.listener import bind, url_of
-from llmsim.tools.audit.driving import Driver, Settings
-from llmsim.tools.audit.judging import KINDS
-from llmsim.tools.audit.report import Report
-from llmsim.tools.http_client import Target
 from tests.support.gateway import gateway
 from tests.support.pages import ROOT
 from tests.support.processes import run

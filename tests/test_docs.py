@@ -11,7 +11,7 @@ from llmsim.faults.registry import VERBS
 from llmsim.scenario import schema
 from llmsim.scenario.library import bundled_files
 from llmsim.scenario.loading import load_scenario
-from llmsim.server.control import CONTROLS
+from llmsim.server.control.routes import CONTROLS
 from tests.support.models import MODELS
 from tests.support.pages import ROOT
 

@@ -11,12 +11,12 @@ from llmsim.dialects.registry import dialect_named
 from llmsim.faults.places import parse_place
 from llmsim.pipeline.examples import PATHS, example_of
 from llmsim.pipeline.offline import respond
+from llmsim.recording.importers import read_captures
+from llmsim.recording.writer import Recording
 from llmsim.scenario.library import bundled, bundled_files
 from llmsim.scenario.loading import load_file, load_scenario
 from llmsim.scenario.mistakes import ScenarioError
 from llmsim.scenario.schema import DIALECTS, PROTOCOLS
-from llmsim.tools.imports import read_captures
-from llmsim.tools.recording import Recording
 from llmsim.values import as_data
 from llmsim.wire.steps import Head
 from tests.conformance import scripting

@@ -5,7 +5,7 @@ import re
 import jsonschema
 import pytest
 
-from llmsim.server.control import CONTROLS
+from llmsim.server.control.routes import CONTROLS
 from tests.support.client import Connection, asking, fetch
 from tests.support.processes import serving
 

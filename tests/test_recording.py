@@ -9,11 +9,11 @@ from pathlib import Path
 import pytest
 
 from llmsim import limits
+from llmsim.client.response import Received
+from llmsim.recording.capture import Asked, Capture
+from llmsim.recording.importers import read_captures
+from llmsim.recording.writer import Recording, RecordingFile
 from llmsim.scenario.loading import load_file, load_scenario
-from llmsim.tools.capture import Asked, Capture
-from llmsim.tools.http_reading import Received
-from llmsim.tools.imports import read_captures
-from llmsim.tools.recording import Recording, RecordingFile
 from tests.conformance import scripting
 from tests.support.canned import canned, on_the_wire
 from tests.support.client import Connection, asking, fetch

@@ -10,7 +10,7 @@ from contextlib import suppress
 from urllib.parse import urlsplit
 
 from llmsim.scenario.loading import load_scenario
-from llmsim.server.control import Order, perform
+from llmsim.server.control.routes import Order, perform
 from llmsim.server.hub import ROOT, Hub
 from llmsim.server.listener import Listener, bind
 from tests.support.answers import EXITS

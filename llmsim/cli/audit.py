@@ -9,15 +9,15 @@ from typing import Any, BinaryIO
 
 import click
 
+from llmsim.audit.driver import AuditError, Driver, Settings
+from llmsim.audit.judging import KINDS
+from llmsim.audit.report import Report
 from llmsim.cli import options
 from llmsim.cli.running import listen
+from llmsim.client.connection import Target
 from llmsim.jsonio import printable
 from llmsim.scenario.loading import decode
 from llmsim.scenario.nodes import Unreadable
-from llmsim.tools.audit.driving import AuditError, Driver, Settings
-from llmsim.tools.audit.judging import KINDS
-from llmsim.tools.audit.report import Report
-from llmsim.tools.http_client import Target
 from llmsim.wire.http import Headers
 
 _SECONDS = click.FloatRange(0, 3600, min_open=True)

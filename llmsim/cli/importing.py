@@ -8,9 +8,9 @@ import click
 
 from llmsim.cli import options
 from llmsim.jsonio import printable
+from llmsim.recording.importers import read_captures
+from llmsim.recording.writer import Recording, save
 from llmsim.scenario.loading import load_scenario
-from llmsim.tools.imports import read_captures
-from llmsim.tools.recording import Recording, save
 
 
 @click.command("import", short_help="Turn saved traffic into a scenario.")

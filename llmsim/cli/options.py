@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from llmsim.tools.http_client import Target
+from llmsim.client.connection import Target
 
 FORCE = click.option("--force", is_flag=True, help="Overwrite the file if it exists.")
 TIMING = click.option("--timing", is_flag=True, help="Replay at the recorded pace. Otherwise: no delays.")

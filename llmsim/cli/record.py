@@ -11,12 +11,12 @@ import click
 from llmsim.cli import options
 from llmsim.cli.logs import log_to_stderr
 from llmsim.cli.running import listen, stop_signal
+from llmsim.client.connection import Target
 from llmsim.jsonio import printable
+from llmsim.recording.capture import Capture
+from llmsim.recording.relay import relay
+from llmsim.recording.writer import RecordingFile
 from llmsim.server.listener import Port
-from llmsim.tools.capture import Capture
-from llmsim.tools.http_client import Target
-from llmsim.tools.recording import RecordingFile
-from llmsim.tools.relay import relay
 
 
 @click.command("record")

@@ -8,7 +8,7 @@ from llmsim.dialects import routes
 from llmsim.dialects.calls import Call, Routes
 from llmsim.dialects.errors import anthropic_error, openai_error, vllm_error
 from llmsim.generation.request import Request
-from llmsim.protocols.encoder import Encoder
+from llmsim.protocols.encoding.encoder import Encoder
 from llmsim.protocols.registry import Protocol, protocol_named
 from llmsim.scenario.checks import GENERATION_PATHS
 from llmsim.wire.frames import Framing

@@ -2,8 +2,8 @@
 
 from llmsim.generation.plan import Part
 from llmsim.jsonio import Json
-from llmsim.protocols.encoder import Counts
-from llmsim.protocols.lane import Lane
+from llmsim.protocols.encoding.encoder import Counts
+from llmsim.protocols.encoding.lane import Lane
 from llmsim.protocols.messages import Messages
 from llmsim.wire.http import Refusal
 

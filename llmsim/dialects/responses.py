@@ -4,7 +4,7 @@ from typing import Any
 
 from llmsim.generation.plan import Part
 from llmsim.jsonio import Json
-from llmsim.protocols.lane import Lane
+from llmsim.protocols.encoding.lane import Lane
 from llmsim.protocols.responses import Responses
 from llmsim.wire.frames import Framing
 

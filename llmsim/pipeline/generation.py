@@ -5,7 +5,7 @@ from dataclasses import replace
 from llmsim.faults.cursor import Progress
 from llmsim.faults.distort import Script
 from llmsim.jsonio import Json
-from llmsim.protocols.encoder import Encoder, Scene
+from llmsim.protocols.encoding.encoder import Encoder, Scene
 from llmsim.wire.frames import Frames, Run, Source
 from llmsim.wire.http import Refusal
 

@@ -16,7 +16,7 @@ from llmsim.generation.request import Request
 from llmsim.pipeline.generation import Generation
 from llmsim.pipeline.matching import Entry, Rules, Subject
 from llmsim.pipeline.playback import Fixed, Playback, Streamed, Unary, stream_framing
-from llmsim.protocols.encoder import Scene
+from llmsim.protocols.encoding.encoder import Scene
 from llmsim.protocols.registry import Protocol
 from llmsim.scenario.schema import Reply, Scenario
 from llmsim.seeds import Seed

@@ -7,10 +7,10 @@ from llmsim.generation.logprobs import Candidate, Score
 from llmsim.generation.plan import Outcome, Part
 from llmsim.generation.request import Request
 from llmsim.jsonio import Json
-from llmsim.protocols.chunks import ChunkSampling, OpenAiStyle
-from llmsim.protocols.deltas import Delta
-from llmsim.protocols.encoder import some
-from llmsim.protocols.lane import Lane
+from llmsim.protocols.encoding.chunks import ChunkSampling, OpenAiStyle
+from llmsim.protocols.encoding.deltas import Delta
+from llmsim.protocols.encoding.encoder import some
+from llmsim.protocols.encoding.lane import Lane
 from llmsim.protocols.parsing import Body, Content, Int, Turn, converse, text_of, validated
 
 

@@ -8,10 +8,10 @@ from llmsim.generation.logprobs import Score
 from llmsim.generation.plan import Outcome
 from llmsim.generation.request import Request
 from llmsim.jsonio import Json
-from llmsim.protocols.chunks import ChunkSampling, OpenAiStyle
-from llmsim.protocols.deltas import Delta
-from llmsim.protocols.encoder import Scene, some
-from llmsim.protocols.lane import Lane
+from llmsim.protocols.encoding.chunks import ChunkSampling, OpenAiStyle
+from llmsim.protocols.encoding.deltas import Delta
+from llmsim.protocols.encoding.encoder import Scene, some
+from llmsim.protocols.encoding.lane import Lane
 from llmsim.protocols.parsing import Int, prompts_of, validated
 from llmsim.tokens.pieces import join
 

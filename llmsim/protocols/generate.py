@@ -9,9 +9,9 @@ from llmsim.generation.logprobs import Candidate, Score
 from llmsim.generation.plan import Outcome
 from llmsim.generation.request import Request
 from llmsim.jsonio import Json
-from llmsim.protocols.chunks import Chunks
-from llmsim.protocols.deltas import Delta
-from llmsim.protocols.encoder import Scene, some
+from llmsim.protocols.encoding.chunks import Chunks
+from llmsim.protocols.encoding.deltas import Delta
+from llmsim.protocols.encoding.encoder import Scene, some
 from llmsim.protocols.parsing import Body, Int, invalid, prompts_of, strings, validated
 from llmsim.tokens.tokenizer import EOS
 from llmsim.wire.http import CREATED

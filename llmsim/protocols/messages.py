@@ -9,9 +9,9 @@ from pydantic_core import from_json
 from llmsim.generation.plan import Outcome, Part
 from llmsim.generation.request import Request
 from llmsim.jsonio import Json
-from llmsim.protocols.deltas import Delta
-from llmsim.protocols.encoder import Counts, Encoder, Scene
-from llmsim.protocols.lane import Lane
+from llmsim.protocols.encoding.deltas import Delta
+from llmsim.protocols.encoding.encoder import Counts, Encoder, Scene
+from llmsim.protocols.encoding.lane import Lane
 from llmsim.protocols.parsing import Body, Content, Int, Sampling, Turn, converse, text_of, validated
 from llmsim.wire.frames import Run
 from llmsim.wire.http import Refusal

@@ -7,7 +7,7 @@ from importlib import import_module
 
 from llmsim.generation.request import Request
 from llmsim.jsonio import Json
-from llmsim.protocols.encoder import Encoder
+from llmsim.protocols.encoding.encoder import Encoder
 
 
 @dataclass(frozen=True)

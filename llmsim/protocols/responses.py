@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 from llmsim.generation.plan import Part
 from llmsim.generation.request import Request
 from llmsim.jsonio import Json
-from llmsim.protocols.deltas import Delta
-from llmsim.protocols.encoder import Counts, Encoder, Scene, some
-from llmsim.protocols.lane import Lane
+from llmsim.protocols.encoding.deltas import Delta
+from llmsim.protocols.encoding.encoder import Counts, Encoder, Scene, some
+from llmsim.protocols.encoding.lane import Lane
 from llmsim.protocols.parsing import Int, Sampling, Turn, converse, text_of, validated
 from llmsim.wire.frames import Framing, Run
 from llmsim.wire.http import CREATED, Refusal

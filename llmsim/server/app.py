@@ -8,8 +8,8 @@ from aiohttp import web
 from llmsim import limits
 from llmsim.pipeline.responder import Response
 from llmsim.scenario.library import ScenarioSource, resolve
+from llmsim.server.control.guard import check_origin
 from llmsim.server.delivery import Delivery
-from llmsim.server.guard import check_origin
 from llmsim.server.hub import ROOT, Hub
 from llmsim.server.intake import locate, read_body
 from llmsim.server.log import LOG
@@ -58,7 +58,7 @@ async def handle(
     name, path = locate(request)
     try:
         if path.startswith("/_llmsim") or (path == "/" and request.method == "DELETE"):
-            from llmsim.server.control_http import serve_control
+            from llmsim.server.control.http import serve_control
 
             return await serve_control(hub, name, path, request)
         return await _serve(hub, name, path, request, choose_space)

@@ -13,10 +13,10 @@ from aiohttp import web
 from llmsim.dialects.errors import phrase
 from llmsim.journal import Ended
 from llmsim.pipeline.pacing import Pacer
-from llmsim.server.breaking import break_off
 from llmsim.server.clock import Ticker
 from llmsim.server.job import Gone, Job
 from llmsim.server.space import Space
+from llmsim.server.transport.breaking import break_off
 from llmsim.wire.steps import Breath, End, Head, Hold, Mark, Pace, Wait, Write
 
 _BATCH_BYTES = 48 << 10

@@ -6,7 +6,7 @@ from llmsim import limits
 from llmsim.scenario.library import bare_name, bundled, bundled_files, nearest
 from llmsim.scenario.schema import Scenario
 from llmsim.server.clock import Ticker
-from llmsim.server.journal import Ledger
+from llmsim.server.journal.ledger import Ledger
 from llmsim.server.space import Space
 from llmsim.tokens.huggingface import find_tokenizer
 from llmsim.tokens.tokenizer import Tokenizer

@@ -7,7 +7,7 @@ from typing import Literal
 
 from llmsim.pipeline.responder import Response
 from llmsim.server.clock import Ticker
-from llmsim.server.record import Record
+from llmsim.server.journal.record import Record
 from llmsim.wire.http import ENGINE_FAILURE, Refusal
 
 # A longer wait gets a timer of its own, which is cancelled if the wait ends early.

@@ -3,8 +3,8 @@
 import logging
 
 from llmsim.jsonio import printable
-from llmsim.server.fields import worst_reason
-from llmsim.server.record import Record
+from llmsim.server.journal.fields import worst_reason
+from llmsim.server.journal.record import Record
 
 LOG = logging.getLogger("llmsim")
 

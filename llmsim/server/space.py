@@ -5,14 +5,14 @@ import asyncio
 from llmsim.journal import Ended
 from llmsim.pipeline.responder import Responder, Response
 from llmsim.scenario.schema import Scenario
-from llmsim.server.arrival import waited
 from llmsim.server.clock import Signal
 from llmsim.server.engine import Engine
 from llmsim.server.job import Job
-from llmsim.server.journal import Journal, Ledger
+from llmsim.server.journal.ledger import Journal, Ledger
+from llmsim.server.journal.record import RawHeaders, Record
 from llmsim.server.log import log_exchange, warn
 from llmsim.server.metrics import Metrics
-from llmsim.server.record import RawHeaders, Record
+from llmsim.server.transport.arrival import waited
 from llmsim.server.verdict import Verdict
 from llmsim.wire.http import HttpRequest
 

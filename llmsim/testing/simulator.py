@@ -11,7 +11,7 @@ from typing import Any, Self, TypeVar, cast
 
 from llmsim.scenario.library import ScenarioSource, resolve
 from llmsim.scenario.mistakes import ScenarioError
-from llmsim.server.control import Order, perform
+from llmsim.server.control.routes import Order, perform
 from llmsim.server.hub import ROOT, Hub
 from llmsim.server.listener import Listener, bind
 from llmsim.testing.controls import Controls, error_for

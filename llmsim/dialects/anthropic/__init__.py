@@ -9,8 +9,8 @@ from llmsim.dialects.errors import anthropic_error
 from llmsim.generation.plan import Outcome, Part
 from llmsim.generation.request import Request
 from llmsim.jsonio import Json
-from llmsim.protocols.deltas import Delta
-from llmsim.protocols.lane import Lane
+from llmsim.protocols.encoding.deltas import Delta
+from llmsim.protocols.encoding.lane import Lane
 from llmsim.protocols.messages import PING, Messages
 from llmsim.wire.http import DATE, EVENT_STREAM, Answer, Headers, Refusal
 

@@ -8,10 +8,10 @@ from llmsim.dialects.parsers import arguments_closed
 from llmsim.dialects.responses import EngineResponses
 from llmsim.generation.plan import Part
 from llmsim.jsonio import Json
-from llmsim.protocols.chunks import DONE
-from llmsim.protocols.deltas import Delta
-from llmsim.protocols.encoder import Counts, Scene, some
-from llmsim.protocols.lane import Lane
+from llmsim.protocols.encoding.chunks import DONE
+from llmsim.protocols.encoding.deltas import Delta
+from llmsim.protocols.encoding.encoder import Counts, Scene, some
+from llmsim.protocols.encoding.lane import Lane
 from llmsim.protocols.messages import tool_input
 from llmsim.wire.http import CREATED, Refusal
 

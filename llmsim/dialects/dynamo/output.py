@@ -5,9 +5,9 @@ from dataclasses import replace
 from llmsim.dialects.parsers import arguments_closed, is_cut_before_arguments
 from llmsim.generation.generate import Habits
 from llmsim.generation.plan import Outcome, Part
-from llmsim.protocols.deltas import Delta
-from llmsim.protocols.encoder import Encoder
-from llmsim.protocols.lane import Lane
+from llmsim.protocols.encoding.deltas import Delta
+from llmsim.protocols.encoding.encoder import Encoder
+from llmsim.protocols.encoding.lane import Lane
 from llmsim.wire.frames import Frames
 from llmsim.wire.http import Refusal
 

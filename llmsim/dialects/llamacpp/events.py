@@ -7,9 +7,9 @@ from llmsim.dialects.messages import EngineMessages
 from llmsim.dialects.responses import EngineResponses
 from llmsim.generation.plan import Part
 from llmsim.jsonio import Json
-from llmsim.protocols.deltas import Delta
-from llmsim.protocols.encoder import Counts
-from llmsim.protocols.lane import Lane
+from llmsim.protocols.encoding.deltas import Delta
+from llmsim.protocols.encoding.encoder import Counts
+from llmsim.protocols.encoding.lane import Lane
 from llmsim.wire.http import CREATED, Refusal
 
 

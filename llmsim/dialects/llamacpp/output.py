@@ -5,7 +5,7 @@ from dataclasses import replace
 from llmsim.dialects.parsers import has_parsers
 from llmsim.generation.generate import Habits
 from llmsim.generation.plan import Outcome, Part
-from llmsim.protocols.encoder import Encoder, Scene
+from llmsim.protocols.encoding.encoder import Encoder, Scene
 from llmsim.tokens.pieces import Pieces
 
 

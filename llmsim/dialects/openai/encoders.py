@@ -6,11 +6,11 @@ from llmsim import jsonio
 from llmsim.generation.plan import Outcome, Part
 from llmsim.jsonio import Json
 from llmsim.protocols.chat import Chat
-from llmsim.protocols.chunks import OpenAiStyle
 from llmsim.protocols.completions import Completions
-from llmsim.protocols.deltas import Delta
-from llmsim.protocols.encoder import Counts, Encoder, Scene, some, with_last
-from llmsim.protocols.lane import Lane
+from llmsim.protocols.encoding.chunks import OpenAiStyle
+from llmsim.protocols.encoding.deltas import Delta
+from llmsim.protocols.encoding.encoder import Counts, Encoder, Scene, some, with_last
+from llmsim.protocols.encoding.lane import Lane
 from llmsim.protocols.responses import Responses
 from llmsim.wire.frames import Framing
 from llmsim.wire.http import CREATED, Refusal

@@ -8,8 +8,8 @@ from llmsim.dialects.responses import EngineResponses
 from llmsim.dialects.sglang.output import HABITS, SglangOutput
 from llmsim.generation.plan import Part
 from llmsim.jsonio import Json
-from llmsim.protocols.encoder import Counts, some
-from llmsim.protocols.lane import Lane
+from llmsim.protocols.encoding.encoder import Counts, some
+from llmsim.protocols.encoding.lane import Lane
 from llmsim.wire.http import CREATED, Refusal
 
 

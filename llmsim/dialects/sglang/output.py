@@ -3,9 +3,9 @@
 from llmsim.dialects.parsers import arguments_closed, is_padding
 from llmsim.generation.generate import Habits
 from llmsim.generation.plan import Outcome, Part
-from llmsim.protocols.deltas import Delta
-from llmsim.protocols.encoder import Counts, Encoder
-from llmsim.protocols.lane import Lane
+from llmsim.protocols.encoding.deltas import Delta
+from llmsim.protocols.encoding.encoder import Counts, Encoder
+from llmsim.protocols.encoding.lane import Lane
 
 HABITS = Habits(reserved_context=2, stops_in=("text", "reasoning"))
 

@@ -7,8 +7,8 @@ from llmsim.dialects.vllm.output import VllmOutput
 from llmsim.generation.generate import Habits
 from llmsim.generation.plan import Part
 from llmsim.jsonio import Json
-from llmsim.protocols.encoder import some
-from llmsim.protocols.lane import Lane
+from llmsim.protocols.encoding.encoder import some
+from llmsim.protocols.encoding.lane import Lane
 
 
 class VllmMessages(VllmOutput, EngineMessages):

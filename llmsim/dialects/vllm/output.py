@@ -5,9 +5,9 @@ from itertools import accumulate
 
 from llmsim.dialects.parsers import has_parsers, is_cut_before_arguments, is_json, is_padding
 from llmsim.generation.plan import Outcome, Part
-from llmsim.protocols.deltas import Delta
-from llmsim.protocols.encoder import Encoder, Scene
-from llmsim.protocols.lane import Lane
+from llmsim.protocols.encoding.deltas import Delta
+from llmsim.protocols.encoding.encoder import Encoder, Scene
+from llmsim.protocols.encoding.lane import Lane
 from llmsim.tokens.pieces import Pieces
 from llmsim.tokens.tokenizer import EOS, Token
 

@@ -6,8 +6,8 @@ from llmsim.dialects.responses import EngineResponses
 from llmsim.dialects.vllm.output import VllmOutput
 from llmsim.generation.plan import Part
 from llmsim.jsonio import Json
-from llmsim.protocols.encoder import Counts
-from llmsim.protocols.lane import Lane
+from llmsim.protocols.encoding.encoder import Counts
+from llmsim.protocols.encoding.lane import Lane
 from llmsim.wire.frames import Ending
 from llmsim.wire.http import CREATED, Refusal
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from llmsim.audit.observed import Reading, read
 from llmsim.jsonio import Json
 from llmsim.pipeline.examples import Example, example_of, written_for
 from llmsim.pipeline.offline import respond
 from llmsim.scenario.library import bundled, bundled_files
 from llmsim.scenario.loading import load_scenario
 from llmsim.scenario.schema import Scenario
-from llmsim.tools.audit.reading import Reading, read
 from llmsim.wire.steps import End, Head, Write
 
 PLAIN, HELD, HANG_UP, HOLD = "plain", "held", "hang_up", "mid"

@@ -14,10 +14,10 @@ from llmsim.jsonio import Json
 from llmsim.scenario.loading import load_rule, load_scenario
 from llmsim.scenario.mistakes import ScenarioError
 from llmsim.scenario.schema import Scenario
-from llmsim.server.fields import Fields
+from llmsim.server.control.page import description
 from llmsim.server.hub import Hub
-from llmsim.server.overview import in_brief
-from llmsim.server.page import description
+from llmsim.server.journal.fields import Fields
+from llmsim.server.journal.overview import in_brief
 from llmsim.server.space import Space
 from llmsim.values import as_data, suggest
 from llmsim.wire.http import Refusal

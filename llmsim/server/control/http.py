@@ -6,11 +6,11 @@ from aiohttp import web
 
 from llmsim import jsonio, limits
 from llmsim.jsonio import Json
-from llmsim.server.control import Order, perform
-from llmsim.server.guard import check_origin, check_token
+from llmsim.server.control.guard import check_origin, check_token
+from llmsim.server.control.page import FILES, serve_file
+from llmsim.server.control.routes import Order, perform
 from llmsim.server.hub import Hub
 from llmsim.server.intake import read_body
-from llmsim.server.page import FILES, serve_file
 from llmsim.wire.http import JSON, Refusal
 
 _HEADERS = {"content-type": JSON, "cache-control": "no-store", "x-content-type-options": "nosniff"}

@@ -7,9 +7,9 @@ from typing import Any
 from urllib.parse import unquote
 
 from llmsim import jsonio, limits
+from llmsim.recording.capture import Capture, reply_keys, when_keys
+from llmsim.recording.credentials import Secrets
 from llmsim.scenario.writing import to_yaml
-from llmsim.tools.capture import Capture, reply_keys, when_keys
-from llmsim.tools.credentials import Secrets
 
 _HEAD = "version: 1\nrules:\n"
 # Editors trim blank lines from the end of a file, and there they would be the end of a frame.

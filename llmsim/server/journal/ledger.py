@@ -3,7 +3,7 @@
 from collections import OrderedDict, deque
 
 from llmsim import limits
-from llmsim.server.record import Record
+from llmsim.server.journal.record import Record
 
 
 class Ledger:

@@ -11,7 +11,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from urllib.parse import unquote, urlsplit
 
-from llmsim.tools.http_reading import Received, ResponseReader
+from llmsim.client.response import Received, ResponseReader
 from llmsim.wire.http import Headers
 
 _CONNECT_SECONDS = 10
@@ -75,7 +75,7 @@ class Connection(asyncio.Protocol):
 
 
 @asynccontextmanager
-async def request(
+async def send_request(
     target: Target, method: str, path: str, headers: Headers, body: bytes, version: str = "1.1"
 ) -> AsyncIterator[Connection]:
     """Send a request. Leaving the block hangs up."""

@@ -6,8 +6,8 @@ from itertools import pairwise
 from typing import Any, get_args
 
 from llmsim import jsonio
+from llmsim.client.response import Received
 from llmsim.scenario.schema import Method
-from llmsim.tools.http_reading import Received
 from llmsim.wire.http import HEADER_NAME, NOT_IN_A_HEADER, Headers
 
 # llmsim sends these unless a rule removes them.

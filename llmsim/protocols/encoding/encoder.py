@@ -11,8 +11,8 @@ from llmsim.generation.logprobs import Score, scores
 from llmsim.generation.plan import Outcome, Part
 from llmsim.generation.request import Request
 from llmsim.jsonio import Json
-from llmsim.protocols.deltas import Cutter, Delta
-from llmsim.protocols.lane import Lane
+from llmsim.protocols.encoding.deltas import Cutter, Delta
+from llmsim.protocols.encoding.lane import Lane
 from llmsim.scenario.delivery import Usage
 from llmsim.scenario.schema import Reply, Scenario
 from llmsim.seeds import Seed

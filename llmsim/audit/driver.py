@@ -14,20 +14,19 @@ from itertools import chain, count
 from aiohttp import web
 
 from llmsim import jsonio
+from llmsim.audit.cases import HANG_UP, HELD, HOLD, Case, cases
+from llmsim.audit.judging import Difference, differences
+from llmsim.audit.observed import Reading, read
+from llmsim.client.connection import Connection, Target, UnreachableError, send_request
+from llmsim.client.response import Received
 from llmsim.journal import Exchange
 from llmsim.jsonio import Json
 from llmsim.scenario.loading import load_scenario
 from llmsim.scenario.schema import PROTOCOLS
-from llmsim.server.fields import Fields
 from llmsim.server.hub import ROOT, Hub
+from llmsim.server.journal.fields import Fields
 from llmsim.server.listener import Listener
 from llmsim.server.space import Space
-from llmsim.tools import http_client
-from llmsim.tools.audit.cases import HANG_UP, HELD, HOLD, Case, cases
-from llmsim.tools.audit.judging import Difference, differences
-from llmsim.tools.audit.reading import Reading, read
-from llmsim.tools.http_client import Connection, Target, UnreachableError
-from llmsim.tools.http_reading import Received
 from llmsim.wire.http import Headers
 
 _MARK = re.compile(rb"audit[0-9a-f]{8}x\d+")
@@ -151,7 +150,7 @@ class Driver:
     async def _one(self, case: Case) -> Result:
         settings, mark = self._settings, f"audit{self._run}x{next(self._numbers)}"
         body = case.body(settings.model, mark)
-        send = partial(http_client.request, settings.gateway, "POST", case.request.path, settings.headers)
+        send = partial(send_request, settings.gateway, "POST", case.request.path, settings.headers)
         async with self._turns:
             space = self._hub.create(mark, case.scenario)
             async with send(jsonio.dumps(body)) as connection:

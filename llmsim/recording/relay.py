@@ -7,14 +7,13 @@ from contextlib import suppress
 from aiohttp import web
 
 from llmsim import limits
+from llmsim.client.connection import Connection, Target, UnreachableError, send_request
+from llmsim.recording.capture import HOP_HEADERS, Asked, Capture
 from llmsim.server.app import Delivered
-from llmsim.server.breaking import break_off
-from llmsim.server.guard import check_origin
+from llmsim.server.control.guard import check_origin
 from llmsim.server.intake import read_body
 from llmsim.server.log import LOG
-from llmsim.tools import http_client
-from llmsim.tools.capture import HOP_HEADERS, Asked, Capture
-from llmsim.tools.http_client import Connection, Target, UnreachableError
+from llmsim.server.transport.breaking import break_off
 from llmsim.wire.http import Refusal
 from llmsim.wire.steps import End
 
@@ -34,9 +33,7 @@ async def relay(
             check_origin(request.headers, any_host=False)
         body = await read_body(request, limits.REQUEST_BYTES, "a request body")
         asked = Asked(request.method, request.rel_url.raw_path_qs, [*headers, *target.headers], body)
-        async with http_client.request(
-            target, asked.method, asked.target, headers, body, version
-        ) as upstream:
+        async with send_request(target, asked.method, asked.target, headers, body, version) as upstream:
             return await _pass_back(upstream, request, lambda: keep(Capture(asked, upstream.received)))
     except (UnreachableError, Refusal) as error:
         status, message = (error.status, error.message) if isinstance(error, Refusal) else (502, str(error))

@@ -9,9 +9,9 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from llmsim import jsonio
+from llmsim.audit.cases import Case
+from llmsim.audit.observed import Choice, Reading, read
 from llmsim.journal import Exchange, Truth
-from llmsim.tools.audit.cases import Case
-from llmsim.tools.audit.reading import Choice, Reading, read
 
 KINDS = {
     "break_hidden": "A broken stream is passed off as complete",

@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 from llmsim.generation.plan import Outcome
 from llmsim.generation.request import Prompt, Request
 from llmsim.jsonio import Json
-from llmsim.protocols.deltas import Delta
-from llmsim.protocols.encoder import Counts, Encoder, Scene
-from llmsim.protocols.lane import Lane
+from llmsim.protocols.encoding.deltas import Delta
+from llmsim.protocols.encoding.encoder import Counts, Encoder, Scene
+from llmsim.protocols.encoding.lane import Lane
 from llmsim.protocols.parsing import Body, Int, Sampling, strings
 from llmsim.wire.http import CREATED, Refusal
 

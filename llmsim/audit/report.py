@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from llmsim.audit.driver import Audit, Result, matches
+from llmsim.audit.judging import KINDS, Difference
 from llmsim.jsonio import Json, printable
-from llmsim.tools.audit.driving import Audit, Result, matches
-from llmsim.tools.audit.judging import KINDS, Difference
 
 _NAMED = 6
 

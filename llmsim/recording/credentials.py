@@ -9,8 +9,8 @@ from itertools import accumulate, pairwise
 from typing import Any
 from urllib.parse import parse_qsl
 
-from llmsim.tools.capture import Asked
-from llmsim.tools.http_reading import Received
+from llmsim.client.response import Received
+from llmsim.recording.capture import Asked
 from llmsim.wire.http import is_credential
 
 # Shorter ones, such as `none` and `EMPTY`, are placeholders, and masking them would damage the text.

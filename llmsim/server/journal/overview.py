@@ -2,8 +2,8 @@
 
 from llmsim.jsonio import Json
 from llmsim.protocols.reading import MEANING
-from llmsim.server.fields import Fields, worst_reason
-from llmsim.server.record import Record
+from llmsim.server.journal.fields import Fields, worst_reason
+from llmsim.server.journal.record import Record
 
 
 def in_brief(record: Record) -> Json:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from llmsim.generation.plan import Outcome
-from llmsim.protocols.deltas import Delta
+from llmsim.protocols.encoding.deltas import Delta
 from llmsim.tokens.pieces import LongText
 from llmsim.wire.frames import Framing, Run
 

@@ -10,7 +10,7 @@ from llmsim import jsonio, limits
 from llmsim.generation.plan import Outcome
 from llmsim.jsonio import Json
 from llmsim.protocols.reading import read_report
-from llmsim.server.record import Record
+from llmsim.server.journal.record import Record
 
 _PLAIN = ("ordinal", "rule", "unmatched", "status", "ended", "started", "duration", "unfired", "truncated")
 _WORKED_OUT = ("request", "truth", "reported", "marks", "frames", "sent", "sent_bytes")

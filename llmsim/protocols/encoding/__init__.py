@@ -1,0 +1,1 @@
+"""The walk from generated tokens to frames, which every protocol shares."""

@@ -1,0 +1,1 @@
+"""Scenarios from real traffic: `llmsim record` and `llmsim import`."""

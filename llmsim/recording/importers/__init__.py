@@ -1,0 +1,40 @@
+"""Read saved traffic: a HAR file, the output of `curl -i`, or a response's body alone."""
+
+import codecs
+import re
+from base64 import b64decode
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import pairwise
+from typing import Any
+from urllib.parse import urlsplit
+
+from llmsim import jsonio
+from llmsim.client.response import Received, ResponseReader, parse_head
+from llmsim.recording.capture import Asked, Capture
+from llmsim.recording.importers.curl import HEAD, read_curl, with_ending
+from llmsim.recording.importers.har import read_har
+from llmsim.recording.importers.saved import saved_response
+from llmsim.wire.http import Headers
+
+_STREAM = re.compile(rb"\s*(data|event|id|retry|):")
+
+
+def read_captures(data: bytes, note: Callable[[str], object]) -> list[Capture]:
+    """Raises a ValueError that says what is wrong with the file. `note` hears of what is left out."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        data = data.decode("utf-16", "replace").encode()
+    data = data.removeprefix(codecs.BOM_UTF8)
+    if HEAD.match(data):
+        return [Capture(None, read_curl(data))]
+    if _STREAM.match(data):
+        return [Capture(None, with_ending(200, [("content-type", "text/event-stream")], data))]
+    if not data.lstrip().startswith((b"{", b"[")):
+        raise ValueError("this is no event stream, JSON body, HAR file or output of `curl -i`")
+    try:
+        document = jsonio.loads(data)
+    except ValueError as error:
+        raise ValueError(f"this starts as JSON, and is not: {error}") from None
+    if isinstance(document, dict) and isinstance(document.get("log"), dict):
+        return read_har(document["log"], note)
+    return [Capture(None, saved_response(200, [("content-type", "application/json")], data))]
