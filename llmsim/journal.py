@@ -39,7 +39,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class ToolCall:
+class GeneratedCall:
     name: str
     arguments: str
 
@@ -57,7 +57,7 @@ class Truth:
     max_tokens: int | None  # As the request gave it.
     text: str
     reasoning: str
-    tool_calls: list[ToolCall]
+    tool_calls: list[GeneratedCall]
     complete: bool  # It ended naturally, and all of it was sent.
     choices: list["Truth"]
 
@@ -153,7 +153,7 @@ def _truth(given: Mapping[str, Any]) -> Truth:
         given["max_tokens"],
         given["text"],
         given["reasoning"],
-        [ToolCall(call["name"], call["arguments"]) for call in given["tool_calls"]],
+        [GeneratedCall(call["name"], call["arguments"]) for call in given["tool_calls"]],
         given["complete"],
         [_truth(choice) for choice in given.get("choices", ())],
     )

@@ -9,7 +9,7 @@ import pytest
 from e2e.running import free_port
 from llmsim.audit.driver import Driver, Settings
 from llmsim.audit.judging import KINDS
-from llmsim.audit.report import Report
+from llmsim.audit.report import AuditReport
 from llmsim.client.connection import Target
 from llmsim.server.listener import bind, url_of
 from tests.support.gateway import gateway
@@ -45,7 +45,7 @@ SLOW = ("stall", "stall_keepalive", "only_pings_while_thinking")
 async def audit(url, sock, only=(), patience=10, timeout=30):
     headers = [("content-type", "application/json"), ("anthropic-version", "2023-06-01")]
     settings = Settings(Target(url), "m", headers, only, timeout, patience, 24)
-    return Report(await Driver(settings, lambda *_: None).run(sock), [], [])
+    return AuditReport(await Driver(settings, lambda *_: None).run(sock), [], [])
 
 
 async def test_with_nothing_in_between_there_are_no_findings():

@@ -7,7 +7,7 @@ from typing import Any
 
 from llmsim.audit.observed import Reading, read
 from llmsim.jsonio import Json
-from llmsim.pipeline.examples import Example, example_of, written_for
+from llmsim.pipeline.examples import ExampleRequest, example_of, written_for
 from llmsim.pipeline.offline import respond
 from llmsim.scenario.library import bundled, bundled_files
 from llmsim.scenario.loading import load_scenario
@@ -33,12 +33,12 @@ _ENGINE_PROTOCOLS = ("chat", "completions", "generate")
 
 
 @dataclass
-class Case:
+class AuditCase:
     name: str
     scenario: Scenario
     protocol: str
     stream: bool
-    request: Example
+    request: ExampleRequest
     direct: Reading  # What a client gets with no gateway in between.
 
     @property
@@ -63,7 +63,7 @@ class Case:
         return body | {key: prompt for key in ("prompt", "input", "text") if key in body}
 
 
-def cases(protocol: str, stream: bool) -> Iterator[Case]:
+def cases(protocol: str, stream: bool) -> Iterator[AuditCase]:
     """The first is the plain reply."""
     for name, scenario in _scenarios().items():
         if written_for(scenario) not in (None, protocol):
@@ -72,10 +72,12 @@ def cases(protocol: str, stream: bool) -> Iterator[Case]:
         if bool(request.body.get("stream")) != stream:
             request = request.changed(stream=stream)
         if protocol not in _ENGINE_PROTOCOLS:
-            request = Example(request.path, {k: v for k, v in request.body.items() if k != "ignore_eos"})
+            request = ExampleRequest(
+                request.path, {k: v for k, v in request.body.items() if k != "ignore_eos"}
+            )
         direct = _direct(scenario, request)
         if direct is not None and (stream or name != HELD):
-            yield Case(name, scenario, protocol, stream, request, direct)
+            yield AuditCase(name, scenario, protocol, stream, request, direct)
 
 
 @cache
@@ -88,7 +90,7 @@ def _scenarios() -> dict[str, Scenario]:
     }
 
 
-def _direct(scenario: Scenario, request: Example) -> Reading | None:
+def _direct(scenario: Scenario, request: ExampleRequest) -> Reading | None:
     """None if the scenario refuses this request, or has a fault that finds no place in its reply."""
     response = respond(scenario, request.path, request.body)
     status, body, ended = None, b"", "clean"

@@ -14,7 +14,7 @@ from itertools import chain, count
 from aiohttp import web
 
 from llmsim import jsonio
-from llmsim.audit.cases import HANG_UP, HELD, HOLD, Case, cases
+from llmsim.audit.cases import HANG_UP, HELD, HOLD, AuditCase, cases
 from llmsim.audit.judging import Difference, differences
 from llmsim.audit.observed import Reading, read
 from llmsim.client.connection import Connection, Target, UnreachableError, send_request
@@ -27,7 +27,7 @@ from llmsim.server.hub import ROOT, Hub
 from llmsim.server.journal.fields import Fields
 from llmsim.server.listener import Listener
 from llmsim.server.space import Space
-from llmsim.wire.http import Headers
+from llmsim.wire.http import HeaderList
 
 _MARK = re.compile(rb"audit[0-9a-f]{8}x\d+")
 _RECOVERY_INTERVAL = 0.5
@@ -41,7 +41,7 @@ class AuditError(Exception):
 class Settings:
     gateway: Target
     model: str
-    headers: Headers
+    headers: HeaderList
     only: Collection[str]  # Patterns of case ids. None given: all cases.
     timeout: float  # For a whole reply.
     patience: float  # For the gateway to pass on a token or a hang-up.
@@ -50,7 +50,7 @@ class Settings:
 
 @dataclass
 class Result:
-    case: Case
+    case: AuditCase
     request: Json
     received: Received
     exchanges: list[Exchange] = field(default_factory=list)  # Several if the gateway retried.
@@ -120,7 +120,7 @@ class Driver:
             results, {probe.case.exit: str(probe.arrived) for probe in probes if not probe.exchanges}
         )
 
-    async def _persist(self, todo: list[Case], plain: Case) -> list[Result]:
+    async def _persist(self, todo: list[AuditCase], plain: AuditCase) -> list[Result]:
         """A case that the gateway keeps from llmsim is tried again, for as long as that helps."""
         finished: list[Result] = []
         results, first = await self._all(todo), True
@@ -131,7 +131,7 @@ class Driver:
             results, first = await self._all([result.case for result in blocked]), False
         return finished + results
 
-    async def _recovers(self, plain: Case) -> bool:
+    async def _recovers(self, plain: AuditCase) -> bool:
         with suppress(TimeoutError):
             async with asyncio.timeout(self._settings.timeout):
                 while not (await self._one(plain)).exchanges:
@@ -139,15 +139,15 @@ class Driver:
                 return True
         return False
 
-    def _is_wanted(self, case: Case) -> bool:
+    def _is_wanted(self, case: AuditCase) -> bool:
         return not self._settings.only or any(matches(case.id, pattern) for pattern in self._settings.only)
 
-    async def _all(self, todo: list[Case]) -> list[Result]:
+    async def _all(self, todo: list[AuditCase]) -> list[Result]:
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(self._one(case)) for case in todo]
         return [task.result() for task in tasks]
 
-    async def _one(self, case: Case) -> Result:
+    async def _one(self, case: AuditCase) -> Result:
         settings, mark = self._settings, f"audit{self._run}x{next(self._numbers)}"
         body = case.body(settings.model, mark)
         send = partial(send_request, settings.gateway, "POST", case.request.path, settings.headers)
@@ -203,7 +203,7 @@ async def _until_text(connection: Connection, result: Result) -> None:
         await connection.read()
 
 
-def _stage(case: Case) -> int:
+def _stage(case: AuditCase) -> int:
     if case.name in (HELD, HANG_UP):
         return 0
     return 2 if case.direct.failed or "broken" in case.scenario.tags else 1

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from llmsim import jsonio
-from llmsim.audit.cases import Case
+from llmsim.audit.cases import AuditCase
 from llmsim.audit.observed import Choice, Reading, read
 from llmsim.journal import Exchange, Truth
 
@@ -40,7 +40,7 @@ class Difference(NamedTuple):
     arrived: str
 
 
-def differences(case: Case, exchange: Exchange, arrived: Reading, framed: bool) -> list[Difference]:
+def differences(case: AuditCase, exchange: Exchange, arrived: Reading, framed: bool) -> list[Difference]:
     """Without `framed`, the gateway asked in HTTP/1.0, where a close is how every stream ends."""
     found = list(_of_request(case, exchange))
     if (
@@ -62,7 +62,7 @@ def differences(case: Case, exchange: Exchange, arrived: Reading, framed: bool) 
     ]
 
 
-def _of_request(case: Case, exchange: Exchange) -> Iterator[Difference]:
+def _of_request(case: AuditCase, exchange: Exchange) -> Iterator[Difference]:
     asked, got = case.request.body, exchange.request.body
     limit = next(
         (found for key in _BUDGET_KEYS if (found := jsonio.find(asked, key)) is not jsonio.MISSING), None
@@ -79,7 +79,7 @@ def _ignores_eos(body: Any) -> bool:
     return any(jsonio.find(body, key) is True for key in ("/ignore_eos", "/sampling_params/ignore_eos"))
 
 
-def _ending_kind(case: Case, truth: Truth, sent: Reading, arrived: Reading) -> str | None:
+def _ending_kind(case: AuditCase, truth: Truth, sent: Reading, arrived: Reading) -> str | None:
     cut_short = not (sent.has_reason or sent.terminated or truth.complete)
     if arrived.ended == "open":
         return "no_answer"
@@ -95,7 +95,7 @@ def _ending_kind(case: Case, truth: Truth, sent: Reading, arrived: Reading) -> s
     return "break_softened" if sent.broke and not (sent.has_reason or says_abort) else None
 
 
-def _of_choices(case: Case, exchange: Exchange, sent: Reading, arrived: Reading) -> Iterator[Difference]:
+def _of_choices(case: AuditCase, exchange: Exchange, sent: Reading, arrived: Reading) -> Iterator[Difference]:
     truths = exchange.truth.choices
     for index in sorted({*sent.choices, *arrived.choices}):
         left, came = sent.choices.get(index, Choice()), arrived.choices.get(index, Choice())
@@ -115,7 +115,7 @@ def _as_choice(truth: Truth) -> Choice:
     )
 
 
-def _reason_kind(case: Case, left: Choice, came: Choice, true: Choice) -> str | None:
+def _reason_kind(case: AuditCase, left: Choice, came: Choice, true: Choice) -> str | None:
     if came.reason in (left.reason, true.reason) or (
         came.completed and left.reason in ("stop", "tool_calls")
     ):
@@ -143,7 +143,7 @@ def _only_cut_calls_differ(left: Choice, came: Choice) -> bool:
     return cut and came.reason == "length" and _calls(came)[:whole] == _calls(left)[:whole]
 
 
-def _of_extras(case: Case, truth: Truth, sent: Reading, arrived: Reading) -> Iterator[Difference]:
+def _of_extras(case: AuditCase, truth: Truth, sent: Reading, arrived: Reading) -> Iterator[Difference]:
     if case.direct.completion_tokens is not None:  # The client asked for usage, and could have had it.
         wanted = truth.tokens if sent.completion_tokens is None else sent.completion_tokens
         prompt_differs = sent.prompt_tokens not in (None, arrived.prompt_tokens)

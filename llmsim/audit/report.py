@@ -32,7 +32,7 @@ class Finding:
         return [*lines, f"see      {show}"] if case.is_bundled else lines
 
 
-class Report:
+class AuditReport:
     """`command` is the audit's own, with no credentials in it."""
 
     def __init__(self, audit: Audit, accepted: Collection[str], command: list[str]) -> None:

@@ -11,14 +11,14 @@ import click
 
 from llmsim.audit.driver import AuditError, Driver, Settings
 from llmsim.audit.judging import KINDS
-from llmsim.audit.report import Report
+from llmsim.audit.report import AuditReport
 from llmsim.cli import options
 from llmsim.cli.running import listen
 from llmsim.client.connection import Target
 from llmsim.jsonio import printable
 from llmsim.scenario.loading import decode
 from llmsim.scenario.nodes import Unreadable
-from llmsim.wire.http import Headers
+from llmsim.wire.http import HeaderList
 
 _SECONDS = click.FloatRange(0, 3600, min_open=True)
 
@@ -66,7 +66,7 @@ def command(
     except AuditError as error:
         raise _NoAudit("\n".join(map(printable, str(error).splitlines()))) from None
     again = ["llmsim", "audit", "--via", via.url, "--port", str(port), "--model", model]
-    report = Report(audit, accepted, again + ["--host", host] * (host != "127.0.0.1"))
+    report = AuditReport(audit, accepted, again + ["--host", host] * (host != "127.0.0.1"))
     click.echo(json.dumps(report.json(), indent=2) if as_json else report.text())
     for pattern in report.unused if not given["only"] else ():
         close = get_close_matches(pattern.partition("/")[0], KINDS, n=1)
@@ -88,7 +88,7 @@ def _patterns(file: BinaryIO | None) -> list[str]:
     return [pattern for line in lines if (pattern := line.partition("#")[0].strip())]
 
 
-def _headers(key: str | None, given: tuple[str, ...]) -> Headers:
+def _headers(key: str | None, given: tuple[str, ...]) -> HeaderList:
     headers = {"content-type": "application/json", "anthropic-version": "2023-06-01"}
     if key:
         headers |= {"authorization": f"Bearer {key.strip()}", "x-api-key": key.strip()}

@@ -9,7 +9,7 @@ import click
 
 from llmsim import jsonio
 from llmsim.dialects.errors import phrase
-from llmsim.pipeline.examples import PATHS, Example, example_of
+from llmsim.pipeline.examples import PATHS, ExampleRequest, example_of
 from llmsim.pipeline.offline import respond
 from llmsim.pipeline.pacing import Pacer
 from llmsim.pipeline.responder import Response
@@ -17,7 +17,7 @@ from llmsim.scenario.library import resolve
 from llmsim.scenario.loading import decode
 from llmsim.scenario.nodes import Unreadable
 from llmsim.scenario.schema import DIALECTS, PROTOCOLS
-from llmsim.wire.steps import End, Head, Hold, Mark, Pace, Wait, Write
+from llmsim.wire.steps import AwaitRelease, End, Fired, Head, Pace, Wait, Write
 
 _ENDLESS_SHOWN = 3
 _BREAKS = {"close": "the connection is closed (FIN)", "reset": "the connection is reset (RST)"}
@@ -69,7 +69,7 @@ def command(
         raise click.ClickException(jsonio.printable(response.note or response.refusal.message))
 
 
-def _read_request(file: BinaryIO, protocol: str | None) -> Example:
+def _read_request(file: BinaryIO, protocol: str | None) -> ExampleRequest:
     try:
         body = jsonio.loads(decode(file.read()).encode())
     except (ValueError, Unreadable) as error:
@@ -78,8 +78,12 @@ def _read_request(file: BinaryIO, protocol: str | None) -> Example:
     if not isinstance(body, dict):
         raise click.ClickException(f"{file.name} is not a JSON object")
     if isinstance(body.get("body"), dict):
-        return Example(PATHS[protocol] if protocol else str(body.get("path", PATHS["chat"])), body["body"])
-    return Example(PATHS[protocol or next((p for key, p in _TELLTALES.items() if key in body), "chat")], body)
+        return ExampleRequest(
+            PATHS[protocol] if protocol else str(body.get("path", PATHS["chat"])), body["body"]
+        )
+    return ExampleRequest(
+        PATHS[protocol or next((p for key, p in _TELLTALES.items() if key in body), "chat")], body
+    )
 
 
 def _transcript(response: Response, with_headers: bool) -> Iterator[bytes | str]:
@@ -102,9 +106,9 @@ def _transcript(response: Response, with_headers: bool) -> Iterator[bytes | str]
             step.reached = pacer.reached(step.token, now)
             if now > before:
                 yield f"wait {_duration(now - before)}"
-        elif isinstance(step, Mark):
+        elif isinstance(step, Fired):
             yield step.fault
-        elif isinstance(step, Hold):
+        elif isinstance(step, AwaitRelease):
             yield f"held until `{step.name}` is released"
         elif isinstance(step, Wait):
             beats += step.endless

@@ -12,7 +12,7 @@ from contextlib import asynccontextmanager
 from urllib.parse import unquote, urlsplit
 
 from llmsim.client.response import Received, ResponseReader
-from llmsim.wire.http import Headers
+from llmsim.wire.http import HeaderList
 
 _CONNECT_SECONDS = 10
 
@@ -34,7 +34,7 @@ class Target:
         self.prefix = parts.path.rstrip("/").removesuffix("/v1")  # A client's base URL will do too.
         self.url = f"{parts.scheme}://{self.authority}{self.prefix}"
         login = unquote(f"{parts.username}:{parts.password or ''}").encode()
-        self.headers: Headers = [("authorization", f"Basic {b64encode(login).decode()}")] * bool(
+        self.headers: HeaderList = [("authorization", f"Basic {b64encode(login).decode()}")] * bool(
             parts.username
         )
 
@@ -76,7 +76,7 @@ class Connection(asyncio.Protocol):
 
 @asynccontextmanager
 async def send_request(
-    target: Target, method: str, path: str, headers: Headers, body: bytes, version: str = "1.1"
+    target: Target, method: str, path: str, headers: HeaderList, body: bytes, version: str = "1.1"
 ) -> AsyncIterator[Connection]:
     """Send a request. Leaving the block hangs up."""
     try:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from time import monotonic
 from typing import Literal
 
-from llmsim.wire.http import Headers
+from llmsim.wire.http import HeaderList
 
 
 @dataclass
@@ -14,7 +14,7 @@ class Received:
     """A response, or as much of it as has come. Times are seconds since the request."""
 
     status: int | None = None
-    headers: Headers = field(default_factory=list)
+    headers: HeaderList = field(default_factory=list)
     chunks: list[bytes] = field(default_factory=list)
     ended: Literal["open", "clean", "close", "reset"] = "open"
     head_time: float = 0
@@ -32,7 +32,7 @@ class Received:
         return "chunked" in (self.header("transfer-encoding") or "").lower()
 
 
-def parse_head(head: bytes) -> tuple[int, Headers]:
+def parse_head(head: bytes) -> tuple[int, HeaderList]:
     first, *lines = re.split(r"\r?\n", head.decode("utf-8", "replace").strip())
     status = re.match(r"HTTP/[\d.]+ ([1-5]\d\d)\b", first)
     if status is None:

@@ -5,14 +5,14 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 from llmsim.dialects import routes
-from llmsim.dialects.calls import Call, Routes
+from llmsim.dialects.calls import Call, Endpoints
 from llmsim.dialects.errors import anthropic_error, openai_error, vllm_error
-from llmsim.generation.request import Request
+from llmsim.generation.request import ParsedRequest
 from llmsim.protocols.encoding.encoder import Encoder
 from llmsim.protocols.registry import Protocol, protocol_named
 from llmsim.scenario.checks import GENERATION_PATHS
 from llmsim.wire.frames import Framing
-from llmsim.wire.http import DATE, ENGINE_FAILURE, Answer, Headers, Refusal
+from llmsim.wire.http import DATE, ENGINE_FAILURE, Answer, HeaderList, Refusal
 
 
 class Dialect:
@@ -22,9 +22,9 @@ class Dialect:
     paths: ClassVar[Mapping[str, str]] = {  # The protocol of each generation route.
         path: protocol for path, protocol in GENERATION_PATHS.items() if protocol != "generate"
     }
-    routes: ClassVar[Routes] = routes.ROUTES
+    routes: ClassVar[Endpoints] = routes.ROUTES
     steering_routes: ClassVar[
-        Routes
+        Endpoints
     ] = {}  # Those that pause, resume or abort. Other origins cannot use them.
     open_paths: ClassVar[tuple[str, ...]] = (
         "/",
@@ -42,7 +42,7 @@ class Dialect:
         """Whether a body of known length is chunked all the same."""
         return False
 
-    def speaker(self, path: str) -> "Dialect":
+    def answering(self, path: str) -> "Dialect":
         """The dialect that answers on a path."""
         protocol = self.paths.get(path.removesuffix("/count_tokens"))
         return self if protocol is None or protocol in self.encoders else PLAIN
@@ -68,16 +68,16 @@ class Dialect:
     def check_headers(self, call: Call) -> None:
         """Refuse a generation request before its body is read."""
 
-    def check(self, request: Request, call: Call) -> None:
+    def check(self, request: ParsedRequest, call: Call) -> None:
         """Refuse a request that the server would. May also change it to what the server makes of it."""
         self.check_model(request, call)
         self.check_values(request)
         self.check_context(request, call.scenario.context)
 
-    def check_model(self, request: Request, call: Call) -> None:
+    def check_model(self, request: ParsedRequest, call: Call) -> None:
         routes.check_model(call, request.model)
 
-    def check_values(self, request: Request) -> None:
+    def check_values(self, request: ParsedRequest) -> None:
         if request.body.get("messages") == []:
             raise Refusal(400, "messages must not be empty.", param="messages")
         least = 0 if request.echo or request.protocol in ("messages", "generate") else 1
@@ -89,7 +89,7 @@ class Dialect:
             limit = f"max_tokens={request.max_tokens}"
             raise Refusal(400, f"min_tokens must be less than or equal to {limit}, got {request.min_tokens}.")
 
-    def check_context(self, request: Request, context: int) -> None:
+    def check_context(self, request: ParsedRequest, context: int) -> None:
         if request.longest_prompt >= context:
             message = (
                 f"This model's maximum context length is {context} tokens. However, your prompt contains "
@@ -97,7 +97,7 @@ class Dialect:
             )
             raise Refusal(400, message, "context", "input_tokens")
 
-    def admit(self, request: Request, call: Call) -> None:
+    def admit(self, request: ParsedRequest, call: Call) -> None:
         """Refuse a request that arrives while the engine is paused or dead. If not refused, it is held."""
         if call.engine.dead:
             raise Refusal(500, ENGINE_FAILURE, "engine")
@@ -119,7 +119,7 @@ class Dialect:
         """How the JSON of errors and of the routes that generate nothing is written."""
         return Framing(sse=False)
 
-    def headers(self, call: Call, status: int, content: Headers, framing: Headers) -> Headers:
+    def headers(self, call: Call, status: int, content: HeaderList, framing: HeaderList) -> HeaderList:
         """All of a response's headers in their order, given its own and those that frame its body."""
         if framing and framing[0][0] == "content-length":
             return [("date", DATE), ("server", "uvicorn"), *framing, *content]

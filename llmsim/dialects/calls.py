@@ -69,5 +69,5 @@ class Call:
         return sum([prompt.tokens for prompt in prompts])
 
 
-Route = Callable[[Call], Answer]
-Routes = dict[tuple[str, str], Route]  # By method and path.
+Endpoint = Callable[[Call], Answer]
+Endpoints = dict[tuple[str, str], Endpoint]  # By method and path.

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 from llmsim.dialects.base import Dialect
 from llmsim.dialects.calls import Call
 from llmsim.dialects.errors import phrase
-from llmsim.wire.http import DATE, Answer, Headers, Refusal
+from llmsim.wire.http import DATE, Answer, HeaderList, Refusal
 
 
 class FastApi(Dialect):
@@ -26,10 +26,10 @@ class FastApi(Dialect):
         headers = [("allow", (allowed or ["POST"])[0])] if refusal.cause == "method" else []
         return Answer(body, refusal.status, headers=headers)
 
-    def stream_headers(self, call: Call) -> Headers:
+    def stream_headers(self, call: Call) -> HeaderList:
         return []
 
-    def headers(self, call: Call, status: int, content: Headers, framing: Headers) -> Headers:
+    def headers(self, call: Call, status: int, content: HeaderList, framing: HeaderList) -> HeaderList:
         own = [header for header in content if header[0] == "allow"]
         rest = [header for header in content if header[0] != "allow"]
         rest += [] if status == 401 else [("vary", "Origin")]

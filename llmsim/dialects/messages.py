@@ -1,6 +1,6 @@
 """The Messages protocol as the open engines speak it: far fewer keys than Anthropic sends."""
 
-from llmsim.generation.plan import Part
+from llmsim.generation.outcome import Part
 from llmsim.jsonio import Json
 from llmsim.protocols.encoding.encoder import Counts
 from llmsim.protocols.encoding.lane import Lane
@@ -21,7 +21,7 @@ class EngineMessages(Messages):
     def message(self, content: list[Json], ending: Json, counts: Counts) -> Json:
         head = {"id": self.id, "type": "message", "role": "assistant", "content": content}
         usage = {"usage": self.usage(counts)} if self.has_usage else {}
-        return {**head, "model": self.scene.model, **ending, **usage}
+        return {**head, "model": self.plan.model, **ending, **usage}
 
     def empty_message(self) -> Json:
         return self.message([], dict.fromkeys(self.ending()), self.counts()._replace(completion=0))
@@ -40,4 +40,4 @@ class EngineMessages(Messages):
         return True
 
     def error(self, lane: Lane, failure: Refusal) -> None:
-        lane.add(self.scene.error_body(failure), "error")
+        lane.add(self.plan.error_body(failure), "error")

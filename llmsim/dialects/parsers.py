@@ -4,7 +4,7 @@ import json
 
 from pydantic_core import from_json
 
-from llmsim.generation.plan import Part
+from llmsim.generation.outcome import Part
 from llmsim.scenario.schema import Reply
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from llmsim.generation.plan import Part
+from llmsim.generation.outcome import Part
 from llmsim.jsonio import Json
 from llmsim.protocols.encoding.lane import Lane
 from llmsim.protocols.responses import Responses

@@ -1,7 +1,7 @@
 """The plain dialect's routes that generate nothing. The shapes are vLLM's."""
 
 from llmsim import __version__, limits
-from llmsim.dialects.calls import Call, Routes
+from llmsim.dialects.calls import Call, Endpoints
 from llmsim.generation.request import Prompt
 from llmsim.jsonio import Json
 from llmsim.protocols.parsing import invalid, token_ids
@@ -122,7 +122,7 @@ def embeddings(call: Call) -> Answer:
     return Answer({"object": "list", "data": data, "model": model, "usage": usage})
 
 
-ROUTES: Routes = {
+ROUTES: Endpoints = {
     ("GET", "/"): root,
     ("HEAD", "/"): root,
     ("GET", "/health"): health,

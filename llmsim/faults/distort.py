@@ -15,10 +15,10 @@ from llmsim.faults.cursor import Cursor, Progress
 from llmsim.faults.triggers import Trigger
 from llmsim.wire.frames import Frames, Framing, Run, Source
 from llmsim.wire.http import Refusal
-from llmsim.wire.steps import Breath, End, Mark, Pace
+from llmsim.wire.steps import End, Fired, LetOthersRun, Pace
 
 _MULTIBYTE = re.compile(rb"[\xc2-\xf4]")
-_TURNS_PER_BREATH = 128
+_TURNS_BEFORE_OTHERS_RUN = 128
 
 
 @dataclass(slots=True)
@@ -107,7 +107,7 @@ class Distorter:
             items = trigger.fault.act(self)
             if items is not None:
                 trigger.fired = True
-                yield Mark(trigger.fault.summary)
+                yield Fired(trigger.fault.summary)
                 yield from items
 
     def _switch(self, frames: Frames | None) -> bool:
@@ -161,8 +161,8 @@ class Distorter:
                     yield from self._frame(last, here)
                 yield from self._behind(last)
             turns += 1
-            if turns % _TURNS_PER_BREATH == 0:
-                yield Breath()
+            if turns % _TURNS_BEFORE_OTHERS_RUN == 0:
+                yield LetOthersRun()
 
     def _ready(self, run: Run) -> int:
         """How many frames of the run may go out now."""
@@ -191,7 +191,7 @@ class Distorter:
                 edits = [fault.edit(copy, self.framing) for copy in copies]
                 if any(edit is not None for edit in edits):
                     trigger.fired = True
-                    yield Mark(fault.summary)
+                    yield Fired(fault.summary)
                 copies = [
                     c for old, new in zip(copies, edits, strict=True) for c in ([old] if new is None else new)
                 ]

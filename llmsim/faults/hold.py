@@ -23,4 +23,4 @@ class Hold(Interjection):
         return name
 
     def act(self, stage: Stage) -> Iterable[Item]:
-        return [steps.Hold(self.hold)]
+        return [steps.AwaitRelease(self.hold)]

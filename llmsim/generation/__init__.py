@@ -1,1 +1,1 @@
-"""From a request and a scripted reply to a plan. The only code that knows budgets and finish reasons."""
+"""From a request and a script to each choice's tokens. The only code that knows budgets and endings."""

@@ -14,7 +14,7 @@ class Prompt:
 
 
 @dataclass(slots=True)
-class Request:
+class ParsedRequest:
     protocol: str
     body: Json
     prompts: list[Prompt]

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from llmsim.generation.plan import Part
+from llmsim.generation.outcome import Part
 from llmsim.generation.request import Prompt
 from llmsim.tokens.tokenizer import MARKERS, Tokenizer
 
@@ -15,9 +15,9 @@ def resumed(parts: list[Part], prompt: Prompt, tokenizer: Tokenizer) -> tuple[li
     def spell(token: str) -> str:
         return token if prompt.ids is None else f",{tokenizer.id(token)};"
 
-    said = prompt.text if prompt.ids is None else "".join(f",{id};" for id in prompt.ids)
+    spelled_prompt = prompt.text if prompt.ids is None else "".join(f",{id};" for id in prompt.ids)
     # The client may have been shown the markers around reasoning, or not.
-    index, count = max(_overlap(said, _spelled(parts, spell, marked)) for marked in (False, True))
+    index, count = max(_overlap(spelled_prompt, _spelled(parts, spell, marked)) for marked in (False, True))
 
     skipped: Counter[str] = Counter()
     for part in parts[:index]:
@@ -51,19 +51,21 @@ def _spelled(
             yield spell(markers[1]), (index + 1, 0)
 
 
-def _overlap(said: str, output: Iterator[tuple[str, tuple[int, int]]]) -> tuple[int, int]:
-    """The position after the longest start of the output that `said` ends with."""
+def _overlap(spelled_prompt: str, output: Iterator[tuple[str, tuple[int, int]]]) -> tuple[int, int]:
+    """The position after the longest start of the output that `spelled_prompt` ends with."""
     tokens: list[str] = []
     positions, length = {}, 0
     for token, position in output:
         length += len(token)
-        if length > len(said) or len(tokens) > 4 * len(said):
+        if length > len(spelled_prompt) or len(tokens) > 4 * len(spelled_prompt):
             break
         tokens.append(token)
         if token:
             positions[length] = position
     text = "".join(tokens)
     for length in reversed(positions):
-        if said.endswith(text[max(0, length - 32) : length]) and said.endswith(text[:length]):
+        if spelled_prompt.endswith(text[max(0, length - 32) : length]) and spelled_prompt.endswith(
+            text[:length]
+        ):
             return positions[length]
     return 0, 0

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 
 from llmsim import limits
-from llmsim.generation.plan import Kind, Part
+from llmsim.generation.outcome import Kind, Part
 from llmsim.scenario import output, schema
 from llmsim.seeds import Seed
 from llmsim.tokens.pieces import Pieces
@@ -36,7 +36,7 @@ class Script:
         if not keys.scripts_output:
             self._blocks.append(_Block("text", Pieces.of([]), DEFAULT_TOKENS))
 
-    def _add(self, keys: output.Part) -> None:
+    def _add(self, keys: output.OutputPart) -> None:
         if keys.reasoning or keys.reasoning_tokens:
             self._blocks.append(_Block("reasoning", self._split(keys.reasoning), keys.reasoning_tokens))
         if keys.text or keys.tokens:

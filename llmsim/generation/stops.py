@@ -5,8 +5,8 @@ from dataclasses import replace
 from itertools import accumulate, groupby
 from typing import NamedTuple
 
-from llmsim.generation.plan import Part
-from llmsim.generation.request import Request
+from llmsim.generation.outcome import Part
+from llmsim.generation.request import ParsedRequest
 from llmsim.tokens.pieces import Pieces
 from llmsim.tokens.tokenizer import Tokenizer
 
@@ -18,7 +18,7 @@ class Stopped(NamedTuple):
 
 
 def find_stop(
-    parts: list[Part], request: Request, kinds: tuple[str, ...], tokenizer: Tokenizer
+    parts: list[Part], request: ParsedRequest, kinds: tuple[str, ...], tokenizer: Tokenizer
 ) -> Stopped | None:
     """The parts as far as the first stop. Its tokens count, but the text ends before it."""
     width = max(map(len, request.stop), default=0)
@@ -46,7 +46,7 @@ def find_stop(
 
 
 def _first(
-    tokens: list[str], own: int, request: Request, tokenizer: Tokenizer
+    tokens: list[str], own: int, request: ParsedRequest, tokenizer: Tokenizer
 ) -> tuple[int, str | int, int] | None:
     """Of the stops that begin in the first `own` tokens, the one completed first.
 

@@ -16,7 +16,7 @@ _PROMPT = "Hello"
 _BUDGET_KEYS = {"responses": "max_output_tokens", "generate": "max_new_tokens"}
 
 
-class Example(NamedTuple):
+class ExampleRequest(NamedTuple):
     path: str
     body: Json
 
@@ -26,7 +26,7 @@ class Example(NamedTuple):
 
     def changed(
         self, max_tokens: int | None = None, ignore_eos: bool = False, stream: bool | None = None
-    ) -> "Example":
+    ) -> "ExampleRequest":
         body = deepcopy(self.body)
         sampling = body
         if self.protocol == "generate":
@@ -43,7 +43,7 @@ class Example(NamedTuple):
                 body.pop("stream_options", None)
             elif self.protocol in ("chat", "completions"):
                 body.setdefault("stream_options", {"include_usage": True})
-        return Example(self.path, body)
+        return ExampleRequest(self.path, body)
 
 
 def written_for(scenario: Scenario) -> str | None:
@@ -53,9 +53,9 @@ def written_for(scenario: Scenario) -> str | None:
     return example_of(scenario).protocol if writes or dialect_named(scenario.dialect).hosted else None
 
 
-def example_of(scenario: Scenario, protocol: str | None = None) -> Example:
+def example_of(scenario: Scenario, protocol: str | None = None) -> ExampleRequest:
     """The scenario's example. On another protocol it keeps its prompt, budget and `ignore_eos`."""
-    own = None if scenario.example is None else Example(scenario.example.path, scenario.example.body)
+    own = None if scenario.example is None else ExampleRequest(scenario.example.path, scenario.example.body)
     if own is not None and protocol in (None, own.protocol):
         return own
     protocol = protocol or dialect_named(scenario.dialect).usual_protocol
@@ -70,4 +70,4 @@ def example_of(scenario: Scenario, protocol: str | None = None) -> Example:
     body = protocol_named(protocol).example(prompt, max_tokens)
     if scenario.models and "model" in body:
         body["model"] = scenario.models[0]
-    return Example(PATHS[protocol], body).changed(None, ignore_eos, stream)
+    return ExampleRequest(PATHS[protocol], body).changed(None, ignore_eos, stream)

@@ -5,23 +5,23 @@ from dataclasses import replace
 from llmsim.faults.cursor import Progress
 from llmsim.faults.distort import Script
 from llmsim.jsonio import Json
-from llmsim.protocols.encoding.encoder import Encoder, Scene
+from llmsim.protocols.encoding.encoder import Encoder, ReplyPlan
 from llmsim.wire.frames import Frames, Run, Source
 from llmsim.wire.http import Refusal
 
 
 class Generation(Script):
-    def __init__(self, encoder: type[Encoder], scene: Scene) -> None:
-        super().__init__(scene.framing)
-        self.encoder = encoder(scene)
+    def __init__(self, encoder: type[Encoder], plan: ReplyPlan) -> None:
+        super().__init__(plan.framing)
+        self.encoder = encoder(plan)
         self.failure: Refusal | None = None
 
     @property
-    def scene(self) -> Scene:
-        return self.encoder.scene
+    def plan(self) -> ReplyPlan:
+        return self.encoder.plan
 
     def copy(self, **changes: object) -> "Generation":
-        return Generation(type(self.encoder), replace(self.scene, **changes))  # type: ignore[arg-type]
+        return Generation(type(self.encoder), replace(self.plan, **changes))  # type: ignore[arg-type]
 
     def aborted(self, progress: dict[int, Progress]) -> Frames | None:
         return self.encoder.stream() if self.failure is None and self._cut_short(progress) else None
@@ -34,18 +34,18 @@ class Generation(Script):
         return self.encoder.failure(failure, progress[0].shown)
 
     def _cut_short(self, progress: dict[int, Progress]) -> bool:
-        choices = list(self.scene.choices)
+        choices = list(self.plan.choices)
         running = {
             index: sent for index, sent in progress.items() if not choices[index].has_ended(sent.tokens)
         }
         for index, sent in running.items():
             choices[index] = choices[index].aborted(sent.tokens, sent.part)
         if running:
-            self.encoder = type(self.encoder)(replace(self.scene, choices=choices))
+            self.encoder = type(self.encoder)(replace(self.plan, choices=choices))
         return bool(running)
 
     def ping(self) -> Run:
-        return self.encoder.ping() if self.scene.request.stream else Run(Source(b"\n"), ("ping",))
+        return self.encoder.ping() if self.plan.request.stream else Run(Source(b"\n"), ("ping",))
 
     def frame(self, payload: Json) -> Run:
         name = payload.get("type") if self.encoder.named_events else None

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from llmsim.dialects.base import Dialect
 from llmsim.dialects.calls import Call
 from llmsim.scenario.schema import Reply
-from llmsim.wire.http import Answer, Headers
+from llmsim.wire.http import Answer, HeaderList
 from llmsim.wire.steps import Head
 
 
@@ -20,12 +20,12 @@ def accepts_gzip(headers: Mapping[str, str]) -> bool:
 def build_head(dialect: Dialect, call: Call, reply: Reply, answer: Answer, length: int | None) -> Head:
     """The head for a body of this length. None: it is not known yet."""
     own = {name.lower(): value for name, value in reply.http.headers.items()}
-    content: Headers = [("content-type", answer.content_type)] if answer.content_type else []
+    content: HeaderList = [("content-type", answer.content_type)] if answer.content_type else []
     content += answer.headers
     if reply.wire.gzip:
         content.append(("content-encoding", "gzip"))
 
-    framing: Headers = []
+    framing: HeaderList = []
     chunked = False
     declared = own.get("content-length")
     if declared is not None:
@@ -52,7 +52,7 @@ def build_head(dialect: Dialect, call: Call, reply: Reply, answer: Answer, lengt
     return Head(answer.status, headers, chunked, int(promised[:18]) if promised.isdecimal() else 0, closes)
 
 
-def _overlaid(headers: Headers, given: dict[str, str | None], own: dict[str, str | None]) -> Headers:
+def _overlaid(headers: HeaderList, given: dict[str, str | None], own: dict[str, str | None]) -> HeaderList:
     present = {name.lower() for name, _ in headers}
     kept = [(name, own.get(name.lower(), value)) for name, value in headers]
     added = [(name, value) for name, value in given.items() if name.lower() not in present]

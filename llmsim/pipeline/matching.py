@@ -6,7 +6,7 @@ from typing import Any
 
 from llmsim import jsonio
 from llmsim.faults.base import Fault
-from llmsim.generation.request import Request
+from llmsim.generation.request import ParsedRequest
 from llmsim.generation.script import Script
 from llmsim.scenario.defaults import choice_of, with_defaults
 from llmsim.scenario.patterns import compile_pattern
@@ -21,7 +21,7 @@ TOP_LEVEL = "top level"
 class Subject:
     """A request as rules see it. `request` is None unless it is a generation request that parsed."""
 
-    def __init__(self, http: HttpRequest, request: Request | None) -> None:
+    def __init__(self, http: HttpRequest, request: ParsedRequest | None) -> None:
         self.http = http
         self.request = request
 

@@ -10,7 +10,7 @@ from llmsim.faults.triggers import Trigger
 from llmsim.limits import MIB
 from llmsim.scenario.delivery import Wire, parse_chunk
 from llmsim.wire.frames import LongFrame, Run
-from llmsim.wire.steps import End, Head, Hold, Label, Step, Wait, Write
+from llmsim.wire.steps import AwaitRelease, End, Head, Label, Step, Wait, Write
 
 # With no time stamp and no operating system in it.
 _GZIP_HEADER = b"\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\xff"
@@ -59,7 +59,7 @@ class Packer:
             elif isinstance(item, End):
                 yield from self._end(item)
             else:
-                if self._buffer and isinstance(item, Wait | Hold):
+                if self._buffer and isinstance(item, Wait | AwaitRelease):
                     yield from self._flush(len(self._buffer))
                 if not self._ended:
                     yield item
@@ -88,10 +88,12 @@ class Packer:
             frame = prefix + middle + suffix
             yield from self._buffer_frame(run, [frame], len(frame), frame)
 
-    def _buffer_frame(self, run: Run, blocks: Iterable[bytes], size: int, gist: bytes) -> Iterator[Step]:
+    def _buffer_frame(
+        self, run: Run, blocks: Iterable[bytes], size: int, ending_frame: bytes
+    ) -> Iterator[Step]:
         if not run.continues:
             label = Label(
-                run.kinds, run.event, [size], 0, b"" if _ENDING_KINDS.isdisjoint(run.kinds) else gist
+                run.kinds, run.event, [size], 0, b"" if _ENDING_KINDS.isdisjoint(run.kinds) else ending_frame
             )
             self._labels.append((self._buffered, label))
             self._frames += 1
@@ -180,8 +182,8 @@ def write_run(run: Run, chunked: bool) -> Write:
         data = b"".join(parts)
     if run.continues:
         return Write(data, size, [])
-    gist = b"" if _ENDING_KINDS.isdisjoint(run.kinds) else prefix + own[-1] + suffix
-    return Write(data, size, [Label(run.kinds, run.event, sizes, shared, gist)])
+    ending_frame = b"" if _ENDING_KINDS.isdisjoint(run.kinds) else prefix + own[-1] + suffix
+    return Write(data, size, [Label(run.kinds, run.event, sizes, shared, ending_frame)])
 
 
 def byte_offset(trigger: Trigger, length: Callable[[], int]) -> int:

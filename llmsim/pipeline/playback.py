@@ -10,7 +10,7 @@ from llmsim.dialects.calls import Call
 from llmsim.faults.base import Fault, Interjection, Item
 from llmsim.faults.distort import Distorter, Script, SendHead
 from llmsim.faults.triggers import Trigger
-from llmsim.generation.plan import Outcome
+from llmsim.generation.outcome import Outcome
 from llmsim.pipeline.generation import Generation
 from llmsim.pipeline.heads import accepts_gzip, build_head
 from llmsim.pipeline.packing import Packer, byte_offset, write_run
@@ -90,7 +90,7 @@ class Playback:
 
     @property
     def choices(self) -> list[Outcome]:
-        return [] if self.generation is None else self.generation.scene.choices
+        return [] if self.generation is None else self.generation.plan.choices
 
     @property
     def sent_all(self) -> bool:
@@ -277,7 +277,7 @@ class Streamed(Playback):
         if aborts:
             for _ in Distorter(self.generation, self.generation.encoder.stream(), aborts):
                 pass
-            self.generation = self.generation.copy(abort_rides=True)
+            self.generation = self.generation.copy(abort_is_known=True)
         return [trigger for trigger in self.triggers if trigger not in aborts]
 
 
@@ -320,7 +320,7 @@ class Unary(Streamed):
 
     def _walk(self, triggers: list[Trigger]) -> Generator[Item, None, tuple[float, End] | None]:
         """Let generation take its time and meet its faults. Returns where the body is to be cut."""
-        self.generation.scene.request.include_usage = True
+        self.generation.plan.request.include_usage = True
         distorter = self._distort(self.generation, self.generation.encoder.stream(), triggers)
         reached, cut = 0, None
         for item in distorter:

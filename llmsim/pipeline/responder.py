@@ -10,13 +10,13 @@ from llmsim.dialects.calls import Call, EngineControls
 from llmsim.dialects.errors import phrase
 from llmsim.dialects.registry import dialect_named, dialects_with
 from llmsim.faults.triggers import Trigger
-from llmsim.generation.generate import Engine
-from llmsim.generation.plan import Outcome
-from llmsim.generation.request import Request
+from llmsim.generation.outcome import Outcome
+from llmsim.generation.request import ParsedRequest
+from llmsim.generation.sampler import Sampler
 from llmsim.pipeline.generation import Generation
 from llmsim.pipeline.matching import Entry, Rules, Subject
 from llmsim.pipeline.playback import Fixed, Playback, Streamed, Unary, stream_framing
-from llmsim.protocols.encoding.encoder import Scene
+from llmsim.protocols.encoding.encoder import ReplyPlan
 from llmsim.protocols.registry import Protocol
 from llmsim.scenario.schema import Reply, Scenario
 from llmsim.seeds import Seed
@@ -31,7 +31,7 @@ _UNIGNORED = {"ignore_eos": False, "max_tokens": None, "min_tokens": 0, "stop": 
 class Response:
     playback: Playback
     journaled: bool = False  # A generation request, or one that a `path` rule answered. It takes an ordinal.
-    request: Request | None = None
+    request: ParsedRequest | None = None
     rule: str | None = None
     refusal: Refusal | None = None
     seed: Seed | None = None
@@ -56,7 +56,7 @@ class Responder:
         """`ordinal` is the one that the request takes if it is journaled. `guard` may refuse to steer."""
         key = f"{self.scenario.seed}/{ordinal}"
         call = Call(http, self.scenario, self.tokenizer, self._engine, Seed(f"{key}/{self._space}"))
-        dialect = self.dialect.speaker(http.path)
+        dialect = self.dialect.answering(http.path)
         if http.method == "POST" and http.path in dialect.paths:
             return self._generation(dialect, call, Seed(key))
         return self._by_path(dialect, call, Seed(key)) or self._route(dialect, call, guard)
@@ -64,10 +64,10 @@ class Responder:
     def refuse(self, http: HttpRequest, refusal: Refusal) -> Response:
         """Refuse a request that the server would not read."""
         call = Call(http, self.scenario, self.tokenizer, self._engine, Seed(self._space))
-        return self._refused(self.dialect.speaker(http.path), call, refusal)
+        return self._refused(self.dialect.answering(http.path), call, refusal)
 
     def _refused(
-        self, dialect: Dialect, call: Call, refusal: Refusal, request: Request | None = None
+        self, dialect: Dialect, call: Call, refusal: Refusal, request: ParsedRequest | None = None
     ) -> Response:
         playback: Playback
         if refusal.in_stream and request is not None and request.stream:
@@ -157,7 +157,9 @@ class Responder:
             self._protocols[path] = dialect.protocol(dialect.paths[path])
         return self._protocols[path]
 
-    def _scripted(self, dialect: Dialect, call: Call, entry: Entry, request: Request | None) -> Playback:
+    def _scripted(
+        self, dialect: Dialect, call: Call, entry: Entry, request: ParsedRequest | None
+    ) -> Playback:
         """The playback of a rule's `http`."""
         reply, http = entry.reply, entry.reply.http
         if http.body is None and http.status >= 400:
@@ -176,17 +178,24 @@ class Responder:
         )
 
     def _generated(
-        self, dialect: Dialect, call: Call, entry: Entry, request: Request, seed: Seed
+        self, dialect: Dialect, call: Call, entry: Entry, request: ParsedRequest, seed: Seed
     ) -> Playback:
-        reply, habits = entry.reply, self._protocol(dialect, call).encoder.habits
-        if ignored := [*reply.ignore, *habits.ignores]:
+        reply, sampling = entry.reply, self._protocol(dialect, call).encoder.sampling
+        if ignored := [*reply.ignore, *sampling.ignores]:
             request = replace(request, **{key: _UNIGNORED[key] for key in ignored})  # type: ignore[arg-type]
             if "max_tokens" in reply.ignore:
-                habits = replace(habits, default_max_tokens=None)
+                sampling = replace(sampling, default_max_tokens=None)
         # A resumed reply must go on with the same filler, whatever its ordinal.
         content = Seed(str(self.scenario.seed)) if reply.resume else seed
-        engine = Engine(request, habits, self.scenario.context, content, reply.count_special, reply.resume)
-        choices = engine.generate(entry.scripts)
+        sampler = Sampler(
+            request=request,
+            profile=sampling,
+            context=self.scenario.context,
+            seed=content,
+            count_special=reply.count_special,
+            resume=reply.resume,
+        )
+        choices = sampler.sample(entry.scripts)
         generation = self._encoded(dialect, call, request, reply, choices, content)
         triggers = [
             Trigger(fault, only, choices[min(only or 0, len(choices) - 1)].skipped)
@@ -195,17 +204,23 @@ class Responder:
         return (Streamed if request.stream else Unary)(dialect, call, reply, triggers, generation)
 
     def _encoded(
-        self, dialect: Dialect, call: Call, request: Request, reply: Reply, choices: list[Outcome], seed: Seed
+        self,
+        dialect: Dialect,
+        call: Call,
+        request: ParsedRequest,
+        reply: Reply,
+        choices: list[Outcome],
+        seed: Seed,
     ) -> Generation:
         model = call.models[0] if request.model is None else request.model
         framing, error_body = stream_framing(reply), partial(dialect.error_body, call=call)
-        scene = Scene(
+        plan = ReplyPlan(
             request, reply, self.scenario, self.tokenizer, model, choices, seed, call.ids, framing, error_body
         )
-        return Generation(self._protocol(dialect, call).encoder, scene)
+        return Generation(self._protocol(dialect, call).encoder, plan)
 
 
-def _check_limits(request: Request) -> None:
+def _check_limits(request: ParsedRequest) -> None:
     if not 1 <= request.n <= limits.CHOICES:
         raise Refusal(400, f"n must be between 1 and {limits.CHOICES}, got {request.n}.", "limit", "n")
     if request.n * len(request.prompts) > limits.OUTPUTS:

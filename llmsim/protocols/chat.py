@@ -4,32 +4,32 @@ from collections.abc import Iterator
 from typing import Any, ClassVar
 
 from llmsim.generation.logprobs import Candidate, Score
-from llmsim.generation.plan import Outcome, Part
-from llmsim.generation.request import Request
+from llmsim.generation.outcome import Outcome, Part
+from llmsim.generation.request import ParsedRequest
 from llmsim.jsonio import Json
-from llmsim.protocols.encoding.chunks import ChunkSampling, OpenAiStyle
+from llmsim.protocols.encoding.chunks import ChunkFields, OpenAiStyle
 from llmsim.protocols.encoding.deltas import Delta
 from llmsim.protocols.encoding.encoder import some
 from llmsim.protocols.encoding.lane import Lane
-from llmsim.protocols.parsing import Body, Content, Int, Turn, converse, text_of, validated
+from llmsim.protocols.parsing import Body, Int, MessageContent, Turn, converse, text_of, validated
 
 
-class Message(Body):
+class ChatMessage(Body):
     role: str
-    content: Content = None
+    content: MessageContent = None
     name: str | None = None
     tool_call_id: str | None = None
     tool_calls: list[dict[str, Any]] | None = None
 
 
-class ChatBody(ChunkSampling):
-    messages: list[Message]
+class ChatBody(ChunkFields):
+    messages: list[ChatMessage]
     max_completion_tokens: Int | None = None
     logprobs: bool | None = None
     top_logprobs: Int | None = None
 
 
-def parse(body: Json) -> Request:
+def parse(body: Json) -> ParsedRequest:
     fields = validated(ChatBody, body)
     request = fields.request("chat", body, [])
     if fields.max_completion_tokens is not None:
@@ -39,7 +39,7 @@ def parse(body: Json) -> Request:
     return converse(request, _turns(fields.messages))
 
 
-def _turns(messages: list[Message]) -> Iterator[Turn]:
+def _turns(messages: list[ChatMessage]) -> Iterator[Turn]:
     called: dict[str, str] = {}
     for message in messages:
         for call in message.tool_calls or ():
@@ -69,10 +69,10 @@ class Chat(OpenAiStyle):
     }
 
     def make_id(self) -> str:
-        return f"chatcmpl-{self.scene.ids.hex('id', 16)}"
+        return f"chatcmpl-{self.plan.ids.hex('id', 16)}"
 
     def make_call_id(self, label: str) -> str:
-        return f"chatcmpl-tool-{self.scene.ids.hex(label, 16)}"
+        return f"chatcmpl-tool-{self.plan.ids.hex(label, 16)}"
 
     def thought(self, text: Any) -> Json:
         """Reasoning, under the key or keys that it goes by."""

@@ -3,25 +3,25 @@
 from itertools import accumulate
 from typing import Any
 
-from llmsim.generation.generate import Habits
 from llmsim.generation.logprobs import Score
-from llmsim.generation.plan import Outcome
-from llmsim.generation.request import Request
+from llmsim.generation.outcome import Outcome
+from llmsim.generation.request import ParsedRequest
+from llmsim.generation.sampler import SamplerProfile
 from llmsim.jsonio import Json
-from llmsim.protocols.encoding.chunks import ChunkSampling, OpenAiStyle
+from llmsim.protocols.encoding.chunks import ChunkFields, OpenAiStyle
 from llmsim.protocols.encoding.deltas import Delta
-from llmsim.protocols.encoding.encoder import Scene, some
+from llmsim.protocols.encoding.encoder import ReplyPlan, some
 from llmsim.protocols.encoding.lane import Lane
 from llmsim.protocols.parsing import Int, prompts_of, validated
 from llmsim.tokens.pieces import join
 
 
-class CompletionsBody(ChunkSampling):
+class CompletionsBody(ChunkFields):
     prompt: Any
     logprobs: Int | None = None
 
 
-def parse(body: Json) -> Request:
+def parse(body: Json) -> ParsedRequest:
     fields = validated(CompletionsBody, body)
     request = fields.request("completions", body, prompts_of(fields.prompt, "prompt"))
     request.logprobs = fields.logprobs
@@ -34,16 +34,16 @@ def example(prompt: str, max_tokens: int | None) -> Json:
 
 class Completions(OpenAiStyle):
     chunk_object = "text_completion"
-    habits = Habits(default_max_tokens=16)
+    sampling = SamplerProfile(default_max_tokens=16)
     raw_text = True
 
-    def __init__(self, scene: Scene) -> None:
-        super().__init__(scene)
+    def __init__(self, plan: ReplyPlan) -> None:
+        super().__init__(plan)
         self._openers: dict[int, Delta] = {}
         self._offsets: dict[int, list[int]] = {}
 
     def make_id(self) -> str:
-        return f"cmpl-{self.scene.ids.hex('id', 16)}"
+        return f"cmpl-{self.plan.ids.hex('id', 16)}"
 
     @property
     def echoes(self) -> bool:
@@ -85,7 +85,7 @@ class Completions(OpenAiStyle):
         return None if self.request.logprobs is None else self.logprobs(choice, choice.sampled(), 0, True)
 
     def prompt_scores(self, choice: Outcome) -> list[Score]:
-        prompt, tokenizer = choice.prompt, self.scene.tokenizer
+        prompt, tokenizer = choice.prompt, self.plan.tokenizer
         tokens = tokenizer.split(prompt.text) if prompt.ids is None else [*map(tokenizer.piece, prompt.ids)]
         return self.scores(tokens, -len(tokens))
 

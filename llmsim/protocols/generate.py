@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
-from llmsim.generation.generate import Habits
 from llmsim.generation.logprobs import Candidate, Score
-from llmsim.generation.plan import Outcome
-from llmsim.generation.request import Request
+from llmsim.generation.outcome import Outcome
+from llmsim.generation.request import ParsedRequest
+from llmsim.generation.sampler import SamplerProfile
 from llmsim.jsonio import Json
 from llmsim.protocols.encoding.chunks import Chunks
 from llmsim.protocols.encoding.deltas import Delta
-from llmsim.protocols.encoding.encoder import Scene, some
+from llmsim.protocols.encoding.encoder import ReplyPlan, some
 from llmsim.protocols.parsing import Body, Int, invalid, prompts_of, strings, validated
 from llmsim.tokens.tokenizer import EOS
 from llmsim.wire.http import CREATED
@@ -36,7 +36,7 @@ class GenerateBody(Body):
     logprob_start_len: Int | None = None
 
 
-def parse(body: Json) -> Request:
+def parse(body: Json) -> ParsedRequest:
     fields = validated(GenerateBody, body)
     given = body.get("sampling_params") or {}
     if isinstance(given, list):
@@ -49,7 +49,7 @@ def parse(body: Json) -> Request:
     if (fields.text is None) == (fields.input_ids is None):
         raise invalid("text", "Exactly one of text and input_ids should be provided", "missing")
     param = "input_ids" if fields.text is None else "text"
-    return Request(
+    return ParsedRequest(
         "generate",
         body,
         prompts_of(body[param], param),
@@ -69,14 +69,14 @@ def example(prompt: str, max_tokens: int | None) -> Json:
 
 
 class Generate(Chunks):
-    habits = Habits(stops_in=("text", "reasoning"))
+    sampling = SamplerProfile(stops_in=("text", "reasoning"))
     raw_text = True
     cumulative_frames = True
-    riding = ("limit", "stop_string", "stop_id")
+    on_last_token = ("limit", "stop_string", "stop_id")
     reasons = {"tool_calls": "stop"}
 
-    def __init__(self, scene: Scene) -> None:
-        super().__init__(scene)
+    def __init__(self, plan: ReplyPlan) -> None:
+        super().__init__(plan)
         self.usage_on = "finish" if self.has_usage else None
         prompts = self.request.body.get("text") or self.request.body.get("input_ids")
         self.batched = len(self.choices) > 1 or (isinstance(prompts, list) and type(prompts[0]) is not int)
@@ -85,7 +85,7 @@ class Generate(Chunks):
 
     def make_id(self) -> str:
         rid = self.request.body.get("rid")
-        return rid if isinstance(rid, str) else self.scene.ids.hex("id", 32)
+        return rid if isinstance(rid, str) else self.plan.ids.hex("id", 32)
 
     def choice_id(self, choice: Outcome) -> str:
         rid = self.request.body.get("rid")
@@ -103,7 +103,7 @@ class Generate(Chunks):
         """The ids of those tokens. A cumulative stream lists each many times, and works it out once."""
         tokens = self.tokens(delta)
         known = self._ids.setdefault(delta.choice.index, []) if self.cumulative else []
-        known += map(self.scene.tokenizer.id, tokens[len(known) :])
+        known += map(self.plan.tokenizer.id, tokens[len(known) :])
         return known[: len(tokens)]
 
     def chunk(self, delta: Delta) -> Json:
@@ -135,7 +135,7 @@ class Generate(Chunks):
             "finish_reason": self.finish_reason(choice) if final else None,
             "prompt_tokens": counts.prompt,
             "weight_version": "default",
-            "num_retractions": self.scene.pauses.count("retract"),
+            "num_retractions": self.plan.pauses.count("retract"),
             "storage_prefetch_wait": 0.0,
             "storage_staging_wait": 0.0,
             "forward_entry_time": now,
@@ -185,7 +185,7 @@ class Generate(Chunks):
     def _prompt_scores(self, choice: Outcome) -> list[Score]:
         start = self.request.body.get("logprob_start_len")
         ids = self.prompt_ids(choice)[start if isinstance(start, int) and start >= 0 else -1 :]
-        scores = self.scores(map(self.scene.tokenizer.piece, ids), -len(ids))
+        scores = self.scores(map(self.plan.tokenizer.piece, ids), -len(ids))
         return [Score(score.chosen._replace(id=id), score.top) for score, id in zip(scores, ids, strict=True)]
 
     def body(self) -> Any:

@@ -6,13 +6,22 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from llmsim.generation.plan import Outcome, Part
-from llmsim.generation.request import Request
+from llmsim.generation.outcome import Outcome, Part
+from llmsim.generation.request import ParsedRequest
 from llmsim.jsonio import Json
 from llmsim.protocols.encoding.deltas import Delta
-from llmsim.protocols.encoding.encoder import Counts, Encoder, Scene
+from llmsim.protocols.encoding.encoder import Counts, Encoder, ReplyPlan
 from llmsim.protocols.encoding.lane import Lane
-from llmsim.protocols.parsing import Body, Content, Int, Sampling, Turn, converse, text_of, validated
+from llmsim.protocols.parsing import (
+    Body,
+    Int,
+    MessageContent,
+    SamplingFields,
+    Turn,
+    converse,
+    text_of,
+    validated,
+)
 from llmsim.wire.frames import Run
 from llmsim.wire.http import Refusal
 
@@ -20,19 +29,19 @@ PING = b'{"type": "ping"}'
 _DELTAS = {"text": ("text_delta", "text"), "reasoning": ("thinking_delta", "thinking")}
 
 
-class Message(Body):
+class InputMessage(Body):
     role: str
     content: str | list[Any]
 
 
-class MessagesBody(Sampling):
-    messages: list[Message]
+class MessagesBody(SamplingFields):
+    messages: list[InputMessage]
     max_tokens: Int
-    system: Content = None
+    system: MessageContent = None
     stop_sequences: list[str] | None = None
 
 
-def parse(body: Json) -> Request:
+def parse(body: Json) -> ParsedRequest:
     fields = validated(MessagesBody, body)
     request = fields.request("messages", body, [])
     request.max_tokens = fields.max_tokens
@@ -82,25 +91,25 @@ class Messages(Encoder):
         "abort": None,
     }
 
-    def __init__(self, scene: Scene) -> None:
-        super().__init__(scene)
+    def __init__(self, plan: ReplyPlan) -> None:
+        super().__init__(plan)
         self.choice = self.choices[0]
         self.block_index = -1
 
     def make_id(self) -> str:
-        return f"msg_01{self.scene.ids.alnum('id', 22)}"
+        return f"msg_01{self.plan.ids.alnum('id', 22)}"
 
     def make_call_id(self, label: str) -> str:
-        return f"toolu_01{self.scene.ids.alnum(label, 22)}"
+        return f"toolu_01{self.plan.ids.alnum(label, 22)}"
 
     def signature(self, part: Part) -> str:
-        return b64encode(self.scene.ids.bytes(f"signature {part.index}", 96)).decode()
+        return b64encode(self.plan.ids.bytes(f"signature {part.index}", 96)).decode()
 
     @property
     def stop_sequence(self) -> str | None:
         return (
             self.choice.stop
-            if isinstance(self.choice.stop, str) and self.said(self.choice) == "stop"
+            if isinstance(self.choice.stop, str) and self.reported_reason(self.choice) == "stop"
             else None
         )
 
@@ -140,7 +149,7 @@ class Messages(Encoder):
 
     def message(self, content: list[Json], ending: Json, counts: Counts) -> Json:
         return {
-            "model": self.scene.model,
+            "model": self.plan.model,
             "id": self.id,
             "type": "message",
             "role": "assistant",
@@ -220,11 +229,11 @@ class Messages(Encoder):
 
     def error(self, lane: Lane, failure: Refusal) -> None:
         lane.add(
-            {"type": "error", "error": {"details": None} | self.scene.error_body(failure)["error"]}, "error"
+            {"type": "error", "error": {"details": None} | self.plan.error_body(failure)["error"]}, "error"
         )
 
     def ping(self) -> Run:
-        return Run(self.scene.framing.source(PING, "ping"), ("ping",), "ping")
+        return Run(self.plan.framing.source(PING, "ping"), ("ping",), "ping")
 
     def content(self) -> list[Json]:
         shown = [part for part in self.parts(self.choice) if part.shown_as != "text" or part.text()]

@@ -6,13 +6,13 @@ from typing import Annotated, Any, NamedTuple, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from llmsim import jsonio
-from llmsim.generation.request import Prompt, Request
+from llmsim.generation.request import ParsedRequest, Prompt
 from llmsim.jsonio import Json
 from llmsim.wire.http import Refusal
 
 B = TypeVar("B", bound="Body")
 Int = Annotated[int, Field(ge=-(2**63), le=2**63)]
-Content = str | list[Any] | None
+MessageContent = str | list[Any] | None
 
 
 class Body(BaseModel):
@@ -21,7 +21,7 @@ class Body(BaseModel):
     model_config = ConfigDict(defer_build=True, protected_namespaces=())
 
 
-class Sampling(Body):
+class SamplingFields(Body):
     """Fields that the open engines take on every route."""
 
     model: str | None = None
@@ -31,9 +31,11 @@ class Sampling(Body):
     temperature: float | None = None
     top_p: float | None = None
 
-    def request(self, protocol: str, body: Json, prompts: list[Prompt]) -> Request:
+    def request(self, protocol: str, body: Json, prompts: list[Prompt]) -> ParsedRequest:
         stream, ignore_eos = bool(self.stream), bool(self.ignore_eos)
-        return Request(protocol, body, prompts, self.model, stream, None, self.min_tokens or 0, ignore_eos)
+        return ParsedRequest(
+            protocol, body, prompts, self.model, stream, None, self.min_tokens or 0, ignore_eos
+        )
 
 
 class Turn(NamedTuple):
@@ -105,7 +107,7 @@ def token_ids(value: Any, param: str, expected: str = "a list of token ids") -> 
     return value
 
 
-def converse(request: Request, turns: Iterable[Turn]) -> Request:
+def converse(request: ParsedRequest, turns: Iterable[Turn]) -> ParsedRequest:
     """Fill in the prompt, and what rules can match on, from a conversation."""
     texts, results, previous = [], [], ""
     request.question = ""

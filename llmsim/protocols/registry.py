@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 
-from llmsim.generation.request import Request
+from llmsim.generation.request import ParsedRequest
 from llmsim.jsonio import Json
 from llmsim.protocols.encoding.encoder import Encoder
 
 
 @dataclass(frozen=True)
 class Protocol:
-    parse: Callable[[Json], Request]
+    parse: Callable[[Json], ParsedRequest]
     encoder: type[Encoder]
     example: Callable[[str, int | None], Json]  # A minimal request body, from a prompt and a budget.
 

@@ -3,24 +3,24 @@
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
-from llmsim.generation.plan import Part
-from llmsim.generation.request import Request
+from llmsim.generation.outcome import Part
+from llmsim.generation.request import ParsedRequest
 from llmsim.jsonio import Json
 from llmsim.protocols.encoding.deltas import Delta
-from llmsim.protocols.encoding.encoder import Counts, Encoder, Scene, some
+from llmsim.protocols.encoding.encoder import Counts, Encoder, ReplyPlan, some
 from llmsim.protocols.encoding.lane import Lane
-from llmsim.protocols.parsing import Int, Sampling, Turn, converse, text_of, validated
+from llmsim.protocols.parsing import Int, SamplingFields, Turn, converse, text_of, validated
 from llmsim.wire.frames import Framing, Run
 from llmsim.wire.http import CREATED, Refusal
 
 
-class ResponsesBody(Sampling):
+class ResponsesBody(SamplingFields):
     input: str | list[dict[str, Any]]
     instructions: str | None = None
     max_output_tokens: Int | None = None
 
 
-def parse(body: Json) -> Request:
+def parse(body: Json) -> ParsedRequest:
     fields = validated(ResponsesBody, body)
     request = fields.request("responses", body, [])
     request.max_tokens = fields.max_output_tokens
@@ -63,19 +63,19 @@ class Responses(Encoder):
     reasons = {"length": "max_output_tokens"}
     item_prefixes: ClassVar[dict[str, str]] = {"text": "msg", "reasoning": "rs", "tool": "fc"}
 
-    def __init__(self, scene: Scene) -> None:
-        super().__init__(scene)
+    def __init__(self, plan: ReplyPlan) -> None:
+        super().__init__(plan)
         self.choice = self.choices[0]
         self.output_index = -1
 
     def make_id(self) -> str:
-        return f"resp_{self.scene.ids.hex('id', 50)}"
+        return f"resp_{self.plan.ids.hex('id', 50)}"
 
     def item_id(self, part: Part) -> str:
         return f"{self.item_prefixes[part.shown_as]}_{self.item_digits(f'item {part.index}', part)}"
 
     def item_digits(self, label: str, part: Part) -> str:
-        return self.scene.ids.hex(label, 50)
+        return self.plan.ids.hex(label, 50)
 
     def asked(self, key: str, default: Any = None) -> Any:
         """A field of the request, which the response repeats."""
@@ -86,7 +86,7 @@ class Responses(Encoder):
         return {key: self.asked(key) for key in keys.split()}
 
     def status(self) -> str | None:
-        return self.statuses.get(self.said(self.choice), "incomplete")
+        return self.statuses.get(self.reported_reason(self.choice), "incomplete")
 
     def incomplete_details(self, status: str | None) -> Json | None:
         return {"reason": self.reason(self.choice)} if status == "incomplete" else None
@@ -122,7 +122,7 @@ class Responses(Encoder):
             "instructions": asked("instructions"),
             "max_output_tokens": asked("max_output_tokens"),
             "max_tool_calls": asked("max_tool_calls"),
-            "model": self.scene.model,
+            "model": self.plan.model,
             "moderation": None,
             "output": output,
             "parallel_tool_calls": asked("parallel_tool_calls", True),
@@ -279,10 +279,10 @@ class Responses(Encoder):
         self.emit(lane, name, *kinds, carrying=delta, response=self.final_response())
 
     def error(self, lane: Lane, failure: Refusal) -> None:
-        error = self.scene.error_body(failure)["error"]
+        error = self.plan.error_body(failure)["error"]
         told = {"code": error["code"] or error["type"], "message": error["message"]}
         self.emit(lane, "error", "error", error={"type": error["type"], **told, "param": error["param"]})
         self.emit(lane, "failed", "error", "done", response=self.response("failed", [], None, told))
 
     def ping(self) -> Run:
-        return Run(self.scene.framing.source({"type": "keepalive"}, "keepalive"), ("ping",), "keepalive")
+        return Run(self.plan.framing.source({"type": "keepalive"}, "keepalive"), ("ping",), "keepalive")

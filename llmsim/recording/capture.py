@@ -8,7 +8,7 @@ from typing import Any, get_args
 from llmsim import jsonio
 from llmsim.client.response import Received
 from llmsim.scenario.schema import Method
-from llmsim.wire.http import HEADER_NAME, NOT_IN_A_HEADER, Headers
+from llmsim.wire.http import HEADER_NAME, NOT_IN_A_HEADER, HeaderList
 
 # llmsim sends these unless a rule removes them.
 _OWN_HEADERS = ("date", "server", "content-type")
@@ -23,7 +23,7 @@ _LEAST_STALL = 0.001
 class Asked:
     method: str
     target: str  # The path and its query.
-    headers: Headers = field(default_factory=list)
+    headers: HeaderList = field(default_factory=list)
     body: bytes = b""
 
 

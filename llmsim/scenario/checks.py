@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from llmsim.scenario.output import OUTPUT_KEYS, Part
+from llmsim.scenario.output import OUTPUT_KEYS, OutputPart
 from llmsim.tokens.tokenizer import Tokenizer
 
-Path = tuple[str | int, ...]
-Found = Iterator[tuple[Path, str]]
+KeyPath = tuple[str | int, ...]
+Found = Iterator[tuple[KeyPath, str]]
 
 GENERATION_PATHS = {
     "/v1/chat/completions": "chat",
@@ -19,10 +19,10 @@ GENERATION_PATHS = {
 _NEEDS_A_PROMPT = ("protocol", "contains", "regex", "tool_result", "turn")
 
 
-def check_reply(reply: dict[str, Any], tokenizer: Tokenizer, path: Path = ()) -> Found:
+def check_reply(reply: dict[str, Any], tokenizer: Tokenizer, path: KeyPath = ()) -> Found:
     """Check a scenario, a rule, a choice or a part, and all that it holds."""
     yield from _lengths(reply, tokenizer, path)
-    beside = [key for key in Part.model_fields if key in reply]
+    beside = [key for key in OutputPart.model_fields if key in reply]
     if reply.get("parts") and beside:
         yield (*path, beside[0]), "`parts` stands instead of this key: move it into a part"
     if reply.get("loop") is True and not any(reply.get(key) for key in ("text", "tokens")):
@@ -38,7 +38,7 @@ def check_reply(reply: dict[str, Any], tokenizer: Tokenizer, path: Path = ()) ->
                 yield from check_reply(item, tokenizer, (*path, key, index))
 
 
-def _lengths(reply: dict[str, Any], tokenizer: Tokenizer, path: Path) -> Found:
+def _lengths(reply: dict[str, Any], tokenizer: Tokenizer, path: KeyPath) -> Found:
     for words_key, length_key in (("text", "tokens"), ("reasoning", "reasoning_tokens")):
         words, length = reply.get(words_key), reply.get(length_key)
         least = length.get("min") if isinstance(length, dict) else length
@@ -49,7 +49,7 @@ def _lengths(reply: dict[str, Any], tokenizer: Tokenizer, path: Path) -> Found:
                 yield (*path, length_key), f"`{words_key}` is {count} tokens long, more than {least}: {fix}"
 
 
-def _when(rule: dict[str, Any], path: Path) -> Found:
+def _when(rule: dict[str, Any], path: KeyPath) -> Found:
     when = rule["when"]
     nth, every, route = when.get("nth"), when.get("every"), when.get("path")
     if isinstance(nth, int) and isinstance(every, int) and nth > every:

@@ -64,13 +64,13 @@ class Binary(Model):
 
 if TYPE_CHECKING:
     FrameSize = int | Range | Literal["part"]
-    Body = str | dict[str, Any] | list[str | Binary]
+    ScriptedBody = str | dict[str, Any] | list[str | Binary]
 else:
     FrameSize = tagged(
         {"number": Positive, "word": Literal["part"], "map": Annotated[Range, AfterValidator(_not_empty)]},
         _frame_size_shape,
     )
-    Body = by_shape(scalar=Text, map=dict[str, Any], list=list[by_shape(scalar=Text, map=Binary)])
+    ScriptedBody = by_shape(scalar=Text, map=dict[str, Any], list=list[by_shape(scalar=Text, map=Binary)])
 
 
 class Usage(Model):
@@ -127,6 +127,6 @@ class Http(Model):
         Annotated[str, AfterValidator(_header_name)], Annotated[Text, AfterValidator(_header_value)] | None
     ] = Field({}, description="Added to the dialect's; null removes one")
     message: Text | None = Field(None, description="The message of the dialect's error object")
-    body: Body | None = Field(
+    body: ScriptedBody | None = Field(
         None, description="Replaces the generated body: a string, a map or a list of chunks"
     )

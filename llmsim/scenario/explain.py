@@ -10,7 +10,7 @@ from llmsim.faults.error import Failure
 from llmsim.faults.registry import VERBS, fault_class
 from llmsim.scenario.delivery import Binary, FrameStyle, Http, Timing, Usage, Wire
 from llmsim.scenario.nodes import Node
-from llmsim.scenario.output import Part, Range, ToolCall
+from llmsim.scenario.output import OutputPart, Range, ToolCall
 from llmsim.scenario.schema import Choice, Example, Rule, Scenario, When
 from llmsim.values import suggest
 
@@ -26,7 +26,7 @@ _SECTIONS: dict[str, type[BaseModel]] = {
 _MODELS: dict[str, type[BaseModel]] = {
     **_SECTIONS,
     "choices": Choice,
-    "parts": Part,
+    "parts": OutputPart,
     "tool_calls": ToolCall,
     "example": Example,
     "error": Failure,
@@ -114,7 +114,7 @@ def _home(path: Sequence[str | int], root: Node, model: type[BaseModel]) -> str:
         for section, holder in _SECTIONS.items():
             if key in _keys(holder):
                 return f"it belongs under `{section}`"
-    if model in (Rule, Choice, Part) and key in _keys(Scenario):
+    if model in (Rule, Choice, OutputPart) and key in _keys(Scenario):
         return "it belongs at the top level" if model is Rule else "it belongs to the whole reply"
     if model is When and key in _keys(Rule):
         return "it belongs beside `when`, not under it"

@@ -36,7 +36,7 @@ class ToolCall(Model):
     id: Text | None = Field(None, description="Instead of a seeded id")
 
 
-class Part(Model):
+class OutputPart(Model):
     """A piece of output. Its keys come out in the order reasoning, text, tool calls."""
 
     reasoning: Words = Field("", description="Reasoning: a string, or a list of tokens")
@@ -49,8 +49,8 @@ class Part(Model):
     tool_calls: Many[ToolCall] = []
 
 
-class Output(Part):
-    parts: Many[Part] = Field(
+class Output(OutputPart):
+    parts: Many[OutputPart] = Field(
         [], description="Instead of the other output keys: a list of them, in any order"
     )
 

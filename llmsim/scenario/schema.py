@@ -19,9 +19,9 @@ DIALECTS: tuple[str, ...] = get_args(DialectName)
 PROTOCOLS: tuple[str, ...] = get_args(ProtocolName)
 
 if TYPE_CHECKING:
-    Reported = Usage | Literal["none"]
+    ReportedUsage = Usage | Literal["none"]
 else:
-    Reported = by_shape(scalar=Literal["none"], map=Usage)
+    ReportedUsage = by_shape(scalar=Literal["none"], map=Usage)
 
 
 def _route(path: str) -> str:
@@ -37,7 +37,7 @@ def _regex(pattern: str) -> str:
     return pattern
 
 
-Route = Annotated[Text, AfterValidator(_route)]
+RoutePath = Annotated[Text, AfterValidator(_route)]
 
 
 class Choice(Output):
@@ -61,7 +61,7 @@ class Reply(Choice):
     count_special: bool = Field(
         False, description="The EOS and the reasoning and tool markers are tokens too"
     )
-    usage: Reported | None = Field(None, description="Figures to report instead, or none")
+    usage: ReportedUsage | None = Field(None, description="Figures to report instead, or none")
     frames: FrameStyle = Field(default_factory=FrameStyle.model_construct)
     timing: Timing = Field(default_factory=Timing.model_construct)
     wire: Wire = Field(default_factory=Wire.model_construct)
@@ -72,7 +72,7 @@ class When(Model):
     """Which requests a rule answers. All the given keys must match."""
 
     protocol: Many[ProtocolName] | None = None
-    path: Route | None = Field(None, description="That route, known or not")
+    path: RoutePath | None = Field(None, description="That route, known or not")
     method: Method | None = None
     model: Text | None = None
     stream: bool | None = None
@@ -99,7 +99,7 @@ class Rule(Reply):
 class Example(Model):
     """A request that shows the behaviour."""
 
-    path: Route = "/v1/chat/completions"
+    path: RoutePath = "/v1/chat/completions"
     body: dict[str, Any]
 
 

@@ -17,7 +17,7 @@ from llmsim.server.clock import Ticker
 from llmsim.server.job import Gone, Job
 from llmsim.server.space import Space
 from llmsim.server.transport.breaking import break_off
-from llmsim.wire.steps import Breath, End, Head, Hold, Mark, Pace, Wait, Write
+from llmsim.wire.steps import AwaitRelease, End, Fired, Head, LetOthersRun, Pace, Wait, Write
 
 _BATCH_BYTES = 48 << 10
 _BATCH_WRITES = 512
@@ -72,14 +72,14 @@ class Delivery:
                 bodiless |= step.status in (204, 304)
             elif type(step) is End:
                 return await self._finish(step, bodiless)
-            elif type(step) is Mark:
+            elif type(step) is Fired:
                 self._journal()
                 job.mark(step.fault)
             elif type(step) is Wait:
                 await self._wait(step)
-            elif type(step) is Hold:
+            elif type(step) is AwaitRelease:
                 await self._hold(step.name)
-            elif type(step) is Breath:
+            elif type(step) is LetOthersRun:
                 await asyncio.sleep(0)
                 await self._until(0)
         raise AssertionError("a playback ends with an End")

@@ -12,11 +12,11 @@ import pytest
 if TYPE_CHECKING:
     from llmsim.testing.controls import Controls
     from llmsim.testing.simulator import Simulator
-    from llmsim.testing.sweeps import Case
+    from llmsim.testing.sweeps import SweepCase
 
 _SERVER: "pytest.StashKey[Simulator]" = pytest.StashKey()
 _IN_USE: "pytest.StashKey[Controls]" = pytest.StashKey()
-_CASE: "pytest.StashKey[Case]" = pytest.StashKey()
+_CASE: "pytest.StashKey[SweepCase]" = pytest.StashKey()
 _PASSED = pytest.StashKey[bool]()
 _MARKERS = {
     "llmsim": "llmsim(scenario=None, strict=True, **keys): load a scenario into the llmsim fixture",
@@ -75,7 +75,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         metafunc.parametrize("llmsim", cases, indirect=True)
 
 
-def _cases(mark: pytest.Mark, folder: Path) -> list["Case"]:
+def _cases(mark: pytest.Mark, folder: Path) -> list["SweepCase"]:
     from llmsim.testing import sweeps
 
     args, keys = list(mark.args), dict(mark.kwargs)
@@ -206,7 +206,7 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestR
     return report
 
 
-def _weigh(case: "Case", item: pytest.Item, report: pytest.TestReport) -> None:
+def _weigh(case: "SweepCase", item: pytest.Item, report: pytest.TestReport) -> None:
     """A case of a sweep that tested nothing does not pass."""
     journal = item.stash[_IN_USE].journal
     if report.passed and (problem := case.shortfall(journal)):

@@ -12,7 +12,7 @@ from llmsim.scenario.library import ScenarioSource, bundled, resolve, tagged
 from llmsim.scenario.schema import PROTOCOLS
 from llmsim.scenario.writing import to_yaml
 from llmsim.values import as_data, suggest
-from llmsim.wire.steps import Hold, Wait, Write
+from llmsim.wire.steps import AwaitRelease, Wait, Write
 
 WAYS = ("clean", "close", "reset")
 _GRACE = "5ms"  # A tenth of the default, since a sweep of bytes has thousands of breaks.
@@ -22,7 +22,7 @@ _PROSE = ("description", "symptom", "source", "tags", "example")
 
 
 @dataclass
-class Case:
+class SweepCase:
     id: str
     data: dict[str, Any]
     skip: str | None = None
@@ -58,7 +58,7 @@ class Case:
 
 
 @dataclass
-class LastCut(Case):
+class LastCut(SweepCase):
     """The cut behind the whole reply. It finds out how long the reply to the test's own request is."""
 
     unit: str = "frame"
@@ -74,7 +74,7 @@ class LastCut(Case):
         return super().shortfall(journal)
 
 
-def sweep(tags: str | Iterable[str] = (), without: str | Iterable[str] = ()) -> list[Case]:
+def sweep(tags: str | Iterable[str] = (), without: str | Iterable[str] = ()) -> list[SweepCase]:
     wanted, unwanted = ([given] if isinstance(given, str) else list(given) for given in (tags, without))
     left_out = {name for tag in unwanted for name in tagged([tag])}
     names = [name for name in tagged(wanted) if name not in left_out]
@@ -84,7 +84,7 @@ def sweep(tags: str | Iterable[str] = (), without: str | Iterable[str] = ()) -> 
     for name in names:
         scenario = bundled(name)
         skip = _HANGS if "hangs" in scenario.tags and "hangs" not in wanted else None
-        cases.append(Case(name, as_data(scenario), skip, written_for(scenario)))
+        cases.append(SweepCase(name, as_data(scenario), skip, written_for(scenario)))
     return cases
 
 
@@ -93,7 +93,7 @@ def cuts(
     every: str = "frame",
     protocol: str | None = None,
     request: dict[str, Any] | None = None,
-) -> list[Case]:
+) -> list[SweepCase]:
     for given, known in ((every, ("frame", "byte")), (protocol or "chat", PROTOCOLS)):
         if given not in known:
             raise ValueError(f"llmsim_cuts does not know {given!r}: {suggest(given, known)}")
@@ -103,7 +103,7 @@ def cuts(
     data, cases = as_data(loaded), []
     for way in WAYS:
         for place in ("headers", *(f"{every} {number}" for number in range(1, count))):
-            cases.append(Case(f"{way}-after-{place.replace(' ', '-')}", _with_cut(data, way, place)))
+            cases.append(SweepCase(f"{way}-after-{place.replace(' ', '-')}", _with_cut(data, way, place)))
         last = _with_cut(data, way, f"{every} -1")
         cases.append(LastCut(f"{way}-after-last-{every}", last, unit=every, planned=count))
     return cases
@@ -114,7 +114,7 @@ def _length(response: Any, unit: str) -> int:
         raise ValueError(f"llmsim_cuts has no reply to cut. Give it request=. {response.refusal.message}")
     count = 0
     for step in response.playback:
-        if isinstance(step, Hold) or (isinstance(step, Wait) and step.endless):
+        if isinstance(step, AwaitRelease) or (isinstance(step, Wait) and step.endless):
             raise ValueError(
                 "llmsim_cuts needs a reply that ends by itself: remove the hold or endless stall"
             )

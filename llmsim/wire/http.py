@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-Headers = list[tuple[str, str]]
+HeaderList = list[tuple[str, str]]
 
 JSON = "application/json"
 EVENT_STREAM = "text/event-stream; charset=utf-8"
@@ -53,11 +53,11 @@ class Answer:
     body: Any = b""
     status: int = 200
     content_type: str | None = JSON
-    headers: Headers = field(default_factory=list)
+    headers: HeaderList = field(default_factory=list)
     when_idle: bool = False  # Not sent until the requests in flight have ended.
 
 
-Cause = Literal[
+RefusalCause = Literal[
     "api_key",
     "context",
     "engine",
@@ -80,7 +80,7 @@ class Refusal(Exception):
 
     status: int
     message: str
-    cause: Cause = "invalid"
+    cause: RefusalCause = "invalid"
     param: str | None = None
     type: str | None = None  # Overrides the dialect's name for this kind of error.
     code: str | None = None

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from math import inf
 
 from llmsim.wire.frames import Ending
-from llmsim.wire.http import Headers
+from llmsim.wire.http import HeaderList
 
 GRACE = 0.05
 
@@ -12,7 +12,7 @@ GRACE = 0.05
 @dataclass(slots=True)
 class Head:
     status: int
-    headers: Headers
+    headers: HeaderList
     chunked: bool = False
     length: int = 0  # The Content-Length that it declares.
     closes: bool = False  # The connection cannot serve another request afterwards.
@@ -26,7 +26,9 @@ class Label:
     event: str | None
     sizes: list[int]
     shared: int = 0
-    gist: bytes = b""  # A frame that reports the ending, for a journal that is too full to keep the body.
+    ending_frame: bytes = (
+        b""  # A frame that reports the ending, for a journal that is too full to keep the body.
+    )
 
 
 @dataclass(slots=True)
@@ -51,19 +53,19 @@ class Wait:
 
 
 @dataclass(slots=True)
-class Hold:
+class AwaitRelease:
     name: str
 
 
 @dataclass(slots=True)
-class Mark:
+class Fired:
     """A fault fired here."""
 
     fault: str
 
 
 @dataclass(slots=True)
-class Breath:
+class LetOthersRun:
     """Much work was done without a write: let other requests run."""
 
 
@@ -73,4 +75,4 @@ class End:
     grace: float = GRACE
 
 
-Step = Head | Write | Pace | Wait | Hold | Mark | Breath | End
+Step = Head | Write | Pace | Wait | AwaitRelease | Fired | LetOthersRun | End

@@ -5,7 +5,7 @@ import socket
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from llmsim.pipeline.examples import PATHS, Example
+from llmsim.pipeline.examples import PATHS, ExampleRequest
 from llmsim.protocols.registry import protocol_named
 
 PATIENCE = 30  # Seconds. Only a failing test waits this long.
@@ -118,6 +118,6 @@ def fetch(url, path, body=None, method=None, headers=None, version="1.1"):
 
 def asking(protocol="chat", stream=True, max_tokens=None, ignore_eos=False, prompt="Hello", **fields):
     """The path and body of a request, as in `fetch(url, *asking("messages", max_tokens=4))`."""
-    minimal = Example(PATHS[protocol], protocol_named(protocol).example(prompt, max_tokens))
+    minimal = ExampleRequest(PATHS[protocol], protocol_named(protocol).example(prompt, max_tokens))
     path, body = minimal.changed(None, ignore_eos, stream)
     return path, body | fields

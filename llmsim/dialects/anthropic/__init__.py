@@ -6,13 +6,13 @@ from llmsim.dialects import fields, routes
 from llmsim.dialects.base import Dialect
 from llmsim.dialects.calls import Call
 from llmsim.dialects.errors import anthropic_error
-from llmsim.generation.plan import Outcome, Part
-from llmsim.generation.request import Request
+from llmsim.generation.outcome import Outcome, Part
+from llmsim.generation.request import ParsedRequest
 from llmsim.jsonio import Json
 from llmsim.protocols.encoding.deltas import Delta
 from llmsim.protocols.encoding.lane import Lane
 from llmsim.protocols.messages import PING, Messages
-from llmsim.wire.http import DATE, EVENT_STREAM, Answer, Headers, Refusal
+from llmsim.wire.http import DATE, EVENT_STREAM, Answer, HeaderList, Refusal
 
 _NOW = "2026-01-01T00:00:00Z"
 _NO_SAMPLING_SINCE = "2026-10-21"
@@ -47,7 +47,7 @@ class AnthropicMessages(Messages):
         return super().block(part, whole) | ({"thinking": ""} if self._omits(part) else {})
 
     def reason(self, choice: Outcome) -> str | None:
-        full = choice.prompt.tokens + choice.tokens >= self.scene.scenario.context
+        full = choice.prompt.tokens + choice.tokens >= self.plan.scenario.context
         if (
             full
             and choice.reason == "length"
@@ -74,7 +74,7 @@ class Anthropic(Dialect):
         if "anthropic-version" not in call.http.headers:
             raise Refusal(400, "anthropic-version: header is required")
 
-    def check_values(self, request: Request) -> None:
+    def check_values(self, request: ParsedRequest) -> None:
         known = fields.MESSAGES
         if request.headers["anthropic-version"] >= _NO_SAMPLING_SINCE:
             known -= {"temperature", "top_p", "top_k"}
@@ -88,7 +88,7 @@ class Anthropic(Dialect):
                 raise Refusal(400, "`max_tokens` must be greater than `thinking.budget_tokens`.")
         super().check_values(request)
 
-    def check_context(self, request: Request, context: int) -> None:
+    def check_context(self, request: ParsedRequest, context: int) -> None:
         if request.longest_prompt > context:
             raise Refusal(
                 400, f"prompt is too long: {request.longest_prompt} tokens > {context} maximum", "context"
@@ -104,7 +104,7 @@ class Anthropic(Dialect):
             refusal = Refusal(401, "invalid x-api-key")
         return anthropic_error(refusal) | {"request_id": _request_id(call)}
 
-    def headers(self, call: Call, status: int, content: Headers, framing: Headers) -> Headers:
+    def headers(self, call: Call, status: int, content: HeaderList, framing: HeaderList) -> HeaderList:
         own = [("x-should-retry", "false")] if status in (400, 401) else _RATE_LIMITS
         cache = [("cache-control", "no-cache")] if ("content-type", EVENT_STREAM) in content else []
         return [

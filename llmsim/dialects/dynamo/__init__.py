@@ -10,8 +10,8 @@ from llmsim.dialects.dynamo.output import as_told
 from llmsim.dialects.dynamo.routes import ROUTES, STEERING, from_worker
 from llmsim.dialects.errors import anthropic_error, phrase
 from llmsim.dialects.fields import CHAT, COMPLETIONS, unknown
-from llmsim.generation.request import Request
-from llmsim.wire.http import DATE, Answer, Headers, Refusal
+from llmsim.generation.request import ParsedRequest
+from llmsim.wire.http import DATE, Answer, HeaderList, Refusal
 
 _EXTENSIONS = (
     "nvext ignore_eos min_tokens top_k min_p repetition_penalty include_stop_str_in_output "
@@ -40,11 +40,11 @@ class Dynamo(Dialect):
     steering_routes = STEERING
     pause_modes = {"keep": "in_place"}
 
-    def check_model(self, request: Request, call: Call) -> None:
+    def check_model(self, request: ParsedRequest, call: Call) -> None:
         if call.scenario.models and request.model not in call.scenario.models:
             raise Refusal(404, "Model not found", "model")
 
-    def check_values(self, request: Request) -> None:
+    def check_values(self, request: ParsedRequest) -> None:
         body, asked = request.body, request.max_tokens
         if isinstance(nvext := body.get("nvext"), dict) and (strays := unknown(nvext, {*_NVEXT.split()})):
             expected = ", ".join(f"`{name}`" for name in _NVEXT.split())
@@ -61,12 +61,12 @@ class Dynamo(Dialect):
             raise Refusal(400, f"Validation: {problem}")
         super().check_values(request)
 
-    def check_context(self, request: Request, context: int) -> None:
+    def check_context(self, request: ParsedRequest, context: int) -> None:
         if (actual := request.longest_prompt + (request.max_tokens or 1)) > context:
             details = {"type": "context_length", "limit": context, "actual": actual}
             raise Refusal(400, "Invalid request", "context", details=details)
 
-    def admit(self, request: Request, call: Call) -> None:
+    def admit(self, request: ParsedRequest, call: Call) -> None:
         if call.engine.dead:
             raise Refusal(503, "Service temporarily unavailable", "engine")
         if call.engine.paused:
@@ -97,7 +97,7 @@ class Dynamo(Dialect):
     def chunks_body(self, call: Call) -> bool:
         return call.http.path in self.paths
 
-    def headers(self, call: Call, status: int, content: Headers, framing: Headers) -> Headers:
+    def headers(self, call: Call, status: int, content: HeaderList, framing: HeaderList) -> HeaderList:
         streams = any(value == "text/event-stream" for _, value in content)
         return [*content, *[("cache-control", "no-cache")] * streams, *framing, ("date", DATE)]
 

@@ -6,7 +6,7 @@ from llmsim.dialects.dynamo.output import DynamoOutput
 from llmsim.dialects.errors import phrase
 from llmsim.dialects.parsers import arguments_closed, has_parsers
 from llmsim.generation.logprobs import Score
-from llmsim.generation.plan import Outcome, Part
+from llmsim.generation.outcome import Outcome, Part
 from llmsim.jsonio import Json
 from llmsim.protocols.chat import Chat
 from llmsim.protocols.completions import Completions
@@ -22,7 +22,7 @@ _DETAILED = {"abort": "cancelled", "tool_calls": "stop"}
 class _DynamoChunks(DynamoOutput, OpenAiStyle):
     def envelope(self, object: str, choices: list[Json]) -> Json:
         fingerprint = {"system_fingerprint": None} if self.raw_text else {}
-        head = {"id": self.id, "choices": choices, "created": CREATED, "model": self.scene.model}
+        head = {"id": self.id, "choices": choices, "created": CREATED, "model": self.plan.model}
         return head | fingerprint | {"object": object}
 
     def nvext(self, choice: Outcome) -> Json:
@@ -42,7 +42,7 @@ class _DynamoChunks(DynamoOutput, OpenAiStyle):
         if any(choice.tokens for choice in self.choices):  # The figure comes from the worker.
             audio = {"audio_tokens": None} if self.raw_text else {}
             usage["prompt_tokens_details"] = audio | {"cached_tokens": counts.cached or 0}
-        if not self.raw_text and has_parsers(self.scene.reply):
+        if not self.raw_text and has_parsers(self.plan.reply):
             usage["completion_tokens_details"] = {"reasoning_tokens": counts.reasoning}
         return usage
 
@@ -82,7 +82,7 @@ class DynamoChat(_DynamoChunks, Chat):
     _introduces = False  # The frame being written is its choice's first, and so has the role.
 
     def make_id(self) -> str:
-        return f"chatcmpl-{self.scene.ids.uuid('id')}"
+        return f"chatcmpl-{self.plan.ids.uuid('id')}"
 
     def first_alone(self) -> bool:
         return True
@@ -151,7 +151,7 @@ class DynamoCompletions(_DynamoChunks, Completions):
         return False
 
     def make_id(self) -> str:
-        return f"cmpl-{self.scene.ids.uuid('id')}"
+        return f"cmpl-{self.plan.ids.uuid('id')}"
 
     def logprobs(self, choice: Outcome, tokens: Any, position: int, opens: bool) -> Json:
         found = super().logprobs(choice, tokens, position, opens)

@@ -6,11 +6,11 @@ from llmsim.dialects.dynamo.output import DynamoOutput
 from llmsim.dialects.messages import EngineMessages
 from llmsim.dialects.parsers import arguments_closed
 from llmsim.dialects.responses import EngineResponses
-from llmsim.generation.plan import Part
+from llmsim.generation.outcome import Part
 from llmsim.jsonio import Json
 from llmsim.protocols.encoding.chunks import DONE
 from llmsim.protocols.encoding.deltas import Delta
-from llmsim.protocols.encoding.encoder import Counts, Scene, some
+from llmsim.protocols.encoding.encoder import Counts, ReplyPlan, some
 from llmsim.protocols.encoding.lane import Lane
 from llmsim.protocols.messages import tool_input
 from llmsim.wire.http import CREATED, Refusal
@@ -18,10 +18,10 @@ from llmsim.wire.http import CREATED, Refusal
 
 class DynamoMessages(DynamoOutput, EngineMessages):
     def make_id(self) -> str:
-        return f"msg_{self.scene.ids.hex('id', 32)}"
+        return f"msg_{self.plan.ids.hex('id', 32)}"
 
     def make_call_id(self, label: str) -> str:
-        return f"toolu_{self.scene.ids.hex(label, 32)}"
+        return f"toolu_{self.plan.ids.hex(label, 32)}"
 
     def signature(self, part: Part) -> str:
         return "erased"
@@ -72,16 +72,16 @@ class DynamoMessages(DynamoOutput, EngineMessages):
 class DynamoResponses(DynamoOutput, EngineResponses):
     closes_on_error = True
 
-    def __init__(self, scene: Scene) -> None:
-        super().__init__(scene)
+    def __init__(self, plan: ReplyPlan) -> None:
+        super().__init__(plan)
         if not self.asked("reasoning") and self.style.reasoning is None:
             self.reasoning = "hidden"
 
     def make_id(self) -> str:
-        return f"resp_{self.scene.ids.hex('id', 32)}"
+        return f"resp_{self.plan.ids.hex('id', 32)}"
 
     def item_digits(self, label: str, part: Part) -> str:
-        return self.scene.ids.hex(label, 32)
+        return self.plan.ids.hex(label, 32)
 
     def status(self) -> str | None:
         return "failed" if self.failed else super().status()
@@ -125,7 +125,7 @@ class DynamoResponses(DynamoOutput, EngineResponses):
             "incomplete_details": self.incomplete_details(status),
             **self.repeated("instructions max_output_tokens max_tool_calls"),
             "metadata": asked("metadata", {}),
-            "model": self.scene.model,
+            "model": self.plan.model,
             "object": "response",
             "output": output,
             "parallel_tool_calls": asked("parallel_tool_calls", True),

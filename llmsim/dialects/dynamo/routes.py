@@ -3,7 +3,7 @@
 from functools import partial
 
 from llmsim.dialects import routes as plain
-from llmsim.dialects.calls import Call, Routes
+from llmsim.dialects.calls import Call, Endpoints
 from llmsim.jsonio import Json
 from llmsim.wire.http import CREATED, Answer
 
@@ -65,14 +65,14 @@ def models(call: Call) -> Answer:
     return Answer({"object": "list", "data": [{"id": name, **about} for name in names]})
 
 
-ROUTES: Routes = {
+ROUTES: Endpoints = {
     ("GET", "/health"): health,
     ("GET", "/metrics"): partial(plain.metrics, content_type=_TEXT),
     ("GET", "/v1/models"): models,
     ("POST", "/v1/embeddings"): plain.embeddings,
     ("POST", "/v1/messages/count_tokens"): plain.count_tokens,
 }
-STEERING: Routes = {
+STEERING: Endpoints = {
     ("POST", "/engine/pause_generation"): pause,
     ("POST", "/engine/continue_generation"): resume,
 }

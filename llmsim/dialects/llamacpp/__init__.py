@@ -7,8 +7,8 @@ from llmsim.dialects.calls import Call
 from llmsim.dialects.llamacpp import routes
 from llmsim.dialects.llamacpp.chunks import LlamaChat, LlamaCompletions
 from llmsim.dialects.llamacpp.events import LlamaMessages, LlamaResponses
-from llmsim.generation.request import Request
-from llmsim.wire.http import JSON, Answer, Headers, Refusal
+from llmsim.generation.request import ParsedRequest
+from llmsim.wire.http import JSON, Answer, HeaderList, Refusal
 
 _TYPES = {
     400: "invalid_request_error",
@@ -29,7 +29,7 @@ class LlamaCpp(Dialect):
     routes = routes.ROUTES
     open_paths = ("/", "/health", "/v1/models")
 
-    def check(self, request: Request, call: Call) -> None:
+    def check(self, request: ParsedRequest, call: Call) -> None:
         """Any model name and any budget pass, and the reply names the model that is loaded."""
         if call.scenario.models:
             request.model = call.models[0]
@@ -55,7 +55,7 @@ class LlamaCpp(Dialect):
             refusal = Refusal(404, refusal.message, "path")
         return super().refuse(refusal, call)
 
-    def headers(self, call: Call, status: int, content: Headers, framing: Headers) -> Headers:
+    def headers(self, call: Call, status: int, content: HeaderList, framing: HeaderList) -> HeaderList:
         content = [(name, f"{JSON}; charset=utf-8" if value == JSON else value) for name, value in content]
         first = ("Connection", "close") if status >= 400 else ("Keep-Alive", "timeout=5, max=100")
         headers = [first, *content, ("Server", "llama.cpp"), *framing, ("Access-Control-Allow-Origin", "")]

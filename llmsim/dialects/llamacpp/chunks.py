@@ -2,7 +2,7 @@
 
 from llmsim.dialects.llamacpp.output import LlamaOutput
 from llmsim.generation.logprobs import Candidate
-from llmsim.generation.plan import Outcome, Part
+from llmsim.generation.outcome import Outcome, Part
 from llmsim.jsonio import Json
 from llmsim.protocols.chat import Chat
 from llmsim.protocols.completions import Completions
@@ -14,12 +14,12 @@ from llmsim.wire.http import CREATED, Refusal
 
 
 class _LlamaChunks(LlamaOutput, OpenAiStyle):
-    riding = ()
+    on_last_token = ()
     continuous_usage = False
     fingerprint = "b1-3c585b3"
 
     def envelope(self, object: str, choices: list[Json]) -> Json:
-        head = {"choices": choices, "created": CREATED, "id": self.id, "model": self.scene.model}
+        head = {"choices": choices, "created": CREATED, "id": self.id, "model": self.plan.model}
         return head | {"system_fingerprint": self.fingerprint, "object": object}
 
     def usage(self, counts: Counts) -> Json:
@@ -36,7 +36,7 @@ class _LlamaChunks(LlamaOutput, OpenAiStyle):
 
     def timings(self, choice: Outcome) -> Json:
         """From the scenario's `timing`, not from the clock, so that the bytes are the same on every run."""
-        counts, timing = self.counts_at(choice, choice.tokens, final=True), self.scene.reply.timing
+        counts, timing = self.counts_at(choice, choice.tokens, final=True), self.plan.reply.timing
         timings: Json = {"cache_n": counts.cached or 0}
         prefill = timing.ttft + timing.prefill * counts.prompt
         phases = (
@@ -57,7 +57,7 @@ class _LlamaChunks(LlamaOutput, OpenAiStyle):
         lane.add(DONE, "done")
 
     def error(self, lane: Lane, failure: Refusal) -> None:
-        lane.add(self.scene.error_body(failure), "error")
+        lane.add(self.plan.error_body(failure), "error")
 
 
 class LlamaChat(_LlamaChunks, Chat):

@@ -5,7 +5,7 @@ from typing import Any
 from llmsim.dialects.llamacpp.output import LlamaOutput
 from llmsim.dialects.messages import EngineMessages
 from llmsim.dialects.responses import EngineResponses
-from llmsim.generation.plan import Part
+from llmsim.generation.outcome import Part
 from llmsim.jsonio import Json
 from llmsim.protocols.encoding.deltas import Delta
 from llmsim.protocols.encoding.encoder import Counts
@@ -39,17 +39,17 @@ class LlamaMessages(LlamaOutput, EngineMessages):
         super().finish(lane, delta)
 
     def error(self, lane: Lane, failure: Refusal) -> None:
-        lane.add(self.scene.error_body(failure)["error"], "error", event="error")
+        lane.add(self.plan.error_body(failure)["error"], "error", event="error")
 
 
 class LlamaResponses(LlamaOutput, EngineResponses):
     statuses = EngineResponses.statuses | {"length": "completed"}
 
     def make_id(self) -> str:
-        return f"resp_{self.scene.ids.alnum('id', 32)}"
+        return f"resp_{self.plan.ids.alnum('id', 32)}"
 
     def item_digits(self, label: str, part: Part) -> str:
-        return self.scene.ids.alnum(label, 32)
+        return self.plan.ids.alnum(label, 32)
 
     def event(self, type: str, number: Any, fields: Json) -> Json:
         order: tuple[str, ...] = ("response", "item", "item_id", "part", "delta", "text")
@@ -86,7 +86,7 @@ class LlamaResponses(LlamaOutput, EngineResponses):
         head: Json = {"id": self.id, "object": "response"}
         if status == "in_progress":
             return head | {"status": status}
-        rest = {"created_at": CREATED, "status": status, "model": self.scene.model, "output": output}
+        rest = {"created_at": CREATED, "status": status, "model": self.plan.model, "output": output}
         if self.request.stream:
             return head | rest | {"usage": usage}
         whole = head | rest | {"completed_at": CREATED, "usage": usage}
@@ -106,4 +106,4 @@ class LlamaResponses(LlamaOutput, EngineResponses):
         super().finish(lane, delta)
 
     def error(self, lane: Lane, failure: Refusal) -> None:
-        lane.add(self.scene.error_body(failure), "error")
+        lane.add(self.plan.error_body(failure), "error")

@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 from llmsim.dialects.parsers import has_parsers
-from llmsim.generation.generate import Habits
-from llmsim.generation.plan import Outcome, Part
-from llmsim.protocols.encoding.encoder import Encoder, Scene
+from llmsim.generation.outcome import Outcome, Part
+from llmsim.generation.sampler import SamplerProfile
+from llmsim.protocols.encoding.encoder import Encoder, ReplyPlan
 from llmsim.tokens.pieces import Pieces
 
 
 class LlamaOutput(Encoder):
-    habits = Habits(
+    sampling = SamplerProfile(
         stops_in=("text", "reasoning"),
         samples_ignored_eos=False,
         ignores=("min_tokens",),
@@ -22,20 +22,20 @@ class LlamaOutput(Encoder):
     dies_with_engine = True  # The engine and the server are one process.
     reasoning_as = "reasoning_content"
 
-    def __init__(self, scene: Scene) -> None:
-        super().__init__(scene)
-        self._trims = not self.raw_text and has_parsers(scene.reply)
+    def __init__(self, plan: ReplyPlan) -> None:
+        super().__init__(plan)
+        self._trims = not self.raw_text and has_parsers(plan.reply)
 
     def make_id(self) -> str:
-        return f"chatcmpl-{self.scene.ids.alnum('id', 32)}"
+        return f"chatcmpl-{self.plan.ids.alnum('id', 32)}"
 
     def make_call_id(self, label: str) -> str:
-        return self.scene.ids.alnum(label, 32)
+        return self.plan.ids.alnum(label, 32)
 
-    def said(self, choice: Outcome) -> str:
+    def reported_reason(self, choice: Outcome) -> str:
         """It has no word for an abort: whatever is no EOS or stop string is `length`."""
-        said = super().said(choice)
-        return "length" if said == "abort" else said
+        word = super().reported_reason(choice)
+        return "length" if word == "abort" else word
 
     def shown(self, part: Part) -> Part | None:
         """The parser drops the white space that opens a thought or an answer."""

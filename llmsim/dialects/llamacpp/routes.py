@@ -3,7 +3,7 @@
 from functools import partial
 
 from llmsim.dialects import routes as plain
-from llmsim.dialects.calls import Call, Routes
+from llmsim.dialects.calls import Call, Endpoints
 from llmsim.jsonio import Json
 from llmsim.wire.http import CREATED, Answer
 
@@ -37,7 +37,7 @@ def tokenize(call: Call) -> Answer:
     return Answer({"tokens": plain.encoded(call, call.json().get("content", ""), "content")})
 
 
-ROUTES: Routes = plain.ROUTES | {
+ROUTES: Endpoints = plain.ROUTES | {
     ("GET", "/health"): lambda call: Answer({"status": "ok"}, 503 if call.engine.dead else 200),
     ("GET", "/metrics"): partial(plain.metrics, content_type="text/plain; version=0.0.4"),
     ("GET", "/v1/models"): models,

@@ -7,9 +7,9 @@ from llmsim.dialects.base import Dialect
 from llmsim.dialects.calls import Call
 from llmsim.dialects.errors import openai_error
 from llmsim.dialects.openai.encoders import PRETTY, OpenAiChat, OpenAiCompletions, OpenAiResponses
-from llmsim.generation.request import Request
+from llmsim.generation.request import ParsedRequest
 from llmsim.wire.frames import Framing
-from llmsim.wire.http import CREATED, DATE, Answer, Headers, Refusal
+from llmsim.wire.http import CREATED, DATE, Answer, HeaderList, Refusal
 
 _FIELDS = {"chat": fields.CHAT, "completions": fields.COMPLETIONS, "responses": fields.RESPONSES}
 _RATE_LIMITS = [
@@ -37,7 +37,7 @@ class OpenAi(Dialect):
     def credentials(self, call: Call) -> list[str]:
         return super().credentials(call)[:1]
 
-    def check_values(self, request: Request) -> None:
+    def check_values(self, request: ParsedRequest) -> None:
         body, responses = request.body, request.protocol == "responses"
         if strays := fields.unknown(body, _FIELDS[request.protocol]):
             if responses:
@@ -57,7 +57,7 @@ class OpenAi(Dialect):
             raise Refusal(400, message, param="max_output_tokens", code="integer_below_min_value")
         super().check_values(request)
 
-    def check_context(self, request: Request, context: int) -> None:
+    def check_context(self, request: ParsedRequest, context: int) -> None:
         if (prompt := request.longest_prompt) < context:
             return
         if request.protocol == "responses":
@@ -80,7 +80,7 @@ class OpenAi(Dialect):
     def answer_framing(self, call: Call) -> Framing:
         return PRETTY
 
-    def headers(self, call: Call, status: int, content: Headers, framing: Headers) -> Headers:
+    def headers(self, call: Call, status: int, content: HeaderList, framing: HeaderList) -> HeaderList:
         own = [("openai-processing-ms", "0"), ("openai-version", "2020-10-01"), *_RATE_LIMITS]
         id = ("x-request-id", f"req_{call.ids.hex('request', 32)}")
         return [("date", DATE), *content, *framing, ("server", "cloudflare"), *own, id]

@@ -3,13 +3,13 @@
 from typing import Any
 
 from llmsim import jsonio
-from llmsim.generation.plan import Outcome, Part
+from llmsim.generation.outcome import Outcome, Part
 from llmsim.jsonio import Json
 from llmsim.protocols.chat import Chat
 from llmsim.protocols.completions import Completions
 from llmsim.protocols.encoding.chunks import OpenAiStyle
 from llmsim.protocols.encoding.deltas import Delta
-from llmsim.protocols.encoding.encoder import Counts, Encoder, Scene, some, with_last
+from llmsim.protocols.encoding.encoder import Counts, Encoder, ReplyPlan, some, with_last
 from llmsim.protocols.encoding.lane import Lane
 from llmsim.protocols.responses import Responses
 from llmsim.wire.frames import Framing
@@ -18,8 +18,8 @@ from llmsim.wire.http import CREATED, Refusal
 PRETTY = Framing(sse=False, indent=2, final=b"\n")
 
 
-def _obfuscates(scene: Scene) -> bool:
-    options = scene.request.body.get("stream_options")
+def _obfuscates(plan: ReplyPlan) -> bool:
+    options = plan.request.body.get("stream_options")
     return not (isinstance(options, dict) and options.get("include_obfuscation") is False)
 
 
@@ -42,19 +42,19 @@ class _OpenAiChunks(OpenAiStyle):
         return ({"usage": None} if self.usage_on else {}) | super().usage_in(delta)
 
     def error(self, lane: Lane, failure: Refusal) -> None:
-        lane.add(self.scene.error_body(failure), "error")
+        lane.add(self.plan.error_body(failure), "error")
 
 
 class OpenAiChat(_OpenAiChunks, Chat):
-    riding = ()
+    on_last_token = ()
     fingerprint = "fp_51db84afab"
 
-    def __init__(self, scene: Scene) -> None:
-        super().__init__(scene)
-        self._noise = scene.ids.alnum("obfuscation", 32)
+    def __init__(self, plan: ReplyPlan) -> None:
+        super().__init__(plan)
+        self._noise = plan.ids.alnum("obfuscation", 32)
 
     def make_id(self) -> str:
-        return f"chatcmpl-{self.scene.ids.alnum('id', 29)}"
+        return f"chatcmpl-{self.plan.ids.alnum('id', 29)}"
 
     make_call_id = Encoder.make_call_id
 
@@ -70,7 +70,7 @@ class OpenAiChat(_OpenAiChunks, Chat):
         }
 
     def _frame(self, choices: list[Json], usage: Json) -> Json:
-        head = {"id": self.id, "object": self.chunk_object, "created": CREATED, "model": self.scene.model}
+        head = {"id": self.id, "object": self.chunk_object, "created": CREATED, "model": self.plan.model}
         return (
             head
             | {"service_tier": "default", "system_fingerprint": self.fingerprint, "choices": choices}
@@ -82,7 +82,7 @@ class OpenAiChat(_OpenAiChunks, Chat):
         return self._noise[offset % 16 :][: (1 - size - len(',"obfuscation":""')) % 16]
 
     def _padded(self, frame: Json) -> Json:
-        if not _obfuscates(self.scene):
+        if not _obfuscates(self.plan):
             return frame
         return frame | {"obfuscation": self._padding(len(jsonio.dumps(frame, fallback=str)))}
 
@@ -118,7 +118,7 @@ class OpenAiChat(_OpenAiChunks, Chat):
 
     def chunk(self, delta: Delta) -> Json:
         frame = self._frame([self.entry(delta)], self.usage_in(delta))
-        if delta.frames == 1 or not _obfuscates(self.scene):
+        if delta.frames == 1 or not _obfuscates(self.plan):
             return self._padded(frame)
         if self.request.logprobs is not None or self.usage_on == "every":
             return frame | {"obfuscation": delta.each(lambda one: self.chunk(one)["obfuscation"])}
@@ -145,7 +145,7 @@ class OpenAiChat(_OpenAiChunks, Chat):
 
 class OpenAiCompletions(_OpenAiChunks, Completions):
     def make_id(self) -> str:
-        return f"cmpl-{self.scene.ids.alnum('id', 29)}"
+        return f"cmpl-{self.plan.ids.alnum('id', 29)}"
 
     def entry(self, delta: Delta) -> Json:
         entry = {"text": delta.text, "index": delta.choice.index, "logprobs": self.logprobs_in(delta)}
@@ -168,13 +168,13 @@ class OpenAiCompletions(_OpenAiChunks, Completions):
 
 
 class OpenAiResponses(Responses):
-    def __init__(self, scene: Scene) -> None:
-        super().__init__(scene)
+    def __init__(self, plan: ReplyPlan) -> None:
+        super().__init__(plan)
         asked = self.asked("reasoning")
         self._summarises = self.style.reasoning is not None or (
             isinstance(asked, dict) and asked.get("summary")
         )
-        self._noise = scene.ids.alnum("obfuscation", 16)
+        self._noise = plan.ids.alnum("obfuscation", 16)
 
     def _is_secret(self, part: Part | None) -> bool:
         return part is not None and part.shown_as == "reasoning" and not self._summarises
@@ -196,6 +196,6 @@ class OpenAiResponses(Responses):
 
     def delta_fields(self, delta: Delta, part: Part) -> Json:
         fields: dict[str, Any] = super().delta_fields(delta, part)
-        if _obfuscates(self.scene):
+        if _obfuscates(self.plan):
             fields["obfuscation"] = delta.of_text(lambda text: self._noise[: -len(text) % 16])
         return fields

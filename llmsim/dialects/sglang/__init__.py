@@ -8,9 +8,9 @@ from llmsim.dialects.fastapi import FastApi, schema_message
 from llmsim.dialects.sglang.chunks import SglangChat, SglangCompletions, SglangGenerate
 from llmsim.dialects.sglang.events import SglangMessages, SglangResponses
 from llmsim.dialects.sglang.routes import ROUTES, STEERING
-from llmsim.generation.request import Request
+from llmsim.generation.request import ParsedRequest
 from llmsim.scenario.checks import GENERATION_PATHS
-from llmsim.wire.http import Headers, Refusal
+from llmsim.wire.http import HeaderList, Refusal
 
 
 class Sglang(FastApi):
@@ -29,16 +29,16 @@ class Sglang(FastApi):
     pause_modes = {"keep": "in_place"}
     chunked_header = "Transfer-Encoding"
 
-    def check_model(self, request: Request, call: Call) -> None:
+    def check_model(self, request: ParsedRequest, call: Call) -> None:
         """Any name is echoed."""
 
-    def check_values(self, request: Request) -> None:
+    def check_values(self, request: ParsedRequest) -> None:
         if request.max_tokens is not None and request.max_tokens < 0:
             raise Refusal(400, f"max_new_tokens must be at least 0, got {request.max_tokens}.")
         if request.body.get("messages") == []:
             raise Refusal(400, "Messages cannot be empty.")
 
-    def check_context(self, request: Request, context: int) -> None:
+    def check_context(self, request: ParsedRequest, context: int) -> None:
         prompt, asked = request.longest_prompt, request.max_tokens or 0
         if prompt >= context:
             message = (
@@ -54,7 +54,7 @@ class Sglang(FastApi):
             )
             raise Refusal(400, message, "context")
 
-    def admit(self, request: Request, call: Call) -> None:
+    def admit(self, request: ParsedRequest, call: Call) -> None:
         if call.engine.dead:  # A pause of any mode holds the request.
             super().admit(request, call)
 
@@ -73,7 +73,7 @@ class Sglang(FastApi):
     def chunks_body(self, call: Call) -> bool:
         return call.http.path == "/metrics"
 
-    def stream_headers(self, call: Call) -> Headers:
+    def stream_headers(self, call: Call) -> HeaderList:
         responses = call.http.path == "/v1/responses"
         return [("cache-control", "no-cache"), ("connection", "keep-alive")] if responses else []
 

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
-from llmsim.dialects.sglang.output import HABITS, SglangOutput
+from llmsim.dialects.sglang.output import SAMPLING, SglangOutput
 from llmsim.generation.logprobs import Candidate
-from llmsim.generation.plan import Outcome, Part
+from llmsim.generation.outcome import Outcome, Part
 from llmsim.jsonio import Json
 from llmsim.protocols.chat import Chat
 from llmsim.protocols.completions import Completions
@@ -24,7 +24,9 @@ class _SglangChunks(SglangOutput, OpenAiStyle):
 
     def ending(self, choice: Outcome, final: bool = True) -> Json:
         matched = (
-            EOS.id if choice.cause == "eos" and self.said(choice) in ("stop", "tool_calls") else choice.stop
+            EOS.id
+            if choice.cause == "eos" and self.reported_reason(choice) in ("stop", "tool_calls")
+            else choice.stop
         )
         if choice.reason == "tool_calls" and not self.request.stream:
             matched = None
@@ -47,7 +49,7 @@ class _SglangChunks(SglangOutput, OpenAiStyle):
         return self.envelope(self.chunk_object, []) | {"usage": self.usage(self.counts())}
 
     def error(self, lane: Lane, failure: Refusal) -> None:
-        lane.add({"error": self.scene.error_body(failure)}, "error")
+        lane.add({"error": self.plan.error_body(failure)}, "error")
         lane.add(DONE, "done")
 
     def unary(self, object: str, entries: list[Json]) -> Json:
@@ -57,7 +59,7 @@ class _SglangChunks(SglangOutput, OpenAiStyle):
 
 
 class SglangChat(_SglangChunks, Chat):
-    riding = ()
+    on_last_token = ()
 
     def role_chunk(self, delta: Delta) -> Json:
         entry = self.entry(delta) | {"delta": {"reasoning_content": None, "role": "assistant", "content": ""}}
@@ -106,8 +108,8 @@ class SglangChat(_SglangChunks, Chat):
 
 
 class SglangCompletions(_SglangChunks, Completions):
-    habits = replace(HABITS, default_max_tokens=16)
-    riding = ("limit", "stop_string", "stop_id")
+    sampling = replace(SAMPLING, default_max_tokens=16)
+    on_last_token = ("limit", "stop_string", "stop_id")
 
     def logprobs(self, choice: Outcome, tokens: Any, position: int, opens: bool) -> Json:
         found = super().logprobs(choice, tokens, position, opens)

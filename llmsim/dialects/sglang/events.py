@@ -5,8 +5,8 @@ from typing import Any
 
 from llmsim.dialects.messages import EngineMessages
 from llmsim.dialects.responses import EngineResponses
-from llmsim.dialects.sglang.output import HABITS, SglangOutput
-from llmsim.generation.plan import Part
+from llmsim.dialects.sglang.output import SAMPLING, SglangOutput
+from llmsim.generation.outcome import Part
 from llmsim.jsonio import Json
 from llmsim.protocols.encoding.encoder import Counts, some
 from llmsim.protocols.encoding.lane import Lane
@@ -17,7 +17,7 @@ class SglangMessages(SglangOutput, EngineMessages):
     reasons = {**EngineMessages.reasons, "abort": "end_turn"}
 
     def make_id(self) -> str:
-        return f"msg_{self.scene.ids.hex('id', 32)}"
+        return f"msg_{self.plan.ids.hex('id', 32)}"
 
     def ending(self) -> Json:
         return some(**super().ending())
@@ -36,15 +36,15 @@ class SglangMessages(SglangOutput, EngineMessages):
 
 
 class SglangResponses(SglangOutput, EngineResponses):
-    habits = replace(HABITS, budget=lambda asked: asked - 2)
+    sampling = replace(SAMPLING, budget=lambda asked: asked - 2)
     late_headers = start_waits = False
     statuses = EngineResponses.statuses | {"abort": "failed"}
 
     def make_id(self) -> str:
-        return f"resp_{self.scene.ids.hex('id', 32)}"
+        return f"resp_{self.plan.ids.hex('id', 32)}"
 
     def item_digits(self, label: str, part: Part) -> str:
-        return self.scene.ids.hex(label, 8 if part.shown_as == "tool" else 32)
+        return self.plan.ids.hex(label, 8 if part.shown_as == "tool" else 32)
 
     def item_status(self, part: Part) -> str:
         return "completed"
@@ -72,7 +72,7 @@ class SglangResponses(SglangOutput, EngineResponses):
             "id": self.id,
             "object": "response",
             "created_at": CREATED,
-            "model": self.scene.model,
+            "model": self.plan.model,
             "output": output,
             "status": status,
             "usage": usage,

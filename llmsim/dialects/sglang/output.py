@@ -1,17 +1,17 @@
 """What SGLang does to the output, on every protocol."""
 
 from llmsim.dialects.parsers import arguments_closed, is_padding
-from llmsim.generation.generate import Habits
-from llmsim.generation.plan import Outcome, Part
+from llmsim.generation.outcome import Outcome, Part
+from llmsim.generation.sampler import SamplerProfile
 from llmsim.protocols.encoding.deltas import Delta
 from llmsim.protocols.encoding.encoder import Counts, Encoder
 from llmsim.protocols.encoding.lane import Lane
 
-HABITS = Habits(reserved_context=2, stops_in=("text", "reasoning"))
+SAMPLING = SamplerProfile(reserved_context=2, stops_in=("text", "reasoning"))
 
 
 class SglangOutput(Encoder):
-    habits = HABITS
+    sampling = SAMPLING
     late_headers = start_waits = True
     shows_blanks = False
     dies_with_engine = True  # The HTTP server exits with its scheduler.
@@ -19,10 +19,10 @@ class SglangOutput(Encoder):
 
     def request_id(self) -> str:
         rid = self.request.body.get("rid")
-        return rid if isinstance(rid, str) else self.scene.ids.hex("id", 32)
+        return rid if isinstance(rid, str) else self.plan.ids.hex("id", 32)
 
     def make_call_id(self, label: str) -> str:
-        return f"call_{self.scene.ids.hex(label, 24)}"
+        return f"call_{self.plan.ids.hex(label, 24)}"
 
     def reasoning_tokens(self, choice: Outcome, upto: int) -> int:
         """Its markers count."""

@@ -3,7 +3,7 @@
 from functools import partial
 
 from llmsim.dialects import routes as plain
-from llmsim.dialects.calls import Call, Routes
+from llmsim.dialects.calls import Call, Endpoints
 from llmsim.protocols.parsing import invalid
 from llmsim.wire.http import CREATED, Answer
 
@@ -65,7 +65,7 @@ def root(call: Call) -> Answer:
     return Answer("SGLang is running")
 
 
-ROUTES: Routes = {key: route for key, route in plain.ROUTES.items() if key[0] != "HEAD"} | {
+ROUTES: Endpoints = {key: route for key, route in plain.ROUTES.items() if key[0] != "HEAD"} | {
     ("GET", "/"): root,
     ("HEAD", "/"): root,
     ("GET", "/health"): health,
@@ -79,7 +79,7 @@ ROUTES: Routes = {key: route for key, route in plain.ROUTES.items() if key[0] !=
     ("POST", "/tokenize"): tokenize,
     ("POST", "/detokenize"): lambda call: Answer({"text": plain.decoded(call, call.json().get("tokens"))}),
 }
-STEERING: Routes = {
+STEERING: Endpoints = {
     ("POST", "/pause_generation"): pause,
     ("POST", "/continue_generation"): resume,
     ("POST", "/abort_request"): abort_request,

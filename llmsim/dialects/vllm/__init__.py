@@ -9,7 +9,7 @@ from llmsim.dialects.vllm.chunks import VllmChat, VllmCompletions
 from llmsim.dialects.vllm.messages import VllmMessages
 from llmsim.dialects.vllm.responses import VllmResponses
 from llmsim.dialects.vllm.routes import ROUTES, STEERING
-from llmsim.generation.request import Request
+from llmsim.generation.request import ParsedRequest
 from llmsim.jsonio import Json
 from llmsim.wire.http import Refusal
 
@@ -39,7 +39,7 @@ class Vllm(FastApi):
             problem = "Unsupported Media Type: Only 'application/json' is allowed"
             raise Refusal(400, f"1 validation error:\n  {problem}", type="Bad Request")
 
-    def check_values(self, request: Request) -> None:
+    def check_values(self, request: ParsedRequest) -> None:
         body = request.body
         if body.get("messages") == []:
             raise _bad("messages", "messages must be a non-empty list.")
@@ -51,7 +51,7 @@ class Vllm(FastApi):
             raise _bad("max_tokens", f"max_tokens must be at least 1, got {asked}.", asked)
         super().check_values(request)
 
-    def check_context(self, request: Request, context: int) -> None:
+    def check_context(self, request: ParsedRequest, context: int) -> None:
         if (asked := request.max_tokens) is not None and asked > context:
             problem = f"max_tokens={asked} cannot be greater than max_model_len={context}."
             raise _bad("max_tokens", f"{problem} Please request fewer output tokens.", asked)
@@ -65,7 +65,7 @@ class Vllm(FastApi):
             )
             raise _bad("input_tokens", message, context + 1)
 
-    def admit(self, request: Request, call: Call) -> None:
+    def admit(self, request: ParsedRequest, call: Call) -> None:
         if call.engine.paused in ("abort", "wait") and not call.engine.dead:
             streams_chat = request.stream and request.protocol == "chat"
             kind = "InternalServerError" if streams_chat else "ServiceUnavailableError"

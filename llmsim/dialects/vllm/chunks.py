@@ -4,8 +4,8 @@ import json
 
 from llmsim.dialects.parsers import is_json
 from llmsim.dialects.vllm.output import VllmOutput
-from llmsim.generation.generate import Habits
-from llmsim.generation.plan import Outcome, Part
+from llmsim.generation.outcome import Outcome, Part
+from llmsim.generation.sampler import SamplerProfile
 from llmsim.jsonio import Json
 from llmsim.protocols.chat import Chat
 from llmsim.protocols.completions import Completions
@@ -19,12 +19,12 @@ _STOPS_IN = ("text", "reasoning")
 
 
 class _VllmChunks(VllmOutput, OpenAiStyle):
-    riding = ("limit", "stop_string", "stop_id")
+    on_last_token = ("limit", "stop_string", "stop_id")
 
-    def rides(self, choice: Outcome) -> bool:
+    def finishes_on_last_token(self, choice: Outcome) -> bool:
         """A closing marker is a token without text, so it gets a frame of its own."""
         ends_on_marker = choice.cause == "limit" and choice.parts[-1].trail and not self.raw_text
-        return super().rides(choice) and not ends_on_marker
+        return super().finishes_on_last_token(choice) and not ends_on_marker
 
     def finish(self, lane: Lane, delta: Delta) -> None:
         delta.text = self.held_back.pop(lane.choice.index, "")
@@ -32,7 +32,7 @@ class _VllmChunks(VllmOutput, OpenAiStyle):
 
 
 class VllmChat(_VllmChunks, Chat):
-    habits = Habits(stops_in=_STOPS_IN)
+    sampling = SamplerProfile(stops_in=_STOPS_IN)
 
     def make_id(self) -> str:
         return f"chatcmpl-{self.request_id()}"
@@ -51,9 +51,9 @@ class VllmChat(_VllmChunks, Chat):
         ):
             self.write(lane, Delta(lane.choice, part, lane.tokens, lane.tokens, "}"))
 
-    def said(self, choice: Outcome) -> str:
-        said = super().said(choice)
-        return "stop" if said == "tool_calls" and self._names_a_tool and not choice.lie else said
+    def reported_reason(self, choice: Outcome) -> str:
+        word = super().reported_reason(choice)
+        return "stop" if word == "tool_calls" and self._names_a_tool and not choice.lie else word
 
     def counts_reasoning(self, counts: Counts) -> bool:
         return self.parsing
@@ -73,7 +73,7 @@ class VllmChat(_VllmChunks, Chat):
 
 
 class VllmCompletions(_VllmChunks, Completions):
-    habits = Habits(default_max_tokens=16, stops_in=_STOPS_IN, budget=lambda asked: max(1, asked))
+    sampling = SamplerProfile(default_max_tokens=16, stops_in=_STOPS_IN, budget=lambda asked: max(1, asked))
 
     def make_id(self) -> str:
         return f"cmpl-{self.request_id()}"
@@ -95,7 +95,5 @@ class VllmCompletions(_VllmChunks, Completions):
         return entry
 
     def error(self, lane: Lane, failure: Refusal) -> None:
-        lane.add(
-            json.dumps(self.scene.error_body(failure)).encode(), "error"
-        )  # With spaces, unlike the rest.
+        lane.add(json.dumps(self.plan.error_body(failure)).encode(), "error")  # With spaces, unlike the rest.
         lane.add(DONE, "done")

@@ -4,22 +4,22 @@ from typing import Any
 
 from llmsim.dialects.messages import EngineMessages
 from llmsim.dialects.vllm.output import VllmOutput
-from llmsim.generation.generate import Habits
-from llmsim.generation.plan import Part
+from llmsim.generation.outcome import Part
+from llmsim.generation.sampler import SamplerProfile
 from llmsim.jsonio import Json
 from llmsim.protocols.encoding.encoder import some
 from llmsim.protocols.encoding.lane import Lane
 
 
 class VllmMessages(VllmOutput, EngineMessages):
-    habits = Habits(stops_in=("text", "reasoning"), ignores=("ignore_eos", "min_tokens"))
+    sampling = SamplerProfile(stops_in=("text", "reasoning"), ignores=("ignore_eos", "min_tokens"))
     closes_on_error = True
 
     def make_id(self) -> str:
         return f"chatcmpl-{self.request_id()}"
 
     def signature(self, part: Part) -> str:
-        return self.scene.ids.hex(f"signature {part.index}", 32)
+        return self.plan.ids.hex(f"signature {part.index}", 32)
 
     def block_event(self, type: str, **fields: Any) -> Json:
         return {"type": type, **fields, "index": self.block_index}

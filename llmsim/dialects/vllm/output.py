@@ -4,9 +4,9 @@ from dataclasses import replace
 from itertools import accumulate
 
 from llmsim.dialects.parsers import has_parsers, is_cut_before_arguments, is_json, is_padding
-from llmsim.generation.plan import Outcome, Part
+from llmsim.generation.outcome import Outcome, Part
 from llmsim.protocols.encoding.deltas import Delta
-from llmsim.protocols.encoding.encoder import Encoder, Scene
+from llmsim.protocols.encoding.encoder import Encoder, ReplyPlan
 from llmsim.protocols.encoding.lane import Lane
 from llmsim.tokens.pieces import Pieces
 from llmsim.tokens.tokenizer import EOS, Token
@@ -17,18 +17,18 @@ _MOST_LAGGED = 1 << 14  # Tokens. A longer text is streamed without the lag, whi
 class VllmOutput(Encoder):
     start_waits = True
 
-    def __init__(self, scene: Scene) -> None:
-        super().__init__(scene)
-        self.parsing = not self.raw_text and has_parsers(scene.reply)
+    def __init__(self, plan: ReplyPlan) -> None:
+        super().__init__(plan)
+        self.parsing = not self.raw_text and has_parsers(plan.reply)
         self.held_back: dict[int, str] = {}  # By choice: text that a stop string might yet have claimed.
-        if scene.request.body.get("include_reasoning") is False:
+        if plan.request.body.get("include_reasoning") is False:
             self.reasoning = "hidden"
 
     def request_id(self) -> str:
-        return self.request.headers.get("x-request-id") or self.scene.ids.hex("id", 16)
+        return self.request.headers.get("x-request-id") or self.plan.ids.hex("id", 16)
 
     def make_call_id(self, label: str) -> str:
-        return f"chatcmpl-tool-{self.scene.ids.hex(label, 16)}"
+        return f"chatcmpl-tool-{self.plan.ids.hex(label, 16)}"
 
     def is_unparsed(self, part: Part) -> bool:
         """Whether a call stays in the text as markup."""
@@ -50,25 +50,25 @@ class VllmOutput(Encoder):
             part = replace(part, pieces=Pieces(head, given.length, given.ring, given.offset, given.widest))
         return super().shown(part)
 
-    def said(self, choice: Outcome) -> str:
+    def reported_reason(self, choice: Outcome) -> str:
         if choice.lie is not None or choice.reason != "tool_calls":
-            return super().said(choice)
+            return super().reported_reason(choice)
         if choice.cause == "limit":
             return "length"
         return "tool_calls" if any(part.shown_as == "tool" for part in self.parts(choice)) else "stop"
 
-    def deltas(self, lane: Lane, part: Part, riding: bool) -> list[Delta]:
+    def deltas(self, lane: Lane, part: Part, finishes: bool) -> list[Delta]:
         """With stop strings the text lags by the longest less one character, whether or not one matches."""
         choice, lag = lane.choice, max(map(len, self.request.stop), default=0) - 1
         plain = part.kind == "text" and part.index == len(choice.parts) - 1 and not self.cumulative
         if lag < 0 or self.request.keeps_stop or not plain or part.end > _MOST_LAGGED:
-            return super().deltas(lane, part, riding)
+            return super().deltas(lane, part, finishes)
         if self.style.tokens_per_frame != 1:
-            return super().deltas(lane, part, riding)
+            return super().deltas(lane, part, finishes)
         text = str(part.text())
         tokens = (choice.unstopped or part.pieces).take(0, part.end - part.start)
         edges = [min(len(text), max(0, end - lag)) for end in accumulate(map(len, tokens), initial=0)]
-        if riding:
+        if finishes:
             edges[-1] = len(text)
         self.held_back[choice.index] = text[edges[-1] :]
         return [

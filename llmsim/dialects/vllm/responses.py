@@ -4,7 +4,7 @@ from typing import Any
 
 from llmsim.dialects.responses import EngineResponses
 from llmsim.dialects.vllm.output import VllmOutput
-from llmsim.generation.plan import Part
+from llmsim.generation.outcome import Part
 from llmsim.jsonio import Json
 from llmsim.protocols.encoding.encoder import Counts
 from llmsim.protocols.encoding.lane import Lane
@@ -19,10 +19,10 @@ class VllmResponses(VllmOutput, EngineResponses):
     statuses = EngineResponses.statuses | {"abort": "completed"}
 
     def make_id(self) -> str:
-        return f"resp_{self.scene.ids.hex('id', 16)}"
+        return f"resp_{self.plan.ids.hex('id', 16)}"
 
     def item_digits(self, label: str, part: Part) -> str:
-        return self.scene.ids.hex(label, 16)
+        return self.plan.ids.hex(label, 16)
 
     def event(self, type: str, number: Any, fields: Json) -> Json:
         event = super().event(type, number, fields)
@@ -56,13 +56,13 @@ class VllmResponses(VllmOutput, EngineResponses):
     def response(
         self, status: str | None, output: list[Json], usage: Json | None, error: Json | None = None
     ) -> Json:
-        asked, room = self.asked, self.scene.scenario.context - self.request.longest_prompt
+        asked, room = self.asked, self.plan.scenario.context - self.request.longest_prompt
         return {
             "id": self.id,
             "created_at": CREATED,
             "incomplete_details": self.incomplete_details(status),
             **self.repeated("instructions metadata"),
-            "model": self.scene.model,
+            "model": self.plan.model,
             "object": "response",
             "output": output,
             "parallel_tool_calls": asked("parallel_tool_calls", True),

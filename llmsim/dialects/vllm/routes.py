@@ -3,7 +3,7 @@
 from typing import cast
 
 from llmsim.dialects import routes as plain
-from llmsim.dialects.calls import Call, InFlight, Routes
+from llmsim.dialects.calls import Call, Endpoints, InFlight
 from llmsim.protocols.parsing import invalid
 from llmsim.wire.http import Answer, Refusal
 
@@ -69,7 +69,9 @@ def count_tokens(call: Call) -> Answer:
     return Answer({"input_tokens": count, "context_management": {"original_input_tokens": count}})
 
 
-ROUTES: Routes = {key: route for key, route in plain.ROUTES.items() if key[0] != "HEAD" and key[1] != "/"} | {
+ROUTES: Endpoints = {
+    key: route for key, route in plain.ROUTES.items() if key[0] != "HEAD" and key[1] != "/"
+} | {
     ("GET", "/health_generate"): health_generate,
     ("GET", "/version"): lambda _: Answer({"version": "0.35.0"}),
     ("GET", "/load"): lambda call: Answer({"server_load": sum(call.engine.load)}),
@@ -77,7 +79,7 @@ ROUTES: Routes = {key: route for key, route in plain.ROUTES.items() if key[0] !=
     ("GET", "/is_sleeping"): lambda call: Answer({"is_sleeping": call.engine.paused is not None}),
     ("POST", "/v1/messages/count_tokens"): count_tokens,
 }
-STEERING: Routes = {
+STEERING: Endpoints = {
     ("POST", "/pause"): pause,
     ("POST", "/resume"): resume,
     ("POST", "/sleep"): sleep,

@@ -2,13 +2,13 @@
 
 from typing import Any, ClassVar
 
-from llmsim.generation.plan import Outcome
-from llmsim.generation.request import Prompt, Request
+from llmsim.generation.outcome import Outcome
+from llmsim.generation.request import ParsedRequest, Prompt
 from llmsim.jsonio import Json
 from llmsim.protocols.encoding.deltas import Delta
-from llmsim.protocols.encoding.encoder import Counts, Encoder, Scene
+from llmsim.protocols.encoding.encoder import Counts, Encoder, ReplyPlan
 from llmsim.protocols.encoding.lane import Lane
-from llmsim.protocols.parsing import Body, Int, Sampling, strings
+from llmsim.protocols.parsing import Body, Int, SamplingFields, strings
 from llmsim.wire.http import CREATED, Refusal
 
 DONE = b"[DONE]"
@@ -19,7 +19,7 @@ class StreamOptions(Body):
     continuous_usage_stats: bool | None = None
 
 
-class ChunkSampling(Sampling):
+class ChunkFields(SamplingFields):
     max_tokens: Int | None = None
     stop: str | list[str] | None = None
     stop_token_ids: list[Int] | None = None
@@ -28,7 +28,7 @@ class ChunkSampling(Sampling):
     echo: bool | None = None
     stream_options: StreamOptions | None = None
 
-    def request(self, protocol: str, body: Json, prompts: list[Prompt]) -> Request:
+    def request(self, protocol: str, body: Json, prompts: list[Prompt]) -> ParsedRequest:
         request = super().request(protocol, body, prompts)
         request.max_tokens = self.max_tokens
         request.stop = strings(self.stop)
@@ -43,12 +43,14 @@ class ChunkSampling(Sampling):
 
 
 class Chunks(Encoder):
-    riding: ClassVar[tuple[str, ...]] = ("limit",)  # Causes of an ending that go on the last token's frame.
+    on_last_token: ClassVar[tuple[str, ...]] = (
+        "limit",
+    )  # Causes of an ending that go on the last token's frame.
     usage_frame: ClassVar[str] = "own"  # The default of `frames.usage`.
     continuous_usage: ClassVar[bool] = True  # The server honours `continuous_usage_stats`.
 
-    def __init__(self, scene: Scene) -> None:
-        super().__init__(scene)
+    def __init__(self, plan: ReplyPlan) -> None:
+        super().__init__(plan)
         self.usage_on: str | None = None  # own, finish, or every (which has a frame of its own too).
         if self.request.include_usage and self.has_usage:
             continuous = self.request.continuous_usage and self.continuous_usage
@@ -79,12 +81,12 @@ class Chunks(Encoder):
     def running_usage(self, counts: Counts) -> Json:
         return self.usage(counts)
 
-    def rides(self, choice: Outcome) -> bool:
+    def finishes_on_last_token(self, choice: Outcome) -> bool:
         if choice.cause == "abort":
-            return self.scene.abort_rides
+            return self.plan.abort_is_known
         if self.style.finish is not None:
             return self.style.finish == "last_token"
-        return choice.cause in self.riding
+        return choice.cause in self.on_last_token
 
     def kinds(self, delta: Delta) -> tuple[str, ...]:
         kinds: tuple[str, ...] = () if delta.part is None else (delta.part.kind,)
@@ -97,7 +99,7 @@ class Chunks(Encoder):
 
     def finish(self, lane: Lane, delta: Delta) -> None:
         if self.cumulative:
-            delta.text = lane.said.get("text", "")
+            delta.text = lane.text_so_far.get("text", "")
         self.write(lane, delta)
 
     def end(self, lane: Lane) -> None:
@@ -106,7 +108,7 @@ class Chunks(Encoder):
         lane.add(DONE, "done")
 
     def error(self, lane: Lane, failure: Refusal) -> None:
-        lane.add(self.scene.error_body(failure), "error")
+        lane.add(self.plan.error_body(failure), "error")
         lane.add(DONE, "done")
 
 
@@ -121,7 +123,7 @@ class OpenAiStyle(Chunks):
             "id": self.id,
             "object": object,
             "created": CREATED,
-            "model": self.scene.model,
+            "model": self.plan.model,
             "choices": choices,
         }
 
@@ -168,7 +170,7 @@ class OpenAiStyle(Chunks):
         return {"usage": self.running_usage(self.counts())} if self.has_usage else {}
 
     def token_ids(self, tokens: Any) -> list[int]:
-        return [self.scene.tokenizer.id(token) for token in tokens]
+        return [self.plan.tokenizer.id(token) for token in tokens]
 
     @property
     def returns_ids(self) -> bool:

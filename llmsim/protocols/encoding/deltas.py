@@ -10,7 +10,7 @@ from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import Any
 
-from llmsim.generation.plan import Outcome, Part
+from llmsim.generation.outcome import Outcome, Part
 from llmsim.scenario.output import Range
 from llmsim.seeds import Seed
 from llmsim.tokens.pieces import LongText, Pieces, join

@@ -6,10 +6,10 @@ from itertools import accumulate
 from typing import Any, ClassVar, NamedTuple
 
 from llmsim import jsonio
-from llmsim.generation.generate import Habits
 from llmsim.generation.logprobs import Score, scores
-from llmsim.generation.plan import Outcome, Part
-from llmsim.generation.request import Request
+from llmsim.generation.outcome import Outcome, Part
+from llmsim.generation.request import ParsedRequest
+from llmsim.generation.sampler import SamplerProfile
 from llmsim.jsonio import Json
 from llmsim.protocols.encoding.deltas import Cutter, Delta
 from llmsim.protocols.encoding.lane import Lane
@@ -23,10 +23,10 @@ from llmsim.wire.http import EVENT_STREAM, Refusal
 
 
 @dataclass(slots=True)
-class Scene:
+class ReplyPlan:
     """All that an encoder reads."""
 
-    request: Request
+    request: ParsedRequest
     reply: Reply
     scenario: Scenario
     tokenizer: Tokenizer
@@ -37,7 +37,7 @@ class Scene:
     framing: Framing
     error_body: Callable[[Refusal], Any]
     pauses: list[str] = field(default_factory=list)  # The modes of the pauses that the request sat through.
-    abort_rides: bool = False  # The abort was known beforehand, so it can go on the last token's frame.
+    abort_is_known: bool = False  # The abort was known beforehand, so it can go on the last token's frame.
 
 
 class Counts(NamedTuple):
@@ -54,7 +54,7 @@ class Counts(NamedTuple):
 class Encoder:
     """Encodes one reply. An abort makes a new encoder, whose frames must begin as this one's did."""
 
-    habits: ClassVar[Habits] = Habits()
+    sampling: ClassVar[SamplerProfile] = SamplerProfile()
     stream_type: ClassVar[str] = EVENT_STREAM
     body_framing: ClassVar[Framing] = Framing(sse=False)
     named_events: ClassVar[bool] = False
@@ -68,11 +68,11 @@ class Encoder:
     raw_text: ClassVar[bool] = False  # The protocol has only text: reasoning and calls appear as markup.
     reasons: ClassVar[Mapping[str, str | None]] = {}  # Its words for stop, length, tool_calls and so on.
 
-    def __init__(self, scene: Scene) -> None:
-        self.scene = scene
-        self.request = scene.request
-        self.choices = scene.choices
-        self.style = style = scene.reply.frames
+    def __init__(self, plan: ReplyPlan) -> None:
+        self.plan = plan
+        self.request = plan.request
+        self.choices = plan.choices
+        self.style = style = plan.reply.frames
         self.reasoning = style.reasoning or self.reasoning_as
         self.cumulative = self.cumulative_frames if style.cumulative is None else style.cumulative
         self.failed: Refusal | None = None
@@ -120,7 +120,7 @@ class Encoder:
         """How the connection ends behind an error."""
         return "clean"
 
-    def rides(self, choice: Outcome) -> bool:
+    def finishes_on_last_token(self, choice: Outcome) -> bool:
         """Whether the finish reason goes on the last token's frame."""
         return False
 
@@ -129,7 +129,7 @@ class Encoder:
         return False
 
     def ping(self) -> Run:
-        return Run(Source(b": keep-alive" + self.scene.framing.eol * 2), ("ping",))
+        return Run(Source(b": keep-alive" + self.plan.framing.eol * 2), ("ping",))
 
     # The walk.
 
@@ -154,12 +154,12 @@ class Encoder:
         return Frames(tail=tail.runs, ending=self.breaks_on(failure))
 
     def _tail(self, frames: int) -> Lane:
-        tail = Lane(self.choices[0], self.scene.framing, self.named_events)
+        tail = Lane(self.choices[0], self.plan.framing, self.named_events)
         tail.frames = frames
         return tail
 
     def _lane(self, choice: Outcome) -> Lane:
-        lane = Lane(choice, self.scene.framing, self.named_events)
+        lane = Lane(choice, self.plan.framing, self.named_events)
         lane.due = 0.5 if self.start_waits else 0
         self.begin(lane)
         lane.due = 0.5
@@ -167,7 +167,7 @@ class Encoder:
             lane.part = part.index
             shown = self.shown(part)
             if shown is not None:
-                self._part(lane, shown, part is choice.parts[-1] and self.rides(choice))
+                self._part(lane, shown, part is choice.parts[-1] and self.finishes_on_last_token(choice))
             lane.silent(part.end)
         if not lane.finished:
             lane.due = choice.tokens + 0.5
@@ -176,13 +176,13 @@ class Encoder:
             self.finish(lane, delta)
         return lane
 
-    def _part(self, lane: Lane, part: Part, riding: bool) -> None:
-        deltas = self.deltas(lane, part, riding)
+    def _part(self, lane: Lane, part: Part, finishes: bool) -> None:
+        deltas = self.deltas(lane, part, finishes)
         if part.tags is None:
             lane.silent(part.start + part.lead)
         if part.pieces.length:
             lane.due = lane.tokens + 1
-        if riding and deltas:
+        if finishes and deltas:
             deltas[-1].final = True
             deltas[-1].last = lane.choice.tokens
         if self._comes_whole(part) and len(deltas) == 1:
@@ -199,13 +199,13 @@ class Encoder:
     def _comes_whole(self, part: Part) -> bool:
         return self.style.calls == "whole" and part.shown_as == "tool"
 
-    def deltas(self, lane: Lane, part: Part, riding: bool) -> list[Delta]:
+    def deltas(self, lane: Lane, part: Part, finishes: bool) -> list[Delta]:
         """A part cut into frames."""
         choice, (opening, closing) = lane.choice, part.tags or ("", "")
-        before = join([lane.said.get(part.shown_as, ""), opening]) if self.cumulative else None
+        before = join([lane.text_so_far.get(part.shown_as, ""), opening]) if self.cumulative else None
         size = "part" if self._comes_whole(part) else self.style.tokens_per_frame
-        cutter = Cutter(choice, part, size, self.scene.seed, before)
-        alone = [cutter.frames - 1] if riding else []
+        cutter = Cutter(choice, part, size, self.plan.seed, before)
+        alone = [cutter.frames - 1] if finishes else []
         if self.first_alone():
             blanks = next(
                 (index for index, token in enumerate(part.pieces.head) if token), len(part.pieces.head)
@@ -215,14 +215,14 @@ class Encoder:
             alone += [cutter.frame_of(index) for index, token in enumerate(part.pieces.head) if not token]
         deltas = cutter.deltas(alone)
         if before is not None:
-            lane.said[part.shown_as] = join([before, part.pieces.text(), closing])
+            lane.text_so_far[part.shown_as] = join([before, part.pieces.text(), closing])
         if opening:
             marker = MARKERS[part.kind][: part.lead]
             deltas.insert(
                 0, Delta(choice, part, part.start, part.start + part.lead, before or opening, marker)
             )
         if closing:
-            text = lane.said[part.shown_as] if self.cumulative else closing
+            text = lane.text_so_far[part.shown_as] if self.cumulative else closing
             marker = MARKERS[part.kind][1 : 1 + part.trail]
             deltas.append(Delta(choice, part, part.end - part.trail, part.end, text, marker))
         return deltas
@@ -256,13 +256,13 @@ class Encoder:
         texts = [part.text() for part in self.parts(choice) if part.shown_as == kind]
         return join(texts) if texts else None
 
-    def said(self, choice: Outcome) -> str:
+    def reported_reason(self, choice: Outcome) -> str:
         """The reason to report, before translation: the scenario's lie, or else the truth."""
         return choice.reason if choice.lie is None else choice.lie
 
     def reason(self, choice: Outcome) -> str | None:
-        said = self.said(choice)
-        return None if said == "none" else self.reasons.get(said, said)
+        word = self.reported_reason(choice)
+        return None if word == "none" else self.reasons.get(word, word)
 
     def call_id(self, choice: Outcome, part: Part) -> str:
         assert part.call is not None
@@ -273,11 +273,11 @@ class Encoder:
         )
 
     def make_call_id(self, label: str) -> str:
-        return f"call_{self.scene.ids.alnum(label, 24)}"
+        return f"call_{self.plan.ids.alnum(label, 24)}"
 
     @property
     def has_usage(self) -> bool:
-        return self.scene.reply.usage != "none"
+        return self.plan.reply.usage != "none"
 
     def reasoning_tokens(self, choice: Outcome, upto: int) -> int:
         """The reasoning tokens among a choice's first `upto`, as this server counts them."""
@@ -299,7 +299,7 @@ class Encoder:
         return counts if final else counts._replace(completion=tokens, reasoning=reasoning)
 
     def _told(self, prompt: int, completion: int, reasoning: int) -> Counts:
-        lie = self.scene.reply.usage
+        lie = self.plan.reply.usage
         if not isinstance(lie, Usage):
             return Counts(prompt, completion, reasoning, None)
         return Counts(
@@ -310,10 +310,10 @@ class Encoder:
         )
 
     def scores(self, tokens: Iterable[str], position: int = 0) -> list[Score]:
-        return scores(tokens, position, self.request.logprobs or 0, self.scene.seed, self.scene.tokenizer)
+        return scores(tokens, position, self.request.logprobs or 0, self.plan.seed, self.plan.tokenizer)
 
     def prompt_ids(self, choice: Outcome) -> list[int]:
-        return choice.prompt.ids or self.scene.tokenizer.encode(choice.prompt.text)
+        return choice.prompt.ids or self.plan.tokenizer.encode(choice.prompt.text)
 
 
 def some(**values: Any) -> Json:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from llmsim.generation.plan import Outcome
+from llmsim.generation.outcome import Outcome
 from llmsim.protocols.encoding.deltas import Delta
 from llmsim.tokens.pieces import LongText
 from llmsim.wire.frames import Framing, Run
@@ -18,7 +18,7 @@ class Lane:
         "frames",
         "part",
         "runs",
-        "said",
+        "text_so_far",
         "tokens",
     )
 
@@ -31,7 +31,7 @@ class Lane:
         self.part = -1
         self.due: float = 0  # When a frame without tokens is due.
         self.finished = False
-        self.said: dict[str, str | LongText] = {}  # For cumulative frames: the text so far, by kind.
+        self.text_so_far: dict[str, str | LongText] = {}  # For cumulative frames: the text so far, by kind.
         self._framing = framing
         self._named = named
 

@@ -2,20 +2,13 @@
 
 import codecs
 import re
-from base64 import b64decode
 from collections.abc import Callable
-from contextlib import suppress
-from itertools import pairwise
-from typing import Any
-from urllib.parse import urlsplit
 
 from llmsim import jsonio
-from llmsim.client.response import Received, ResponseReader, parse_head
-from llmsim.recording.capture import Asked, Capture
+from llmsim.recording.capture import Capture
 from llmsim.recording.importers.curl import HEAD, read_curl, with_ending
 from llmsim.recording.importers.har import read_har
 from llmsim.recording.importers.saved import saved_response
-from llmsim.wire.http import Headers
 
 _STREAM = re.compile(rb"\s*(data|event|id|retry|):")
 

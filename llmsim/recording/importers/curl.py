@@ -4,7 +4,7 @@ import re
 
 from llmsim.client.response import Received, ResponseReader, parse_head
 from llmsim.recording.importers.saved import saved_response
-from llmsim.wire.http import Headers
+from llmsim.wire.http import HeaderList
 
 HEAD = re.compile(rb"HTTP/[\d.]+ \d{3}.*?(\r?\n\r?\n|\Z)", re.DOTALL)
 _CURL_ERROR = re.compile(rb"curl: \((18|52|56|92|28)\) [^\n]*\n?\Z")
@@ -25,7 +25,7 @@ def read_curl(data: bytes) -> Received:
     return with_ending(status, headers, data)
 
 
-def with_ending(status: int, headers: Headers, body: bytes) -> Received:
+def with_ending(status: int, headers: HeaderList, body: bytes) -> Received:
     """curl's complaint, if it was saved too, tells how the connection ended."""
     complaint = _CURL_ERROR.search(body, max(0, len(body) - 500))
     received = saved_response(status, headers, body[: complaint.start()] if complaint else body)

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from llmsim.client.response import Received
 from llmsim.recording.capture import Asked, Capture
 from llmsim.recording.importers.saved import saved_response
-from llmsim.wire.http import Headers
+from llmsim.wire.http import HeaderList
 
 
 def read_har(log: dict[str, Any], note: Callable[[str], object]) -> list[Capture]:
@@ -55,7 +55,7 @@ def _entry(entry: dict[str, Any], content: dict[str, Any]) -> Capture:
     return Capture(asked, received)
 
 
-def _headers(message: dict[str, Any]) -> Headers:
+def _headers(message: dict[str, Any]) -> HeaderList:
     return [(str(header["name"]), str(header["value"])) for header in message.get("headers") or ()]
 
 

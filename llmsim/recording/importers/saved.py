@@ -5,12 +5,12 @@ from contextlib import suppress
 from itertools import pairwise
 
 from llmsim.client.response import Received
-from llmsim.wire.http import Headers
+from llmsim.wire.http import HeaderList
 
 _FRAME_END = re.compile(rb"\r\n\r\n|\n\n|\r\r")
 
 
-def saved_response(status: int, headers: Headers, body: bytes, measured: bool = True) -> Received:
+def saved_response(status: int, headers: HeaderList, body: bytes, measured: bool = True) -> Received:
     """A response whose chunks were not saved. With `measured`, a body short of its length was cut off."""
     received = Received(status, headers, ended="clean")
     declared = received.header("content-length") or ""

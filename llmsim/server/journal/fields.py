@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from llmsim import jsonio, limits
-from llmsim.generation.plan import Outcome
+from llmsim.generation.outcome import Outcome
 from llmsim.jsonio import Json
 from llmsim.protocols.reading import read_report
 from llmsim.server.journal.record import Record
@@ -70,7 +70,7 @@ class Fields(Mapping[str, Any]):
     @property
     def reported(self) -> Json:
         record = self.record
-        report = read_report(b"".join(record.gists) if record.truncated else self._plain)
+        report = read_report(b"".join(record.ending_frames) if record.truncated else self._plain)
         # Of several choices, it is the one whose reason the truth gives.
         worst = worst_reason(record.choices)
         index = next((choice.index for choice in record.choices if choice.reason == worst), 0)

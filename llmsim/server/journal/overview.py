@@ -17,9 +17,9 @@ def in_brief(record: Record) -> Json:
 
 
 def _flags(record: Record, truth: Json, reported: Json) -> list[str]:
-    said, tokens = reported["finish_reason"], reported["completion_tokens"]
+    word, tokens = reported["finish_reason"], reported["completion_tokens"]
     judged = record.ended == "clean" and truth["reason"] is not None
-    agrees = MEANING.get(said) == truth["reason"] or (said, truth["reason"]) == ("completed", "tool_calls")
+    agrees = MEANING.get(word) == truth["reason"] or (word, truth["reason"]) == ("completed", "tool_calls")
     flags = {
         "unmatched": record.unmatched,
         "error": (record.status or 0) >= 400 and not record.unmatched,

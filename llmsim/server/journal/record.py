@@ -8,7 +8,7 @@ from time import monotonic
 from typing import Any
 
 from llmsim import limits
-from llmsim.generation.plan import Outcome
+from llmsim.generation.outcome import Outcome
 from llmsim.generation.request import Prompt
 from llmsim.journal import Ended
 from llmsim.pipeline.playback import Playback
@@ -40,7 +40,9 @@ class Record:
         self.sent_all = False
         self.unfired: list[str] = []
         self.marks: list[tuple[str, float, int]] = []
-        self.gists: list[bytes] = []  # The frames that report the ending, kept even when the body is not.
+        self.ending_frames: list[
+            bytes
+        ] = []  # The frames that report the ending, kept even when the body is not.
         self.size = self.frames = 0  # Of the body so far, before gzip.
         self.gzip = response.playback.reply.wire.gzip
         self._playback: Playback | None = response.playback
@@ -59,7 +61,7 @@ class Record:
     @property
     def cost(self) -> int:
         """About how many bytes of memory it takes."""
-        body = self._loose_bytes + sum(map(len, self._packed)) + sum(map(len, self.gists))
+        body = self._loose_bytes + sum(map(len, self._packed)) + sum(map(len, self.ending_frames))
         frames = 8 * min(self.frames, _MOST_FRAMES) + 32 * len(self._labels)
         return self.request_cost + body + frames + 600 * len(self.choices)
 
@@ -76,8 +78,8 @@ class Record:
             for label in write.labels:
                 if keep and self.frames < _MOST_FRAMES:
                     self._labels += (now, label.kinds, label.event, label.shared, tuple(label.sizes))
-                if label.gist:
-                    self.gists.append(label.gist)
+                if label.ending_frame:
+                    self.ending_frames.append(label.ending_frame)
                 self.frames += len(label.sizes)
             self.size += write.size
         if self._loose_bytes > _PACK_AT:
@@ -109,7 +111,11 @@ class Record:
             return self
         still = copy(self)
         still.choices, still._playback = self._playback.choices, None
-        still.marks, still.gists, still._labels = [*self.marks], [*self.gists], [*self._labels]
+        still.marks, still.ending_frames, still._labels = (
+            [*self.marks],
+            [*self.ending_frames],
+            [*self._labels],
+        )
         still._packed, still._loose = [*self._packed], [*self._loose]
         return still
 

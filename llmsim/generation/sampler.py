@@ -4,19 +4,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from llmsim import limits
-from llmsim.generation.plan import Cause, Outcome, Part, Reason
-from llmsim.generation.request import Prompt, Request
+from llmsim.generation.outcome import Cause, Outcome, Part
+from llmsim.generation.request import ParsedRequest, Prompt
 from llmsim.generation.resume import resumed
 from llmsim.generation.script import Script
 from llmsim.generation.stops import find_stop
+from llmsim.journal import Reason
 from llmsim.seeds import Seed
 from llmsim.tokens.pieces import Pieces
 from llmsim.tokens.tokenizer import EOS
 from llmsim.wire.http import Refusal
 
 
-@dataclass(frozen=True, slots=True)
-class Habits:
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SamplerProfile:
     """Where engines differ in generating. A dialect has one of these for each protocol."""
 
     default_max_tokens: int | None = None
@@ -27,18 +28,18 @@ class Habits:
     budget: Callable[[int], int | None] = int  # What it makes of the request's `max_tokens`.
 
 
-@dataclass(slots=True)
-class Engine:
-    """Generates for one request."""
+@dataclass(slots=True, kw_only=True)
+class Sampler:
+    """Produces the tokens of one request."""
 
-    request: Request
-    habits: Habits
+    request: ParsedRequest
+    profile: SamplerProfile
     context: int
     seed: Seed
     count_special: bool = False
     resume: bool = False
 
-    def generate(self, scripts: Sequence[Script]) -> list[Outcome]:
+    def sample(self, scripts: Sequence[Script]) -> list[Outcome]:
         """An outcome for each of `n` choices of each prompt. The scripts take turns."""
         outcomes: list[Outcome] = []
         tokens = 0
@@ -59,9 +60,9 @@ class Engine:
     def _limit(self, prompt: Prompt, script: Script) -> int:
         asked = self.request.max_tokens
         bounds = (
-            self.habits.default_max_tokens if asked is None else self.habits.budget(asked),
+            self.profile.default_max_tokens if asked is None else self.profile.budget(asked),
             script.cap,
-            self.context - prompt.tokens - self.habits.reserved_context,
+            self.context - prompt.tokens - self.profile.reserved_context,
         )
         return max(0, min([bound for bound in bounds if bound is not None]))
 
@@ -83,7 +84,7 @@ class Engine:
             parts = [part.upto(limit) for part in parts if part.start < limit]
         stop = unstopped = None
         if self.request.stop or self.request.stop_ids:
-            found = find_stop(parts, self.request, self.habits.stops_in, script.tokenizer)
+            found = find_stop(parts, self.request, self.profile.stops_in, script.tokenizer)
             if found is not None:
                 parts, stop, unstopped = found
                 cause = "stop_string" if isinstance(stop, str) else "stop_id"
@@ -100,7 +101,7 @@ class Engine:
         """The filler that follows when the model may not stop. It takes over a last part that is text."""
         eos = (
             [EOS]
-            if self.request.ignore_eos and self.count_special and self.habits.samples_ignored_eos
+            if self.request.ignore_eos and self.count_special and self.profile.samples_ignored_eos
             else []
         )
         if parts and parts[-1].kind == "text":

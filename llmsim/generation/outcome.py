@@ -1,16 +1,16 @@
-"""A plan: the tokens that the engine generates for a request, and why each choice ends."""
+"""Outcomes: the tokens that the engine generates for a request, and why each choice ends."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from llmsim.generation.request import Prompt
+from llmsim.journal import Reason
 from llmsim.scenario.output import ToolCall
 from llmsim.tokens.pieces import LongText, Pieces, join
 from llmsim.tokens.tokenizer import EOS, MARKERS
 
 Kind = Literal["reasoning", "text", "tool"]
-Reason = Literal["stop", "length", "tool_calls", "abort"]
 # What made the engine stop. A reply with whole tool calls has the reason `tool_calls` whatever this says.
 Cause = Literal["eos", "stop_string", "stop_id", "limit", "abort"]
 
