@@ -11,7 +11,7 @@ from llmsim.generation.request import ParsedRequest
 from llmsim.protocols.encoding.encoder import Encoder
 from llmsim.protocols.registry import Protocol, protocol_named
 from llmsim.scenario.checks import GENERATION_PATHS
-from llmsim.wire.frames import Framing
+from llmsim.wire.framing import Framing, JsonBody
 from llmsim.wire.http import DATE, ENGINE_FAILURE, Answer, HeaderList, Refusal
 
 
@@ -117,7 +117,7 @@ class Dialect:
 
     def answer_framing(self, call: Call) -> Framing:
         """How the JSON of errors and of the routes that generate nothing is written."""
-        return Framing(sse=False)
+        return JsonBody()
 
     def headers(self, call: Call, status: int, content: HeaderList, framing: HeaderList) -> HeaderList:
         """All of a response's headers in their order, given its own and those that frame its body."""

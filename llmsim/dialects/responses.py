@@ -6,11 +6,11 @@ from llmsim.generation.outcome import Part
 from llmsim.jsonio import Json
 from llmsim.protocols.encoding.lane import Lane
 from llmsim.protocols.responses import Responses
-from llmsim.wire.frames import Framing
+from llmsim.wire.framing import JsonBody
 
 
 class EngineResponses(Responses):
-    body_framing = Framing(sse=False)
+    body_framing = JsonBody()
     delta_events = Responses.delta_events | {"reasoning": "reasoning_text.delta"}
 
     def event(self, type: str, number: Any, fields: Json) -> Json:

@@ -9,7 +9,8 @@ from pydantic import Field, model_validator
 from llmsim import jsonio
 from llmsim.faults.places import Place, PlaceText, parse_place
 from llmsim.values import Model, as_data
-from llmsim.wire.frames import Framing, Run
+from llmsim.wire.frames import Run
+from llmsim.wire.framing import Framing
 from llmsim.wire.http import Refusal
 from llmsim.wire.steps import Step
 

@@ -13,8 +13,10 @@ from llmsim import jsonio
 from llmsim.faults.base import Edit, Interjection, Item
 from llmsim.faults.cursor import Cursor, Progress
 from llmsim.faults.triggers import Trigger
-from llmsim.wire.frames import Frames, Framing, Run, Source
+from llmsim.wire.frames import Frames, Run
+from llmsim.wire.framing import Framing
 from llmsim.wire.http import Refusal
+from llmsim.wire.sources import OneFrame, serialise
 from llmsim.wire.steps import End, Fired, LetOthersRun, Pace
 
 _MULTIBYTE = re.compile(rb"[\xc2-\xf4]")
@@ -41,10 +43,10 @@ class Script:
         return None
 
     def ping(self) -> Run:
-        return Run(Source(b": keep-alive" + self.framing.eol * 2 if self.framing.sse else b"\n"), ("ping",))
+        return Run(source=OneFrame(self.framing.keepalive), kinds=("ping",))
 
     def frame(self, payload: jsonio.Json) -> Run:
-        return Run(self.framing.source(payload))
+        return Run(source=serialise(payload, self.framing))
 
 
 class Distorter:
@@ -169,7 +171,7 @@ class Distorter:
         count = run.stop - run.start
         if count > 1:
             if run.source is not None:
-                count = 1 if self._singly else min(count, run.source.batch)
+                count = 1 if self._singly else min(count, run.source.batch_size)
             if run.due_at(count - 1) > self._reached:
                 if run.due_at(1) > self._reached:
                     return 1
@@ -204,11 +206,11 @@ class Distorter:
             multibyte = _MULTIBYTE.search(data)
             middle = multibyte.end() if multibyte else len(data) // 2
             self._mid_frame = True
-            yield frame.holding(data[:middle])
+            yield frame.holding(data[:middle], half="first")
             for trigger in inside:
                 yield from self.fire(trigger)
             self._mid_frame = False
-            copies[0] = frame.holding(data[middle:], continues=True)
+            copies[0] = frame.holding(data[middle:], half="second")
         yield from copies
 
     def _behind(self, run: Run) -> Iterator[Item]:

@@ -4,7 +4,8 @@ from pydantic import Field
 
 from llmsim.faults.base import Edit, Side
 from llmsim.faults.places import PlaceText
-from llmsim.wire.frames import Framing, Run
+from llmsim.wire.frames import Run
+from llmsim.wire.framing import Framing
 
 
 class Drop(Edit):

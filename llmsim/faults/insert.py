@@ -7,7 +7,8 @@ from pydantic import Field
 
 from llmsim.faults.base import Interjection, Item, Stage
 from llmsim.values import Text, by_shape
-from llmsim.wire.frames import Run, Source
+from llmsim.wire.frames import Run
+from llmsim.wire.sources import OneFrame
 
 if TYPE_CHECKING:
     Inserted = str | dict[str, Any]
@@ -17,7 +18,7 @@ else:
 
 def extra_frame(stage: Stage, content: Inserted) -> Run:
     if isinstance(content, str):
-        return Run(Source(content.encode("utf-8", "surrogatepass")))
+        return Run(source=OneFrame(content.encode("utf-8", "surrogatepass")))
     return stage.frame(content)
 
 

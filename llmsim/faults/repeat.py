@@ -8,7 +8,8 @@ from llmsim.faults.base import Edit, Side
 from llmsim.faults.places import PlaceText
 from llmsim.faults.set import with_values
 from llmsim.values import Pointer
-from llmsim.wire.frames import Framing, Run
+from llmsim.wire.frames import Run
+from llmsim.wire.framing import Framing
 
 
 class Repeat(Edit):

@@ -10,20 +10,29 @@ from llmsim import jsonio
 from llmsim.faults.base import Edit, Side
 from llmsim.faults.places import PlaceText
 from llmsim.values import Pointer
-from llmsim.wire.frames import Framing, Run
+from llmsim.wire.frames import Run
+from llmsim.wire.framing import Framing
 
 
 def rewritten(frame: Run, framing: Framing, change: Callable[[Any], list[bool]]) -> Run | None:
     """The frame after `change` has worked on its JSON. None if it has no JSON or nothing changed."""
+    payload = frame.payload()
+    if payload is not None and payload.startswith(b"{"):
+        changed = _changed(payload, framing, change)
+        return None if changed is None else frame.holding(framing.wrap(changed, frame.event), payload=changed)
+    # A raw or recorded frame has no known framing, so the object in it is changed where it lies.
     data = frame.data()
     start, stop = data.find(b"{"), data.rfind(b"}") + 1
+    changed = _changed(data[start:stop], framing, change)
+    return None if changed is None else frame.holding(data[:start] + changed + data[stop:])
+
+
+def _changed(payload: bytes, framing: Framing, change: Callable[[Any], list[bool]]) -> bytes | None:
     try:
-        payload = jsonio.loads(data[start:stop])
+        value = jsonio.loads(payload)
     except ValueError:
         return None
-    if not any(change(payload)):
-        return None
-    return frame.holding(data[:start] + framing.json(payload) + data[stop:])
+    return framing.json(value) if any(change(value)) else None
 
 
 def with_values(frame: Run, framing: Framing, values: dict[str, Any]) -> Run | None:

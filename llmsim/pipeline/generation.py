@@ -6,8 +6,9 @@ from llmsim.faults.cursor import Progress
 from llmsim.faults.distort import Script
 from llmsim.jsonio import Json
 from llmsim.protocols.encoding.encoder import Encoder, ReplyPlan
-from llmsim.wire.frames import Frames, Run, Source
+from llmsim.wire.frames import Frames, Run
 from llmsim.wire.http import Refusal
+from llmsim.wire.sources import OneFrame, serialise
 
 
 class Generation(Script):
@@ -45,9 +46,13 @@ class Generation(Script):
         return bool(running)
 
     def ping(self) -> Run:
-        return self.encoder.ping() if self.plan.request.stream else Run(Source(b"\n"), ("ping",))
+        return (
+            self.encoder.ping()
+            if self.plan.request.stream
+            else Run(source=OneFrame(self.encoder.body_framing.keepalive), kinds=("ping",))
+        )
 
     def frame(self, payload: Json) -> Run:
         name = payload.get("type") if self.encoder.named_events else None
         event = name if isinstance(name, str) and name.isprintable() else None
-        return Run(self.framing.source(payload, event), (), event)
+        return Run(source=serialise(payload, self.framing, event), event=event)

@@ -9,7 +9,8 @@ from llmsim.faults.distort import SendHead
 from llmsim.faults.triggers import Trigger
 from llmsim.limits import MIB
 from llmsim.scenario.delivery import Wire, parse_chunk
-from llmsim.wire.frames import LongFrame, Run
+from llmsim.wire.frames import Run
+from llmsim.wire.sources import LongFrame
 from llmsim.wire.steps import AwaitRelease, End, Head, Label, Step, Wait, Write
 
 # With no time stamp and no operating system in it.
@@ -81,7 +82,7 @@ class Packer:
         source = run.source
         assert source is not None
         if isinstance(source, LongFrame):
-            yield from self._buffer_frame(run, source.blocks(), source.size, source.data)
+            yield from self._buffer_frame(run, source.blocks(), source.size, source.without_text)
             return
         prefix, own, suffix = source.render(run.start, run.stop)
         for middle in own:
@@ -91,7 +92,7 @@ class Packer:
     def _buffer_frame(
         self, run: Run, blocks: Iterable[bytes], size: int, ending_frame: bytes
     ) -> Iterator[Step]:
-        if not run.continues:
+        if run.half != "second":
             label = Label(
                 run.kinds, run.event, [size], 0, b"" if _ENDING_KINDS.isdisjoint(run.kinds) else ending_frame
             )
@@ -180,7 +181,7 @@ def write_run(run: Run, chunked: bool) -> Write:
         parts[1::2] = own
         parts[0] = parts[0][len(suffix) + 2 :]
         data = b"".join(parts)
-    if run.continues:
+    if run.half == "second":
         return Write(data, size, [])
     ending_frame = b"" if _ENDING_KINDS.isdisjoint(run.kinds) else prefix + own[-1] + suffix
     return Write(data, size, [Label(run.kinds, run.event, sizes, shared, ending_frame)])

@@ -15,9 +15,10 @@ from llmsim.pipeline.generation import Generation
 from llmsim.pipeline.heads import accepts_gzip, build_head
 from llmsim.pipeline.packing import Packer, byte_offset, write_run
 from llmsim.scenario.schema import Reply
-from llmsim.wire.frames import Frames, Framing, LongFrame, Run, Source
+from llmsim.wire.frames import Frames, Run
+from llmsim.wire.framing import Framing, Sse
 from llmsim.wire.http import Answer, Refusal
-from llmsim.wire.reading import events
+from llmsim.wire.sources import OneFrame, serialise
 from llmsim.wire.steps import End, Head, Pace, Step, Wait, Write
 
 Items = Iterator[Item | SendHead]
@@ -30,7 +31,9 @@ _BODY_KINDS = ("text", "finish", "usage")
 
 def stream_framing(reply: Reply) -> Framing:
     wire = reply.wire
-    return Framing(True, _EOLS[wire.eol], wire.data_space, wire.event, bool(wire.ascii))
+    return Sse(
+        eol=_EOLS[wire.eol], data_space=wire.data_space, event_lines=wire.event, ascii=bool(wire.ascii)
+    )
 
 
 class Playback:
@@ -135,7 +138,7 @@ class Playback:
         distorter = self._distort(script, frames, triggers, singly=bool(at_bytes))
         sized = (sized and not self.dialect.chunks_body(self.call)) or bool(wire.missing)
         if not (triggers or cut or wire.gzip or wire.missing):
-            self._length = sum([_size(run) for run in distorter.cursor.remaining()]) if sized else None
+            self._length = sum([run.size() for run in distorter.cursor.remaining()]) if sized else None
             return iter(distorter)
 
         whole = cache(lambda: self._measure(*content(True), [t for t in triggers if not _cuts(t)]))
@@ -181,8 +184,10 @@ class Playback:
         self.answer = answer
         if self.reply.wire.ascii is not None:
             framing = replace(framing, ascii=self.reply.wire.ascii)
-        run = run or Run(None, ("error",) if answer.status >= 400 else ())
-        run.source = Source(answer.body) if isinstance(answer.body, bytes) else framing.source(answer.body)
+        run = run or Run(source=None, kinds=("error",) if answer.status >= 400 else ())
+        run.source = (
+            OneFrame(answer.body) if isinstance(answer.body, bytes) else serialise(answer.body, framing)
+        )
         return self._send(lambda _: (Script(framing), Frames(tail=[run])), triggers, True, cut)
 
     def _refuse(self, refusal: Refusal, triggers: list[Trigger]) -> Items:
@@ -192,11 +197,6 @@ class Playback:
 
 def _cuts(trigger: Trigger) -> str | None:
     return getattr(trigger.fault, "cut", None)
-
-
-def _size(run: Run) -> int:
-    assert run.source is not None
-    return run.source.size if isinstance(run.source, LongFrame) else len(run.source.data)
 
 
 class Fixed(Playback):
@@ -225,7 +225,13 @@ class Fixed(Playback):
             data = (
                 chunk.encode("utf-8", "surrogatepass") if isinstance(chunk, str) else b64decode(chunk.base64)
             )
-            runs.append(Run(Source(data), (), next((event.name for event in events(data)), None), due=number))
+            runs.append(
+                Run(
+                    source=OneFrame(data),
+                    event=next((event.name for event in Sse().split(data)), None),
+                    due=number,
+                )
+            )
         script = Script(stream_framing(self.reply))
         yield from self._send(lambda _: (script, Frames(tail=runs)), self.triggers, sized=False)
 
@@ -305,18 +311,22 @@ class Unary(Streamed):
             return
         encoder = generation.encoder
         self.answer.body = encoder.body()
-        run = Run(None, _BODY_KINDS)
+        run = Run(source=None, kinds=_BODY_KINDS)
         if on_body:
             kinds = {part.kind: None for choice in self.choices for part in choice.parts}
             tokens = max([choice.tokens for choice in self.choices])
-            run = Run(None, (*kinds, "finish", *["usage"][: encoder.has_usage]), edge=(0, tokens).__getitem__)
+            run = Run(
+                source=None,
+                kinds=(*kinds, "finish", *["usage"][: encoder.has_usage]),
+                edge=(0, tokens).__getitem__,
+            )
         yield from self._send_answer(self.answer, encoder.body_framing, on_body, run, cut)
 
     def _plain_runs(self) -> list[Run] | None:
         encoder = self.generation.encoder
-        source = encoder.body_framing.source(encoder.body())
-        self._length = None if self.dialect.chunks_body(self.call) else len(source.data)
-        return [Run(source, _BODY_KINDS)]
+        run = Run(source=serialise(encoder.body(), encoder.body_framing), kinds=_BODY_KINDS)
+        self._length = None if self.dialect.chunks_body(self.call) else run.size()
+        return [run]
 
     def _walk(self, triggers: list[Trigger]) -> Generator[Item, None, tuple[float, End] | None]:
         """Let generation take its time and meet its faults. Returns where the body is to be cut."""

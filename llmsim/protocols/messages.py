@@ -24,6 +24,7 @@ from llmsim.protocols.parsing import (
 )
 from llmsim.wire.frames import Run
 from llmsim.wire.http import Refusal
+from llmsim.wire.sources import serialise
 
 PING = b'{"type": "ping"}'
 _DELTAS = {"text": ("text_delta", "text"), "reasoning": ("thinking_delta", "thinking")}
@@ -233,7 +234,7 @@ class Messages(Encoder):
         )
 
     def ping(self) -> Run:
-        return Run(self.plan.framing.source(PING, "ping"), ("ping",), "ping")
+        return Run(source=serialise(PING, self.plan.framing, "ping"), kinds=("ping",), event="ping")
 
     def content(self) -> list[Json]:
         shown = [part for part in self.parts(self.choice) if part.shown_as != "text" or part.text()]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from llmsim import jsonio
-from llmsim.wire.reading import events
+from llmsim.wire.framing import Sse
 
 # What each protocol's finish reasons mean, in the words of the journal's truth.
 _MEANINGS = {
@@ -36,7 +36,7 @@ def is_unary(body: bytes) -> bool:
 
 def data_in(body: bytes) -> Iterable[bytes]:
     """A unary body, or the data of each of a stream's events."""
-    return [body] if is_unary(body) else (event.data for event in events(body))
+    return [body] if is_unary(body) else (event.data for event in Sse().split(body))
 
 
 def payloads(body: bytes, wanted: re.Pattern[bytes] | None = None) -> Iterator[Any]:

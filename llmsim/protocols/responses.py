@@ -10,8 +10,10 @@ from llmsim.protocols.encoding.deltas import Delta
 from llmsim.protocols.encoding.encoder import Counts, Encoder, ReplyPlan, some
 from llmsim.protocols.encoding.lane import Lane
 from llmsim.protocols.parsing import Int, SamplingFields, Turn, converse, text_of, validated
-from llmsim.wire.frames import Framing, Run
+from llmsim.wire.frames import Run
+from llmsim.wire.framing import JsonBody
 from llmsim.wire.http import CREATED, Refusal
+from llmsim.wire.sources import serialise
 
 
 class ResponsesBody(SamplingFields):
@@ -51,7 +53,7 @@ def example(prompt: str, max_tokens: int | None) -> Json:
 class Responses(Encoder):
     named_events = True
     shows_blanks = False
-    body_framing = Framing(sse=False, ascii=True, indent=2)
+    body_framing = JsonBody(ascii=True, indent=2)
     # The response's status. Any other reason is `incomplete`, and is named in `incomplete_details`.
     statuses: ClassVar[dict[str, str | None]] = {
         "stop": "completed",
@@ -285,4 +287,5 @@ class Responses(Encoder):
         self.emit(lane, "failed", "error", "done", response=self.response("failed", [], None, told))
 
     def ping(self) -> Run:
-        return Run(self.plan.framing.source({"type": "keepalive"}, "keepalive"), ("ping",), "keepalive")
+        source = serialise({"type": "keepalive"}, self.plan.framing, "keepalive")
+        return Run(source=source, kinds=("ping",), event="keepalive")

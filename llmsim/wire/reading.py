@@ -1,15 +1,4 @@
-"""Read bytes as a client does: HTTP chunks and server-sent events."""
-
-import re
-from collections.abc import Iterator
-from typing import NamedTuple
-
-_EOL = re.compile(rb"\r\n|\n|\r")
-
-
-class Event(NamedTuple):
-    name: str | None
-    data: bytes
+"""Read bytes as a client does: HTTP chunks."""
 
 
 def unchunk(data: bytes) -> bytes:
@@ -20,18 +9,3 @@ def unchunk(data: bytes) -> bytes:
         chunks.append(data[start:stop])
         at = stop + 2
     return b"".join(chunks)
-
-
-def events(body: bytes) -> Iterator[Event]:
-    """The events of a stream. One that lacks its blank line never arrived."""
-    name, data = None, []
-    for line in _EOL.split(body)[:-1]:
-        field, _, value = line.partition(b":")
-        if field == b"data":
-            data.append(value.removeprefix(b" "))
-        elif field == b"event":
-            name = value.removeprefix(b" ").decode("utf-8", "replace")
-        elif not line:
-            if data:
-                yield Event(name, b"\n".join(data))
-            name, data = None, []

@@ -8,7 +8,7 @@ from llmsim.dialects.calls import Call
 from llmsim.dialects.errors import openai_error
 from llmsim.dialects.openai.encoders import PRETTY, OpenAiChat, OpenAiCompletions, OpenAiResponses
 from llmsim.generation.request import ParsedRequest
-from llmsim.wire.frames import Framing
+from llmsim.wire.framing import Framing
 from llmsim.wire.http import CREATED, DATE, Answer, HeaderList, Refusal
 
 _FIELDS = {"chat": fields.CHAT, "completions": fields.COMPLETIONS, "responses": fields.RESPONSES}

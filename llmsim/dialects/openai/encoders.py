@@ -12,10 +12,10 @@ from llmsim.protocols.encoding.deltas import Delta
 from llmsim.protocols.encoding.encoder import Counts, Encoder, ReplyPlan, some, with_last
 from llmsim.protocols.encoding.lane import Lane
 from llmsim.protocols.responses import Responses
-from llmsim.wire.frames import Framing
+from llmsim.wire.framing import JsonBody
 from llmsim.wire.http import CREATED, Refusal
 
-PRETTY = Framing(sse=False, indent=2, final=b"\n")
+PRETTY = JsonBody(indent=2, final=b"\n")
 
 
 def _obfuscates(plan: ReplyPlan) -> bool:

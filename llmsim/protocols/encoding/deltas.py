@@ -14,9 +14,8 @@ from llmsim.generation.outcome import Outcome, Part
 from llmsim.scenario.output import Range
 from llmsim.seeds import Seed
 from llmsim.tokens.pieces import LongText, Pieces, join
-from llmsim.wire.frames import Slot
-
-Edge = Callable[[int], int]
+from llmsim.wire.frames import Edge, one_frame_edge
+from llmsim.wire.sources import Slot
 
 
 class Delta:
@@ -46,7 +45,7 @@ class Delta:
         return 1
 
     def edge(self) -> Edge:
-        return (self.first, self.last).__getitem__
+        return one_frame_edge(self.first, self.last)
 
     def each(self, value: Callable[["Delta"], Any]) -> Any:
         """`value` of each frame's own delta."""

@@ -18,8 +18,10 @@ from llmsim.scenario.schema import Reply, Scenario
 from llmsim.seeds import Seed
 from llmsim.tokens.pieces import LongText, join
 from llmsim.tokens.tokenizer import EOS, MARKERS, Tokenizer
-from llmsim.wire.frames import Ending, Frames, Framing, Run, Source
+from llmsim.wire.frames import Ending, Frames, Run
+from llmsim.wire.framing import Framing, JsonBody
 from llmsim.wire.http import EVENT_STREAM, Refusal
+from llmsim.wire.sources import OneFrame
 
 
 @dataclass(slots=True)
@@ -56,7 +58,7 @@ class Encoder:
 
     sampling: ClassVar[SamplerProfile] = SamplerProfile()
     stream_type: ClassVar[str] = EVENT_STREAM
-    body_framing: ClassVar[Framing] = Framing(sse=False)
+    body_framing: ClassVar[JsonBody] = JsonBody()
     named_events: ClassVar[bool] = False
     late_headers: ClassVar[bool] = False  # A stream's headers wait for its first frame.
     start_waits: ClassVar[bool] = False  # The `start` frames wait for the first token.
@@ -129,7 +131,7 @@ class Encoder:
         return False
 
     def ping(self) -> Run:
-        return Run(Source(b": keep-alive" + self.plan.framing.eol * 2), ("ping",))
+        return Run(source=OneFrame(self.plan.framing.keepalive), kinds=("ping",))
 
     # The walk.
 

@@ -5,7 +5,9 @@ from typing import Any
 from llmsim.generation.outcome import Outcome
 from llmsim.protocols.encoding.deltas import Delta
 from llmsim.tokens.pieces import LongText
-from llmsim.wire.frames import Framing, Run
+from llmsim.wire.frames import Run, one_frame_edge
+from llmsim.wire.framing import Framing
+from llmsim.wire.sources import serialise
 
 
 class Lane:
@@ -39,17 +41,26 @@ class Lane:
         """Write a frame, or with `carrying` the frames of that delta."""
         if event is None and self._named and isinstance(payload, dict):
             event = payload.get("type")
-        source = self._framing.source(payload, event)
-        index = self.choice.index
+        due: float | None = self.due
         if carrying is None:
-            run = Run(
-                source, kinds, event, (self.tokens, self.tokens).__getitem__, self.due, index, self.part
-            )
+            edge, count = one_frame_edge(self.tokens, self.tokens), 1
         else:
-            due = None if carrying.part is not None and carrying.last > carrying.first else self.due
-            run = Run(source, kinds, event, carrying.edge(), due, index, self.part, 0, carrying.frames)
+            edge, count = carrying.edge(), carrying.frames
+            if carrying.part is not None and carrying.last > carrying.first:
+                due = None
             self.tokens = carrying.last
             self.due = max(self.due, self.tokens)
+        source = serialise(payload, self._framing, event)
+        run = Run(
+            source=source,
+            kinds=kinds,
+            event=event,
+            edge=edge,
+            due=due,
+            choice=self.choice.index,
+            part=self.part,
+            stop=count,
+        )
         self.runs.append(run)
         self.frames += run.stop
         if "finish" in kinds:
@@ -60,7 +71,14 @@ class Lane:
         if upto > self.tokens:
             count = upto - self.tokens
             self.runs.append(
-                Run(None, (), None, self.tokens.__add__, None, self.choice.index, self.part, 0, count)
+                Run(
+                    source=None,
+                    edge=self.tokens.__add__,
+                    due=None,
+                    choice=self.choice.index,
+                    part=self.part,
+                    stop=count,
+                )
             )
             self.tokens = upto
             self.due = max(self.due, upto)

@@ -1,0 +1,109 @@
+"""Framings: how payloads become the bytes of a body, and how a client finds them in it again."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+from llmsim import jsonio
+from llmsim.wire.http import EVENT_STREAM, JSON
+
+_LINE_END = re.compile(rb"\r\n|\n|\r")
+
+
+class Event(NamedTuple):
+    """A payload that was read from a body, and its name if the framing has names."""
+
+    name: str | None
+    data: bytes
+
+
+@dataclass(frozen=True, kw_only=True)
+class Framing:
+    content_type: ClassVar[str]
+    ascii: bool = False
+    indent: int | None = None
+
+    @property
+    def keepalive(self) -> bytes:
+        """Bytes that a client passes over, which keep a silent connection open."""
+        raise NotImplementedError
+
+    def wrap(self, payload: bytes, event: str | None = None) -> bytes:
+        """The frame of a serialised payload."""
+        raise NotImplementedError
+
+    def affixes(self, event: str | None) -> tuple[bytes, bytes] | None:
+        """What `wrap` puts before and behind a payload. None if that depends on it, as a length does."""
+        return None
+
+    def split(self, body: bytes) -> Iterator[Event]:
+        """The payloads of a body. A frame that is not whole never arrived."""
+        raise NotImplementedError
+
+    def json(self, payload: Any, fallback: Callable[[Any], Any] | None = None) -> bytes:
+        return jsonio.dumps(payload, indent=self.indent, ascii=self.ascii, fallback=fallback)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sse(Framing):
+    """Server-sent events."""
+
+    content_type = EVENT_STREAM
+    eol: bytes = b"\n"
+    data_space: bool = True
+    event_lines: bool = True
+
+    @property
+    def keepalive(self) -> bytes:
+        return b": keep-alive" + self.eol * 2
+
+    def wrap(self, payload: bytes, event: str | None = None) -> bytes:
+        return payload.join(self.affixes(event))
+
+    def affixes(self, event: str | None) -> tuple[bytes, bytes]:
+        space = b" " if self.data_space else b""
+        before = b"data:" + space
+        if event is not None and self.event_lines:
+            before = b"event:" + space + event.encode() + self.eol + before
+        return before, self.eol * 2
+
+    def split(self, body: bytes) -> Iterator[Event]:
+        name, data = None, []
+        for line in _LINE_END.split(body)[:-1]:
+            field, _, value = line.partition(b":")
+            if field == b"data":
+                data.append(value.removeprefix(b" "))
+            elif field == b"event":
+                name = value.removeprefix(b" ").decode("utf-8", "replace")
+            elif not line:
+                if data:
+                    yield Event(name, b"\n".join(data))
+                name, data = None, []
+
+
+@dataclass(frozen=True, kw_only=True)
+class JsonBody(Framing):
+    """A body that is one JSON document."""
+
+    content_type = JSON
+    final: bytes = b""  # What follows the document.
+
+    @property
+    def keepalive(self) -> bytes:
+        return b"\n"
+
+    def wrap(self, payload: bytes, event: str | None = None) -> bytes:
+        return payload + self.final
+
+    def affixes(self, event: str | None) -> tuple[bytes, bytes]:
+        return b"", self.final
+
+    def split(self, body: bytes) -> Iterator[Event]:
+        if body.strip():
+            yield Event(None, body)
+
+
+def guess_framing(body: bytes, stream: Framing) -> Framing:
+    """The framing of bytes that llmsim did not encode, given the one that they would have as a stream."""
+    return JsonBody() if body.lstrip()[:1] in (b"{", b"[") else stream
