@@ -7,6 +7,8 @@ from typing import Any, ClassVar
 from llmsim.dialects import routes
 from llmsim.dialects.calls import Call, Endpoints
 from llmsim.dialects.errors import anthropic_error, openai_error, vllm_error
+from llmsim.dialects.plain.chat import PlainChat
+from llmsim.dialects.plain.completions import PlainCompletions
 from llmsim.generation.request import ParsedRequest
 from llmsim.protocols.encoding.encoder import Encoder
 from llmsim.protocols.registry import Protocol, protocol_named
@@ -128,6 +130,7 @@ class Dialect:
 
 class _Plain(Dialect):
     paths = GENERATION_PATHS
+    encoders = {"chat": PlainChat, "completions": PlainCompletions}
 
 
 PLAIN = _Plain()

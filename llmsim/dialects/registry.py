@@ -11,7 +11,7 @@ from llmsim.scenario.schema import DIALECTS
 def dialect_named(name: str | None) -> Dialect:
     if name is None:
         return PLAIN
-    found: Dialect = import_module(f"llmsim.dialects.{name}").DIALECT
+    found: Dialect = import_module(f"llmsim.dialects.{name}.dialect").DIALECT
     return found
 
 

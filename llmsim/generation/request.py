@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from llmsim.jsonio import Json
+from llmsim.tokens.tokenizer import Tokenizer
 
 
 @dataclass(slots=True)
@@ -11,6 +12,9 @@ class Prompt:
     text: str  # All of it: for a conversation, the messages one after the other.
     ids: list[int] | None = None  # If it was given as token ids.
     tokens: int = 0
+
+    def token_ids(self, tokenizer: Tokenizer) -> list[int]:
+        return self.ids or tokenizer.encode(self.text)
 
 
 @dataclass(slots=True)

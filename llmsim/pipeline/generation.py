@@ -5,7 +5,8 @@ from dataclasses import replace
 from llmsim.faults.cursor import Progress
 from llmsim.faults.distort import Script
 from llmsim.jsonio import Json
-from llmsim.protocols.encoding.encoder import Encoder, ReplyPlan
+from llmsim.protocols.encoding.encoder import Encoder
+from llmsim.protocols.encoding.plan import ReplyPlan
 from llmsim.wire.frames import Frames, Run
 from llmsim.wire.http import Refusal
 from llmsim.wire.sources import OneFrame, serialise
@@ -49,7 +50,7 @@ class Generation(Script):
         return (
             self.encoder.ping()
             if self.plan.request.stream
-            else Run(source=OneFrame(self.encoder.body_framing.keepalive), kinds=("ping",))
+            else Run(source=OneFrame(self.encoder.profile.body_framing.keepalive), kinds=("ping",))
         )
 
     def frame(self, payload: Json) -> Run:

@@ -246,12 +246,12 @@ class Streamed(Playback):
         self.generation = generation
 
     def _late_headers(self) -> bool:
-        return self.generation.encoder.late_headers
+        return self.generation.encoder.profile.late_headers
 
     def _items(self) -> Items:
         triggers = self._abort_beforehand() if self.reply.frames.finish == "last_token" else self.triggers
         generation = self.generation
-        self.answer.content_type = generation.encoder.stream_type
+        self.answer.content_type = generation.encoder.profile.stream_type or generation.framing.content_type
 
         def content(copy: bool) -> tuple[Script, Frames]:
             script = generation.copy() if copy else generation
@@ -274,7 +274,10 @@ class Streamed(Playback):
         heavy_frames = encoder.cumulative or encoder.request.logprobs is not None
         if self.generation.failure is not None or (heavy_frames and self.choices[0].tokens > _SHORT_IF_HEAVY):
             return None
-        self.answer.content_type, frames = encoder.stream_type, encoder.stream()
+        self.answer.content_type, frames = (
+            encoder.profile.stream_type or self.generation.framing.content_type,
+            encoder.stream(),
+        )
         return [run for run in (*frames.lanes[0], *frames.tail) if run.source is not None]
 
     def _abort_beforehand(self) -> list[Trigger]:
@@ -320,11 +323,11 @@ class Unary(Streamed):
                 kinds=(*kinds, "finish", *["usage"][: encoder.has_usage]),
                 edge=(0, tokens).__getitem__,
             )
-        yield from self._send_answer(self.answer, encoder.body_framing, on_body, run, cut)
+        yield from self._send_answer(self.answer, encoder.profile.body_framing, on_body, run, cut)
 
     def _plain_runs(self) -> list[Run] | None:
         encoder = self.generation.encoder
-        run = Run(source=serialise(encoder.body(), encoder.body_framing), kinds=_BODY_KINDS)
+        run = Run(source=serialise(encoder.body(), encoder.profile.body_framing), kinds=_BODY_KINDS)
         self._length = None if self.dialect.chunks_body(self.call) else run.size()
         return [run]
 

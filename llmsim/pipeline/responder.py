@@ -16,7 +16,7 @@ from llmsim.generation.sampler import Sampler
 from llmsim.pipeline.generation import Generation
 from llmsim.pipeline.matching import Entry, Rules, Subject
 from llmsim.pipeline.playback import Fixed, Playback, Streamed, Unary, stream_framing
-from llmsim.protocols.encoding.encoder import ReplyPlan
+from llmsim.protocols.encoding.plan import ReplyPlan
 from llmsim.protocols.registry import Protocol
 from llmsim.scenario.schema import Reply, Scenario
 from llmsim.seeds import Seed
@@ -180,7 +180,7 @@ class Responder:
     def _generated(
         self, dialect: Dialect, call: Call, entry: Entry, request: ParsedRequest, seed: Seed
     ) -> Playback:
-        reply, sampling = entry.reply, self._protocol(dialect, call).encoder.sampling
+        reply, sampling = entry.reply, self._protocol(dialect, call).encoder.profile.sampling
         if ignored := [*reply.ignore, *sampling.ignores]:
             request = replace(request, **{key: _UNIGNORED[key] for key in ignored})  # type: ignore[arg-type]
             if "max_tokens" in reply.ignore:
@@ -215,7 +215,16 @@ class Responder:
         model = call.models[0] if request.model is None else request.model
         framing, error_body = stream_framing(reply), partial(dialect.error_body, call=call)
         plan = ReplyPlan(
-            request, reply, self.scenario, self.tokenizer, model, choices, seed, call.ids, framing, error_body
+            request=request,
+            reply=reply,
+            scenario=self.scenario,
+            tokenizer=self.tokenizer,
+            model=model,
+            choices=choices,
+            seed=seed,
+            ids=call.ids,
+            framing=framing,
+            error_body=error_body,
         )
         return Generation(self._protocol(dialect, call).encoder, plan)
 

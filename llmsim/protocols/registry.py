@@ -19,5 +19,6 @@ class Protocol:
 
 @cache
 def protocol_named(name: str) -> Protocol:
-    module = import_module(f"llmsim.protocols.{name}")
-    return Protocol(module.parse, getattr(module, name.title()), module.example)
+    request = import_module(f"llmsim.protocols.{name}.request")
+    encoder = getattr(import_module(f"llmsim.protocols.{name}.encode"), f"{name.title()}Encoder")
+    return Protocol(request.parse, encoder, request.example)

@@ -69,7 +69,7 @@ class Engine:
             job.mark(f"paused ({self.paused})")
             job.wake()
             if job.playback.generation is not None:
-                job.playback.generation.plan.pauses.append(self.paused)
+                job.playback.generation.encoder.note_pause(self.paused)
 
     def resume(self) -> None:
         if self.paused is not None:

@@ -1,28 +1,32 @@
 """vLLM's /v1/responses."""
 
+from dataclasses import replace
 from typing import Any
 
-from llmsim.dialects.responses import EngineResponses
-from llmsim.dialects.vllm.output import VllmOutput
+from llmsim.dialects.engine_responses import ENGINE_RESPONSES, EngineResponses
+from llmsim.dialects.vllm.detokenizer import VllmDetokenizer
+from llmsim.dialects.vllm.profile import VLLM
 from llmsim.generation.outcome import Part
 from llmsim.jsonio import Json
-from llmsim.protocols.encoding.encoder import Counts
+from llmsim.protocols.encoding.counts import Counts
 from llmsim.protocols.encoding.lane import Lane
+from llmsim.protocols.encoding.profile import Id, Profile
+from llmsim.protocols.responses.encode import ResponsesEncoder
 from llmsim.wire.frames import Ending
 from llmsim.wire.http import CREATED, Refusal
 
 _TOOL_KEYS = "name parameters strict type allowed_callers async defer_loading description output_schema"
 
 
-class VllmResponses(VllmOutput, EngineResponses):
-    start_waits = False
-    statuses = EngineResponses.statuses | {"abort": "completed"}
-
-    def make_id(self) -> str:
-        return f"resp_{self.plan.ids.hex('id', 16)}"
-
-    def item_digits(self, label: str, part: Part) -> str:
-        return self.plan.ids.hex(label, 16)
+class VllmResponses(EngineResponses):
+    profile = Profile(
+        reply_id=Id("resp_", hex=16),
+        call_id=VLLM.call_id,
+        detokenizer=VllmDetokenizer,
+        reasons=ResponsesEncoder.profile.reasons,
+        shows_blanks=False,
+    )
+    responses_profile = replace(ENGINE_RESPONSES, item_id=Id(hex=16), statuses={"abort": "completed"})
 
     def event(self, type: str, number: Any, fields: Json) -> Json:
         event = super().event(type, number, fields)

@@ -1,89 +1,54 @@
 """The walk over a plan that all protocols share. A protocol fills in what each step looks like."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable
+from dataclasses import replace
 from itertools import accumulate
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
-from llmsim import jsonio
 from llmsim.generation.logprobs import Score, scores
 from llmsim.generation.outcome import Outcome, Part
-from llmsim.generation.request import ParsedRequest
-from llmsim.generation.sampler import SamplerProfile
-from llmsim.jsonio import Json
+from llmsim.protocols.encoding.counts import Counts
 from llmsim.protocols.encoding.deltas import Cutter, Delta
 from llmsim.protocols.encoding.lane import Lane
-from llmsim.scenario.delivery import Usage
-from llmsim.scenario.schema import Reply, Scenario
-from llmsim.seeds import Seed
-from llmsim.tokens.pieces import LongText, join
-from llmsim.tokens.tokenizer import EOS, MARKERS, Tokenizer
+from llmsim.protocols.encoding.plan import ReplyPlan
+from llmsim.protocols.encoding.profile import Profile
+from llmsim.tokens.pieces import join
+from llmsim.tokens.tokenizer import EOS, MARKERS
 from llmsim.wire.frames import Ending, Frames, Run
-from llmsim.wire.framing import Framing, JsonBody
-from llmsim.wire.http import EVENT_STREAM, Refusal
+from llmsim.wire.http import Refusal
 from llmsim.wire.sources import OneFrame
-
-
-@dataclass(slots=True)
-class ReplyPlan:
-    """All that an encoder reads."""
-
-    request: ParsedRequest
-    reply: Reply
-    scenario: Scenario
-    tokenizer: Tokenizer
-    model: str
-    choices: list[Outcome]
-    seed: Seed  # For content, such as logprobs.
-    ids: Seed  # For ids. Differs between spaces.
-    framing: Framing
-    error_body: Callable[[Refusal], Any]
-    pauses: list[str] = field(default_factory=list)  # The modes of the pauses that the request sat through.
-    abort_is_known: bool = False  # The abort was known beforehand, so it can go on the last token's frame.
-
-
-class Counts(NamedTuple):
-    prompt: int
-    completion: int
-    reasoning: int
-    cached: int | None  # None unless the scenario gives a figure.
-
-    @property
-    def total(self) -> int:
-        return self.prompt + self.completion
 
 
 class Encoder:
     """Encodes one reply. An abort makes a new encoder, whose frames must begin as this one's did."""
 
-    sampling: ClassVar[SamplerProfile] = SamplerProfile()
-    stream_type: ClassVar[str] = EVENT_STREAM
-    body_framing: ClassVar[JsonBody] = JsonBody()
-    named_events: ClassVar[bool] = False
-    late_headers: ClassVar[bool] = False  # A stream's headers wait for its first frame.
-    start_waits: ClassVar[bool] = False  # The `start` frames wait for the first token.
-    shows_blanks: ClassVar[bool] = True  # A token without text, such as part of a character, gets a frame.
-    reasoning_as: ClassVar[str] = "reasoning"  # The default of `frames.reasoning`.
-    cumulative_frames: ClassVar[bool] = False
-    closes_on_error: ClassVar[bool] = False  # The open block is closed before an in-stream error.
-    dies_with_engine: ClassVar[bool] = False  # A fatal error closes the connection, and says nothing.
-    raw_text: ClassVar[bool] = False  # The protocol has only text: reasoning and calls appear as markup.
-    reasons: ClassVar[Mapping[str, str | None]] = {}  # Its words for stop, length, tool_calls and so on.
+    profile: ClassVar[Profile]
+    # Facts of the protocol, on which all its servers agree.
+    named_events: ClassVar[bool] = False  # A frame's event is the `type` of its payload.
+    cumulative_frames: ClassVar[bool] = False  # The default of `frames.cumulative`.
+    raw_text: ClassVar[bool] = False  # It has only text: reasoning and calls appear as markup.
 
     def __init__(self, plan: ReplyPlan) -> None:
         self.plan = plan
         self.request = plan.request
         self.choices = plan.choices
         self.style = style = plan.reply.frames
-        self.reasoning = style.reasoning or self.reasoning_as
         self.cumulative = self.cumulative_frames if style.cumulative is None else style.cumulative
+        self.has_usage = plan.reply.usage != "none"
         self.failed: Refusal | None = None
-        self.id = self.make_id()
+
+        profile, reasoning = self.profile, style.reasoning or self.default_reasoning()
+        self.detokenizer = profile.detokenizer(plan, reasoning=reasoning, raw_text=self.raw_text)
+        chosen = None if profile.chosen_id is None else profile.chosen_id(plan.request)
+        self.id = (
+            profile.reply_id.make(plan.ids, "id") if chosen is None else profile.reply_id.prefix + chosen
+        )
+
+    def note_pause(self, mode: str) -> None:
+        """The request sat through a pause, which the frames that are built from now on may report."""
+        self.plan = replace(self.plan, pauses=(*self.plan.pauses, mode))
 
     # What a protocol fills in.
-
-    def make_id(self) -> str:
-        raise NotImplementedError
 
     def body(self) -> Any:
         """The unary reply."""
@@ -108,7 +73,7 @@ class Encoder:
         """Write what comes after a part's last token."""
 
     def finish(self, lane: Lane, delta: Delta) -> None:
-        """Write the frame that has the finish reason, unless that rode on the last token."""
+        """Write the frame that has the finish reason, unless the last token's has it."""
         raise NotImplementedError
 
     def end(self, lane: Lane) -> None:
@@ -130,6 +95,10 @@ class Encoder:
         """Whether a choice's first token frame differs in shape from the rest."""
         return False
 
+    def default_reasoning(self) -> str:
+        """How reasoning is shown if the scenario does not say."""
+        return self.profile.reasoning_as
+
     def ping(self) -> Run:
         return Run(source=OneFrame(self.plan.framing.keepalive), kinds=("ping",))
 
@@ -142,10 +111,10 @@ class Encoder:
         return Frames([lane.runs for lane in lanes], tail.runs)
 
     def failure(self, failure: Refusal, frames_sent: int) -> Frames:
-        if failure.fatal and self.dies_with_engine:
+        if failure.fatal and self.profile.dies_with_engine:
             return Frames(ending="close")
         self.failed, tail = failure, self._tail(frames_sent)
-        if self.closes_on_error:
+        if self.profile.closes_on_error:
             shown = [run for run in self._lane(self.choices[0]).runs if run.source is not None]
             ends = accumulate(map(len, shown))
             tail.runs = [
@@ -162,12 +131,12 @@ class Encoder:
 
     def _lane(self, choice: Outcome) -> Lane:
         lane = Lane(choice, self.plan.framing, self.named_events)
-        lane.due = 0.5 if self.start_waits else 0
+        lane.due = 0.5 if self.profile.start_waits else 0
         self.begin(lane)
         lane.due = 0.5
         for part in choice.parts:
             lane.part = part.index
-            shown = self.shown(part)
+            shown = self.detokenizer.shown(part)
             if shown is not None:
                 self._part(lane, shown, part is choice.parts[-1] and self.finishes_on_last_token(choice))
             lane.silent(part.end)
@@ -179,7 +148,9 @@ class Encoder:
         return lane
 
     def _part(self, lane: Lane, part: Part, finishes: bool) -> None:
-        deltas = self.deltas(lane, part, finishes)
+        deltas = self.detokenizer.own_deltas(lane.choice, part, finishes)
+        if deltas is None:
+            deltas = self._deltas(lane, part, finishes)
         if part.tags is None:
             lane.silent(part.start + part.lead)
         if part.pieces.length:
@@ -193,15 +164,16 @@ class Encoder:
             self.open(lane, part)
         for delta in deltas:
             lane.silent(delta.first)
-            if delta.text != "" or delta.final or self.shows_blanks:
+            if delta.text != "" or delta.final or self.profile.shows_blanks:
                 self.write(lane, delta)
         lane.silent(part.end)
+        self.write_extra(lane, part, self.detokenizer.repair(part))
         self.close(lane, part)
 
     def _comes_whole(self, part: Part) -> bool:
         return self.style.calls == "whole" and part.shown_as == "tool"
 
-    def deltas(self, lane: Lane, part: Part, finishes: bool) -> list[Delta]:
+    def _deltas(self, lane: Lane, part: Part, finishes: bool) -> list[Delta]:
         """A part cut into frames."""
         choice, (opening, closing) = lane.choice, part.tags or ("", "")
         before = join([lane.text_so_far.get(part.shown_as, ""), opening]) if self.cumulative else None
@@ -213,7 +185,7 @@ class Encoder:
                 (index for index, token in enumerate(part.pieces.head) if token), len(part.pieces.head)
             )
             alone += [0, cutter.frame_of(blanks)]
-        if not self.shows_blanks and "" in part.pieces.head:
+        if not self.profile.shows_blanks and "" in part.pieces.head:
             alone += [cutter.frame_of(index) for index, token in enumerate(part.pieces.head) if not token]
         deltas = cutter.deltas(alone)
         if before is not None:
@@ -229,101 +201,42 @@ class Encoder:
             deltas.append(Delta(choice, part, part.end - part.trail, part.end, text, marker))
         return deltas
 
-    # What the protocols read.
+    # What the protocols use.
 
-    def shown(self, part: Part) -> Part | None:
-        """The part as the client sees it, if at all."""
-        if part.kind == "reasoning":
-            if self.reasoning == "hidden":
-                return None
-            if self.reasoning in ("tags", "closing_tag") or self.raw_text:
-                return self.as_markup(part)
-        return self.as_markup(part) if part.call is not None and self.raw_text else part
-
-    def as_markup(self, part: Part) -> Part:
-        """Reasoning or a call as the model wrote it, when no parser picks it out of the text."""
-        opening, closing = map(str, MARKERS[part.kind])
-        if part.call is not None:
-            name = jsonio.dumps(part.call.name).decode()
-            opening, closing = f'{opening}\n{{"name": {name}, "arguments": ', f"}}\n{closing}"
-        elif self.reasoning == "closing_tag":
-            opening = ""  # The chat template had it.
-        return replace(part, tags=("" if part.resumed else opening, closing if part.complete else ""))
-
-    def parts(self, choice: Outcome) -> list[Part]:
-        return [shown for part in choice.parts if (shown := self.shown(part)) is not None]
-
-    def text(self, choice: Outcome, kind: str = "text") -> str | LongText | None:
-        """All that a choice shows as text, or as reasoning. None if it has no such part."""
-        texts = [part.text() for part in self.parts(choice) if part.shown_as == kind]
-        return join(texts) if texts else None
-
-    def reported_reason(self, choice: Outcome) -> str:
-        """The reason to report, before translation: the scenario's lie, or else the truth."""
-        return choice.reason if choice.lie is None else choice.lie
+    def write_extra(self, lane: Lane, part: Part, text: str) -> None:
+        """Write text that spends no token, if there is any."""
+        if text:
+            self.write(lane, Delta(lane.choice, part, lane.tokens, lane.tokens, text))
 
     def reason(self, choice: Outcome) -> str | None:
-        word = self.reported_reason(choice)
-        return None if word == "none" else self.reasons.get(word, word)
+        """The finish reason, in the protocol's word."""
+        reason = self.detokenizer.reason(choice)
+        return None if reason == "none" else self.profile.reasons.get(reason, reason)
 
     def call_id(self, choice: Outcome, part: Part) -> str:
         assert part.call is not None
-        return (
-            self.make_call_id(f"call {choice.index} {part.call_index}")
-            if part.call.id is None
-            else part.call.id
-        )
-
-    def make_call_id(self, label: str) -> str:
-        return f"call_{self.plan.ids.alnum(label, 24)}"
-
-    @property
-    def has_usage(self) -> bool:
-        return self.plan.reply.usage != "none"
-
-    def reasoning_tokens(self, choice: Outcome, upto: int) -> int:
-        """The reasoning tokens among a choice's first `upto`, as this server counts them."""
-        thoughts = [part for part in choice.parts if part.kind == "reasoning" and part.start < upto]
-        return sum([part.upto(upto).pieces.length for part in thoughts])
+        if part.call.id is not None:
+            return part.call.id
+        return self.profile.call_id.make(self.plan.ids, f"call {choice.index} {part.call_index}")
 
     def counts(self) -> Counts:
         """The whole reply's figures, or those that the scenario gives instead."""
-        return self._told(
+        counts = Counts(
             sum([prompt.tokens for prompt in self.request.prompts]),
             sum([choice.tokens for choice in self.choices]),
-            sum([self.reasoning_tokens(choice, choice.tokens) for choice in self.choices]),
-        )
+            sum([self.detokenizer.reasoning_tokens(choice, choice.tokens) for choice in self.choices]),
+        ).as_scripted(self.plan.reply)
+        if self.profile.counts_unread_prompt or any(
+            one.tokens or one.cause != "abort" for one in self.choices
+        ):
+            return counts
+        return counts._replace(prompt=0)
 
     def counts_at(self, choice: Outcome, tokens: int, final: bool = False) -> Counts:
         """One choice's running figures. A lie about the output comes with the `final` ones."""
-        reasoning = self.reasoning_tokens(choice, tokens)
-        counts = self._told(choice.prompt.tokens, tokens, reasoning)
+        reasoning = self.detokenizer.reasoning_tokens(choice, tokens)
+        counts = Counts(choice.prompt.tokens, tokens, reasoning).as_scripted(self.plan.reply)
         return counts if final else counts._replace(completion=tokens, reasoning=reasoning)
-
-    def _told(self, prompt: int, completion: int, reasoning: int) -> Counts:
-        lie = self.plan.reply.usage
-        if not isinstance(lie, Usage):
-            return Counts(prompt, completion, reasoning, None)
-        return Counts(
-            prompt if lie.prompt_tokens is None else lie.prompt_tokens,
-            completion if lie.completion_tokens is None else lie.completion_tokens,
-            reasoning if lie.reasoning_tokens is None else lie.reasoning_tokens,
-            lie.cached_tokens,
-        )
 
     def scores(self, tokens: Iterable[str], position: int = 0) -> list[Score]:
         return scores(tokens, position, self.request.logprobs or 0, self.plan.seed, self.plan.tokenizer)
-
-    def prompt_ids(self, choice: Outcome) -> list[int]:
-        return choice.prompt.ids or self.plan.tokenizer.encode(choice.prompt.text)
-
-
-def some(**values: Any) -> Json:
-    """The keys whose values are not None, for splicing into a payload."""
-    return {key: value for key, value in values.items() if value is not None}
-
-
-def with_last(payload: Json, key: str) -> Json:
-    """The payload with one of its keys moved to the end."""
-    payload[key] = payload.pop(key)
-    return payload

@@ -1,0 +1,33 @@
+"""What llama.cpp does to the output, on every protocol."""
+
+from dataclasses import replace
+
+from llmsim.dialects.parsers import has_parsers
+from llmsim.generation.outcome import Outcome, Part
+from llmsim.protocols.encoding.detokenizer import Detokenizer
+from llmsim.protocols.encoding.plan import ReplyPlan
+from llmsim.tokens.pieces import Pieces
+
+
+class LlamaDetokenizer(Detokenizer):
+    def __init__(self, plan: ReplyPlan, *, reasoning: str, raw_text: bool) -> None:
+        super().__init__(plan, reasoning=reasoning, raw_text=raw_text)
+        self._trims = not raw_text and has_parsers(plan.reply)
+
+    def reason(self, choice: Outcome) -> str:
+        """It has no word for an abort: whatever is no EOS or stop string is `length`."""
+        reason = super().reason(choice)
+        return "length" if reason == "abort" else reason
+
+    def shown(self, part: Part) -> Part | None:
+        """The parser drops the white space that opens a thought or an answer."""
+        given = part.pieces
+        if self._trims and part.call is None and given.head:
+            head = [*given.head]
+            for index, token in enumerate(head):
+                if token != token.lstrip():
+                    head[index] = token.lstrip()
+                if head[index]:
+                    break
+            part = replace(part, pieces=Pieces(head, given.length, given.ring, given.offset, given.widest))
+        return super().shown(part)

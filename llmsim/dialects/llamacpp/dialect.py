@@ -1,0 +1,67 @@
+"""What llama.cpp accepts, how it refuses the rest, and its headers."""
+
+from typing import Any
+
+from llmsim.dialects.base import Dialect
+from llmsim.dialects.calls import Call
+from llmsim.dialects.llamacpp import routes
+from llmsim.dialects.llamacpp.chat import LlamaChat
+from llmsim.dialects.llamacpp.completions import LlamaCompletions
+from llmsim.dialects.llamacpp.messages import LlamaMessages
+from llmsim.dialects.llamacpp.responses import LlamaResponses
+from llmsim.generation.request import ParsedRequest
+from llmsim.wire.http import JSON, Answer, HeaderList, Refusal
+
+_TYPES = {
+    400: "invalid_request_error",
+    401: "authentication_error",
+    404: "not_found_error",
+    503: "unavailable_error",
+}
+
+
+class LlamaCpp(Dialect):
+    name = metrics = "llamacpp"
+    encoders = {
+        "chat": LlamaChat,
+        "completions": LlamaCompletions,
+        "messages": LlamaMessages,
+        "responses": LlamaResponses,
+    }
+    routes = routes.ROUTES
+    open_paths = ("/", "/health", "/v1/models")
+
+    def check(self, request: ParsedRequest, call: Call) -> None:
+        """Any model name and any budget pass, and the reply names the model that is loaded."""
+        if call.scenario.models:
+            request.model = call.models[0]
+        if (prompt := request.longest_prompt) >= (context := call.scenario.context):
+            room = f"the available context size ({context} tokens)"
+            details = {"n_prompt_tokens": prompt, "n_ctx": context}
+            message = f"request ({prompt} tokens) exceeds {room}, try increasing it"
+            raise Refusal(400, message, "context", type="exceed_context_size_error", details=details)
+
+    def error_body(self, refusal: Refusal, call: Call) -> Any:
+        status, message = refusal.status, refusal.message
+        kind = refusal.type or _TYPES.get(status, "server_error")
+        if refusal.cause in ("api_key", "path"):
+            message = "Invalid API Key" if status == 401 else "File Not Found"
+            return {"error": {"message": message, "type": kind, "code": status}}
+        details = refusal.details if refusal.cause == "context" else {}
+        return {"error": {"code": status, "message": message, "type": kind, **details}}
+
+    def refuse(self, refusal: Refusal, call: Call) -> Answer:
+        if refusal.cause == "json":
+            refusal = Refusal(500, f"[json.exception.parse_error.101] {refusal.message}")
+        elif refusal.cause == "method":
+            refusal = Refusal(404, refusal.message, "path")
+        return super().refuse(refusal, call)
+
+    def headers(self, call: Call, status: int, content: HeaderList, framing: HeaderList) -> HeaderList:
+        content = [(name, f"{JSON}; charset=utf-8" if value == JSON else value) for name, value in content]
+        first = ("Connection", "close") if status >= 400 else ("Keep-Alive", "timeout=5, max=100")
+        headers = [first, *content, ("Server", "llama.cpp"), *framing, ("Access-Control-Allow-Origin", "")]
+        return [(name.title(), value) for name, value in headers]
+
+
+DIALECT = LlamaCpp()

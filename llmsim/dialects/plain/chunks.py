@@ -1,0 +1,64 @@
+"""What vLLM's shapes of chat and completions share."""
+
+from typing import Any
+
+from llmsim.generation.outcome import Outcome
+from llmsim.jsonio import Json
+from llmsim.protocols.encoding.chunks import ChunkEncoder
+from llmsim.protocols.encoding.counts import Counts
+from llmsim.protocols.encoding.deltas import Delta
+from llmsim.protocols.encoding.plan import ReplyPlan
+
+FINGERPRINT = "vllm-0.35.0-7a170486"
+TRANSFER_KEYS = {"kv_transfer_params": None, "ec_transfer_params": None, "metrics": None}
+
+
+def usage(counts: Counts, with_reasoning: bool) -> Json:
+    found: Json = {
+        "prompt_tokens": counts.prompt,
+        "total_tokens": counts.total,
+        "completion_tokens": counts.completion,
+    }
+    if counts.cached is not None:
+        details = {"cached_tokens": counts.cached, "created_cache_tokens": 0, "multimodal_tokens": None}
+        found["prompt_tokens_details"] = details
+    if with_reasoning:
+        found["completion_tokens_details"] = {"reasoning_tokens": counts.reasoning}
+    return found
+
+
+def with_details(usage: Json) -> Json:
+    """Usage that has the key of its details even if there are none."""
+    return usage | {"completion_tokens_details": usage.get("completion_tokens_details")}
+
+
+def chunk_extras(encoder: ChunkEncoder, delta: Delta) -> Json:
+    """The keys behind a frame's choices and usage. The last frame has the fingerprint."""
+    if delta.final and encoder.usage_on in (None, "finish"):
+        return {"system_fingerprint": FINGERPRINT, "kv_transfer_params": None}
+    return {"kv_transfer_params": None}
+
+
+def body_start(encoder: ChunkEncoder) -> Json:
+    """A unary reply, as far as its usage."""
+    body = encoder.body_envelope() | {"service_tier": None, "system_fingerprint": FINGERPRINT}
+    if encoder.has_usage:
+        body["usage"] = with_details(encoder.usage(encoder.counts()))
+    return body
+
+
+class TokenIds:
+    """The ids that a request gets with `return_token_ids`. Without it, each is None."""
+
+    def __init__(self, plan: ReplyPlan) -> None:
+        self.wanted = plan.request.body.get("return_token_ids") is True
+        self._tokenizer = plan.tokenizer
+
+    def of_delta(self, delta: Delta) -> Any:
+        return delta.each(lambda one: [*map(self._tokenizer.id, one.tokens)]) if self.wanted else None
+
+    def of_choice(self, choice: Outcome) -> list[int] | None:
+        return [*map(self._tokenizer.id, choice.sampled())] if self.wanted else None
+
+    def of_prompt(self, choice: Outcome) -> list[int] | None:
+        return choice.prompt.token_ids(self._tokenizer) if self.wanted else None

@@ -1,0 +1,84 @@
+"""What SGLang accepts, how it refuses the rest, and its headers."""
+
+from typing import Any
+
+from llmsim.dialects.calls import Call
+from llmsim.dialects.errors import ENGINE_TYPES, anthropic_error
+from llmsim.dialects.fastapi import FastApi, schema_message
+from llmsim.dialects.sglang.chat import SglangChat
+from llmsim.dialects.sglang.completions import SglangCompletions
+from llmsim.dialects.sglang.generate import SglangGenerate
+from llmsim.dialects.sglang.messages import SglangMessages
+from llmsim.dialects.sglang.responses import SglangResponses
+from llmsim.dialects.sglang.routes import ROUTES, STEERING
+from llmsim.generation.request import ParsedRequest
+from llmsim.scenario.checks import GENERATION_PATHS
+from llmsim.wire.http import HeaderList, Refusal
+
+
+class Sglang(FastApi):
+    name = metrics = "sglang"
+    encoders = {
+        "chat": SglangChat,
+        "completions": SglangCompletions,
+        "messages": SglangMessages,
+        "responses": SglangResponses,
+        "generate": SglangGenerate,
+    }
+    paths = GENERATION_PATHS
+    routes = ROUTES
+    steering_routes = STEERING
+    open_paths = ("/health", "/health_generate", "/ready", "/metrics")
+    pause_modes = {"keep": "in_place"}
+    chunked_header = "Transfer-Encoding"
+
+    def check_model(self, request: ParsedRequest, call: Call) -> None:
+        """Any name is echoed."""
+
+    def check_values(self, request: ParsedRequest) -> None:
+        if request.max_tokens is not None and request.max_tokens < 0:
+            raise Refusal(400, f"max_new_tokens must be at least 0, got {request.max_tokens}.")
+        if request.body.get("messages") == []:
+            raise Refusal(400, "Messages cannot be empty.")
+
+    def check_context(self, request: ParsedRequest, context: int) -> None:
+        prompt, asked = request.longest_prompt, request.max_tokens or 0
+        if prompt >= context:
+            message = (
+                f"The input ({prompt} tokens) is longer than the model's context length ({context} tokens)."
+            )
+            raise Refusal(400, message, "context")
+        if prompt + asked > context:
+            message = (
+                f"Requested token count exceeds the model's maximum context length of {context} tokens. You "
+                f"requested a total of {prompt + asked} tokens: {prompt} tokens from the input messages and "
+                f"{asked} tokens for the completion. Please reduce the number of tokens in the input "
+                "messages or the completion to fit within the limit."
+            )
+            raise Refusal(400, message, "context")
+
+    def admit(self, request: ParsedRequest, call: Call) -> None:
+        if call.engine.dead:  # A pause of any mode holds the request.
+            super().admit(request, call)
+
+    def overloaded(self) -> Refusal:
+        return Refusal(503, "The request queue is full.", "overloaded")
+
+    def error_body(self, refusal: Refusal, call: Call) -> Any:
+        if call.http.path.startswith("/v1/messages"):
+            return anthropic_error(refusal)
+        message, kind = refusal.message, refusal.type or ENGINE_TYPES.get(refusal.status, str(refusal.status))
+        if refusal.fails_schema:
+            where = ("body", refusal.details.get("position", refusal.param))
+            message, kind = schema_message(refusal, where), "Bad Request"
+        return {"object": "error", "message": message, "type": kind, "param": None, "code": refusal.status}
+
+    def chunks_body(self, call: Call) -> bool:
+        return call.http.path == "/metrics"
+
+    def stream_headers(self, call: Call) -> HeaderList:
+        responses = call.http.path == "/v1/responses"
+        return [("cache-control", "no-cache"), ("connection", "keep-alive")] if responses else []
+
+
+DIALECT = Sglang()

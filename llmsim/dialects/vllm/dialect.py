@@ -1,0 +1,98 @@
+"""What vLLM accepts, how it refuses the rest, and its headers."""
+
+from typing import Any
+
+from llmsim.dialects.calls import Call
+from llmsim.dialects.errors import anthropic_error, vllm_error
+from llmsim.dialects.fastapi import FastApi, schema_message
+from llmsim.dialects.vllm.chat import VllmChat
+from llmsim.dialects.vllm.completions import VllmCompletions
+from llmsim.dialects.vllm.messages import VllmMessages
+from llmsim.dialects.vllm.responses import VllmResponses
+from llmsim.dialects.vllm.routes import ROUTES, STEERING
+from llmsim.generation.request import ParsedRequest
+from llmsim.jsonio import Json
+from llmsim.wire.http import Refusal
+
+
+def _bad(param: str, message: str, value: object = None) -> Refusal:
+    shown = "" if value is None else f", value={value}"
+    return Refusal(400, f"{message} (parameter={param}{shown})", param=param)
+
+
+class Vllm(FastApi):
+    name = "vllm"
+    encoders = {
+        "chat": VllmChat,
+        "completions": VllmCompletions,
+        "messages": VllmMessages,
+        "responses": VllmResponses,
+    }
+    routes = ROUTES
+    steering_routes = STEERING
+
+    def authorise(self, call: Call) -> None:
+        if call.http.path.startswith("/v1"):
+            super().authorise(call)
+
+    def check_headers(self, call: Call) -> None:
+        if not call.http.headers.get("content-type", "").lower().startswith("application/json"):
+            problem = "Unsupported Media Type: Only 'application/json' is allowed"
+            raise Refusal(400, f"1 validation error:\n  {problem}", type="Bad Request")
+
+    def check_values(self, request: ParsedRequest) -> None:
+        body = request.body
+        if body.get("messages") == []:
+            raise _bad("messages", "messages must be a non-empty list.")
+        if body.get("stream_options") and not request.stream and request.protocol in ("chat", "completions"):
+            raise _bad("stream_options", "Stream options can only be defined when `stream=True`.")
+        if isinstance(heat := body.get("temperature"), int | float) and heat < 0:
+            raise _bad("temperature", f"temperature must be non-negative, got {heat}.", heat)
+        if (asked := request.max_tokens) is not None and asked < (0 if request.echo else 1):
+            raise _bad("max_tokens", f"max_tokens must be at least 1, got {asked}.", asked)
+        super().check_values(request)
+
+    def check_context(self, request: ParsedRequest, context: int) -> None:
+        if (asked := request.max_tokens) is not None and asked > context:
+            problem = f"max_tokens={asked} cannot be greater than max_model_len={context}."
+            raise _bad("max_tokens", f"{problem} Please request fewer output tokens.", asked)
+        if request.longest_prompt == context:
+            raise _bad("max_tokens", "max_tokens must be at least 1, got 0.", 0)
+        if request.longest_prompt > context:
+            message = (
+                f"This model's maximum context length is {context} tokens. However, your prompt contains at "
+                f"least {context + 1} input tokens, which exceeds this limit even without any output tokens. "
+                "Please reduce the length of the input prompt."
+            )
+            raise _bad("input_tokens", message, context + 1)
+
+    def admit(self, request: ParsedRequest, call: Call) -> None:
+        if call.engine.paused in ("abort", "wait") and not call.engine.dead:
+            streams_chat = request.stream and request.protocol == "chat"
+            kind = "InternalServerError" if streams_chat else "ServiceUnavailableError"
+            message = "Generation is paused. Please retry after it resumes."
+            raise Refusal(
+                503, message, "paused", type=None if request.protocol == "messages" else kind, in_stream=True
+            )
+        super().admit(request, call)
+
+    def overloaded(self) -> Refusal:
+        advice = "Please try again later or on a different instance."
+        return Refusal(
+            503, f"The engine is currently busy and cannot accept new requests. {advice}", "overloaded"
+        )
+
+    def error_body(self, refusal: Refusal, call: Call) -> Any:
+        if refusal.fails_schema:
+            return _schema_error(refusal, call)
+        return anthropic_error(refusal) if call.http.path.startswith("/v1/messages") else vllm_error(refusal)
+
+
+def _schema_error(refusal: Refusal, call: Call) -> Json:
+    if (refusal.param, refusal.details.get("kind")) == ("prompt", "missing"):
+        return vllm_error(_bad("prompt", "Either prompt or prompt_embeds must be provided and non-empty."))
+    where = f"{refusal.details.get('in', 'body')}.{refusal.details.get('position', refusal.param)}"
+    return vllm_error(Refusal(400, schema_message(refusal, where), param=where, type="Bad Request"))
+
+
+DIALECT = Vllm()

@@ -1,0 +1,1 @@
+"""POST /v1/chat/completions. The default shapes are vLLM's."""

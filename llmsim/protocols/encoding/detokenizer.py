@@ -1,0 +1,74 @@
+"""What a client is shown of the generated tokens. An engine's parsers change that on all its protocols."""
+
+from dataclasses import replace
+
+from llmsim import jsonio
+from llmsim.generation.outcome import Outcome, Part
+from llmsim.protocols.encoding.deltas import Delta
+from llmsim.protocols.encoding.plan import ReplyPlan
+from llmsim.tokens.pieces import LongText, join
+from llmsim.tokens.tokenizer import MARKERS
+
+
+class Detokenizer:
+    """This one shows the tokens as they are."""
+
+    def __init__(self, plan: ReplyPlan, *, reasoning: str, raw_text: bool) -> None:
+        """`reasoning` is a value of `frames.reasoning`. With `raw_text`, the protocol has only text."""
+        self.plan, self.request = plan, plan.request
+        self.reasoning, self.raw_text = reasoning, raw_text
+
+    # What an engine may change.
+
+    def shown(self, part: Part) -> Part | None:
+        """The part as the client sees it, if at all."""
+        if part.kind == "reasoning":
+            if self.reasoning == "hidden":
+                return None
+            if self.reasoning in ("tags", "closing_tag") or self.raw_text:
+                return self.as_markup(part)
+        return self.as_markup(part) if part.call is not None and self.raw_text else part
+
+    def reason(self, choice: Outcome) -> str:
+        """The reason to report, before the protocol translates it: the scenario's lie, or else the truth."""
+        return choice.reason if choice.lie is None else choice.lie
+
+    def reasoning_tokens(self, choice: Outcome, upto: int) -> int:
+        """How many of a choice's first `upto` tokens count as reasoning."""
+        thoughts = [part for part in choice.parts if part.kind == "reasoning" and part.start < upto]
+        return sum([part.upto(upto).pieces.length for part in thoughts])
+
+    def own_deltas(self, choice: Outcome, part: Part, finishes: bool) -> list[Delta] | None:
+        """A part's frames, if its text does not come out with its tokens. `finishes`: no frame follows."""
+        return None
+
+    def release(self, choice: Outcome) -> str:
+        """The text that `own_deltas` held back. It is given once."""
+        return ""
+
+    def repair(self, part: Part) -> str:
+        """Text that a stream adds behind a part, though the model did not write it."""
+        return ""
+
+    # What follows from that.
+
+    def as_markup(self, part: Part) -> Part:
+        """Reasoning or a call as the model wrote it, when no parser picks it out of the text."""
+        opening, closing = map(str, MARKERS[part.kind])
+        if part.call is not None:
+            name = jsonio.dumps(part.call.name).decode()
+            opening, closing = f'{opening}\n{{"name": {name}, "arguments": ', f"}}\n{closing}"
+        elif self.reasoning == "closing_tag":
+            opening = ""  # The chat template had it.
+        return replace(part, tags=("" if part.resumed else opening, closing if part.complete else ""))
+
+    def parts(self, choice: Outcome) -> list[Part]:
+        return [shown for part in choice.parts if (shown := self.shown(part)) is not None]
+
+    def shows_call(self, choice: Outcome) -> bool:
+        return any(part.shown_as == "tool" for part in self.parts(choice))
+
+    def text(self, choice: Outcome, kind: str = "text") -> str | LongText | None:
+        """All that a choice shows as text, or as reasoning. None if it has no such part."""
+        texts = [part.text() for part in self.parts(choice) if part.shown_as == kind]
+        return join(texts) if texts else None

@@ -1,0 +1,59 @@
+"""Requests to SGLang's native route."""
+
+from typing import Any
+
+from llmsim.generation.request import ParsedRequest
+from llmsim.jsonio import Json
+from llmsim.protocols.encoding.payloads import some
+from llmsim.protocols.parsing import Body, Int, invalid, prompts_of, strings, validated
+
+
+class SamplingParams(Body):
+    max_new_tokens: Int | None = 128
+    min_new_tokens: Int | None = None
+    ignore_eos: bool | None = None
+    stop: str | list[str] | None = None
+    stop_token_ids: list[Int] | None = None
+    n: Int | None = None
+
+
+class GenerateBody(Body):
+    text: str | list[str] | None = None
+    input_ids: list[Any] | None = None
+    stream: bool | None = None
+    rid: str | list[str] | None = None
+    return_logprob: bool | None = None
+    top_logprobs_num: Int | None = None
+    logprob_start_len: Int | None = None
+
+
+def parse(body: Json) -> ParsedRequest:
+    fields = validated(GenerateBody, body)
+    given = body.get("sampling_params") or {}
+    if isinstance(given, list):
+        if any(params != given[0] for params in given):
+            raise invalid(
+                "sampling_params", "llmsim needs the same sampling parameters for every prompt of a batch"
+            )
+        given = given[0]
+    params = validated(SamplingParams, given, "sampling_params.")
+    if (fields.text is None) == (fields.input_ids is None):
+        raise invalid("text", "Exactly one of text and input_ids should be provided", "missing")
+    param = "input_ids" if fields.text is None else "text"
+    return ParsedRequest(
+        "generate",
+        body,
+        prompts_of(body[param], param),
+        stream=bool(fields.stream),
+        max_tokens=params.max_new_tokens,
+        min_tokens=params.min_new_tokens or 0,
+        ignore_eos=bool(params.ignore_eos),
+        stop=strings(params.stop),
+        stop_ids=params.stop_token_ids or (),
+        n=1 if params.n is None else params.n,
+        logprobs=(fields.top_logprobs_num or 0) if fields.return_logprob else None,
+    )
+
+
+def example(prompt: str, max_tokens: int | None) -> Json:
+    return {"text": prompt, "sampling_params": some(max_new_tokens=max_tokens)}

@@ -1,0 +1,1 @@
+"""POST /v1/messages. The default shapes are Anthropic's."""

@@ -1,0 +1,1 @@
+"""POST /v1/responses. The default shapes are OpenAI's."""
