@@ -103,7 +103,7 @@ def _transcript(response: Response, with_headers: bool) -> Iterator[bytes | str]
                 yield "\n".join([*lines, "\n"]).encode()
         elif isinstance(step, Pace) and pacer is not None:
             before, now = now, pacer.deadline(step.token)
-            step.reached = pacer.reached(step.token, now)
+            response.playback.reach(pacer.reached(step.token, now))
             if now > before:
                 yield f"wait {_duration(now - before)}"
         elif isinstance(step, Fired):

@@ -10,7 +10,7 @@ from llmsim.faults.base import Interjection, Item, Stage
 
 class Abort(Interjection):
     verb = "abort"
-    acts_on_generation = True
+    ends_generation = fits_on_last_token = True
 
     abort: Literal[True] = Field(description="The engine aborts the request")
 

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from llmsim import jsonio
 from llmsim.faults.places import Place, PlaceText, parse_place
 from llmsim.values import Model, as_data
-from llmsim.wire.frames import Run
+from llmsim.wire.frames import Ending, Run
 from llmsim.wire.framing import Framing
 from llmsim.wire.http import Refusal
 from llmsim.wire.steps import Step
@@ -39,6 +39,20 @@ class Stage(Protocol):
 
 class Fault(Model):
     verb: ClassVar[str]
+    # Traits. The pipeline asks for these, and never for a verb.
+    ends_generation: ClassVar[bool] = False  # The engine stops at its place.
+    delays_generation: ClassVar[bool] = False  # The engine waits at its place.
+    fits_on_last_token: ClassVar[bool] = False  # Its ending can be reported on the last token's frame.
+
+    @property
+    def ending(self) -> Ending | None:
+        """How it ends the body at its place, if it does."""
+        return None
+
+    @property
+    def writes_json(self) -> bool:
+        """Whether it sends JSON that the scenario wrote, which suits one protocol only."""
+        return False
 
     def placed(self) -> dict[Side, str]:
         """The places that were written, by the key they were written under."""
@@ -64,9 +78,6 @@ class Fault(Model):
 
 
 class Interjection(Fault):
-    # In a unary reply: does it act while the engine generates, or only on the finished body?
-    acts_on_generation: ClassVar[bool] = False
-
     before: PlaceText | None = Field(None, description="Ahead of the first such frame")
     after: PlaceText | None = Field(None, description="Behind the last such frame")
     at: PlaceText | None = Field(None, description="Behind each such frame")

@@ -17,5 +17,9 @@ class Cut(Interjection):
     # aiohttp and Node throw away what they have buffered when they see a break, so give them time to read.
     grace: Duration = Field(GRACE, description="Time between the delivery of the last byte and the break")
 
+    @property
+    def ending(self) -> Ending:
+        return self.cut
+
     def act(self, stage: Stage) -> Iterable[Item]:
         return [End(self.cut, self.grace)]

@@ -1,6 +1,6 @@
 """Walk a reply's frames and lay the faults over them. This file owns that state machine.
 
-An abort, scripted or live, takes the same way: the script is encoded again with its new ending, and the
+An abort, scripted or live, takes the same way: the reply is encoded again with its new ending, and the
 walk goes on from the same position in that. So the two cannot give different bytes.
 """
 
@@ -8,15 +8,14 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from math import inf
 
-from llmsim import jsonio
 from llmsim.faults.base import Edit, Interjection, Item
-from llmsim.faults.cursor import Cursor, Progress
+from llmsim.faults.content import Content
+from llmsim.faults.cursor import Cursor
 from llmsim.faults.triggers import Trigger
 from llmsim.wire.frames import Frames, Run
-from llmsim.wire.framing import Framing
 from llmsim.wire.http import Refusal
-from llmsim.wire.sources import OneFrame, serialise
 from llmsim.wire.steps import End, Fired, LetOthersRun, Pace
 
 _MULTIBYTE = re.compile(rb"[\xc2-\xf4]")
@@ -28,35 +27,14 @@ class SendHead:
     """The place of the status line and headers."""
 
 
-class Script:
-    """What the walk needs to know of a reply. This base is a body that is fixed and cannot end otherwise."""
-
-    def __init__(self, framing: Framing) -> None:
-        self.framing = framing
-
-    def aborted(self, progress: dict[int, Progress]) -> Frames | None:
-        """The reply's frames if these choices are aborted now. None if they have all ended."""
-        return None
-
-    def failed(self, progress: list[Progress], failure: Refusal) -> Frames | None:
-        """The frames that follow if the engine fails now."""
-        return None
-
-    def ping(self) -> Run:
-        return Run(source=OneFrame(self.framing.keepalive), kinds=("ping",))
-
-    def frame(self, payload: jsonio.Json) -> Run:
-        return Run(source=serialise(payload, self.framing))
-
-
 class Distorter:
-    def __init__(self, script: Script, frames: Frames, triggers: list[Trigger], singly: bool = False) -> None:
+    def __init__(self, content: Content, triggers: list[Trigger], *, singly: bool = False) -> None:
         """With `singly`, frames go out one at a time, so that a later stage can stop between any two."""
-        self.framing = script.framing
-        self.cursor = Cursor(frames)
+        self.framing = content.framing
+        self.cursor = Cursor(content.frames())
         self.interrupted = False
-        self.ping, self.frame = script.ping, script.frame
-        self._script = script
+        self.ping, self.frame = content.ping, content.frame
+        self._content = content
         self._singly = singly
         self._at_headers = [trigger for trigger in triggers if trigger.place.unit == "headers"]
         self._triggers = [trigger for trigger in triggers if trigger.place.unit not in ("headers", "byte")]
@@ -76,6 +54,10 @@ class Distorter:
         yield from self._walk()
         yield End(self.cursor.ending)
 
+    def reach(self, token: float) -> None:
+        """Answer a `Pace`: only the tokens up to this one are due. Without an answer, all of them are."""
+        self._reached = token
+
     def interrupt(self, failure: Refusal | None = None) -> bool:
         """Abort or fail from outside, between two items. False if generation had ended."""
         self.interrupted = True
@@ -83,16 +65,16 @@ class Distorter:
         return (
             self.abort()
             if failure is None
-            else self._switch(self._script.failed(self.cursor.progress, failure))
+            else self._switch(self._content.failed(self.cursor.progress, failure))
         )
 
     def abort(self) -> bool:
         only = self._firing.choice if self._firing else None
         progress = {i: p for i, p in enumerate(self.cursor.progress) if not p.finished and only in (None, i)}
-        return self._switch(self._script.aborted(progress))
+        return self._switch(self._content.aborted(progress))
 
     def fail(self, failure: Refusal) -> Iterable[Item] | None:
-        if not self._switch(self._script.failed(self.cursor.progress, failure)):
+        if not self._switch(self._content.failed(self.cursor.progress, failure)):
             return None
         assert self._firing is not None
         between_frames = self._firing.side != "in" and self._firing.place.unit not in ("headers", "byte")
@@ -139,9 +121,8 @@ class Distorter:
                 return
             due = run.due_at(0)
             if due > self._reached + 0.5 or (due and not self._reached):
-                pace = Pace(max(1, int(due)))
-                yield pace
-                self._reached = pace.reached
+                self._reached = inf
+                yield Pace(max(1, int(due)))
                 if switches != self._switches:
                     continue
             count = self._ready(run)

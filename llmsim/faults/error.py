@@ -25,7 +25,7 @@ else:
 
 class Error(Interjection):
     verb = "error"
-    acts_on_generation = True
+    ends_generation = True
 
     error: Described = Field(description="The message, or a map of message, type, status and fatal")
 

@@ -11,7 +11,7 @@ from llmsim.wire import steps
 
 class Hold(Interjection):
     verb = "hold"
-    acts_on_generation = True
+    delays_generation = True
 
     hold: Text = Field(description="The name by which the test waits for this hold and releases it")
 

@@ -27,5 +27,9 @@ class Insert(Interjection):
 
     insert: Inserted = Field(description="A map goes out as a frame, a string as raw bytes")
 
+    @property
+    def writes_json(self) -> bool:
+        return isinstance(self.insert, dict)
+
     def act(self, stage: Stage) -> Iterable[Item]:
         return [extra_frame(stage, self.insert)]

@@ -20,6 +20,10 @@ class Repeat(Edit):
         {}, alias="with", description="Values to set in the copy, by JSON Pointer"
     )
 
+    @property
+    def writes_json(self) -> bool:
+        return bool(self.with_)
+
     def placed(self) -> dict[Side, str]:
         return {"at": self.repeat}
 

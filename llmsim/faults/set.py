@@ -47,6 +47,10 @@ class Set(Edit):
     set: dict[Pointer, Any] = Field(min_length=1, description="Values by JSON Pointer")
     at: PlaceText = Field(description="The frames to change")
 
+    @property
+    def writes_json(self) -> bool:
+        return True
+
     def placed(self) -> dict[Side, str]:
         return {"at": self.at}
 

@@ -27,7 +27,7 @@ def _interval(value: float) -> float:
 
 class Stall(Interjection):
     verb = "stall"
-    acts_on_generation = True
+    delays_generation = True
 
     stall: Annotated[
         float | Literal["forever"],

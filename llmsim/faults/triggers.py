@@ -38,6 +38,10 @@ class Trigger:
         self._token = 0
         self._spent_at: int | None = None
 
+    @property
+    def at_byte(self) -> bool:
+        return self.place.unit == "byte"
+
     def afresh(self) -> "Trigger":
         return Trigger(self.fault, self.choice, {self.place.unit: self._skipped})
 

@@ -8,7 +8,6 @@ from llmsim.jsonio import Json
 from llmsim.protocols.registry import protocol_named
 from llmsim.scenario.checks import GENERATION_PATHS
 from llmsim.scenario.schema import Scenario
-from llmsim.values import as_data
 from llmsim.wire.http import Refusal
 
 PATHS = {protocol: path for path, protocol in GENERATION_PATHS.items()}
@@ -48,8 +47,7 @@ class ExampleRequest(NamedTuple):
 
 def written_for(scenario: Scenario) -> str | None:
     """The example's protocol, if the scenario is a hosted API's or its faults write that protocol's JSON."""
-    faults = [as_data(fault) for fault in scenario.faults]
-    writes = any("set" in one or "with" in one or isinstance(one.get("insert"), dict) for one in faults)
+    writes = any(fault.writes_json for fault in scenario.faults)
     return example_of(scenario).protocol if writes or dialect_named(scenario.dialect).hosted else None
 
 

@@ -3,10 +3,10 @@
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 from llmsim.faults.base import Item
 from llmsim.faults.distort import SendHead
-from llmsim.faults.triggers import Trigger
 from llmsim.limits import MIB
 from llmsim.scenario.delivery import Wire, parse_chunk
 from llmsim.wire.frames import Run
@@ -18,10 +18,17 @@ _GZIP_HEADER = b"\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\xff"
 _ENDING_KINDS = frozenset(["finish", "usage"])
 
 
+class AtByte(NamedTuple):
+    """`act` is called, and its items played, once `offset` bytes of the body are out."""
+
+    offset: int
+    act: Callable[[], Iterable[Item]]
+
+
 class Packer:
     """`head` is asked for when the first bytes are due."""
 
-    def __init__(self, wire: Wire, head: Callable[[], Head], late_headers: bool) -> None:
+    def __init__(self, wire: Wire, head: Callable[[], Head], *, late_headers: bool) -> None:
         self.head_sent = False
         self.offset = 0  # Bytes of the body so far, as sent.
         self.withheld = False  # A fault at a byte cut off some of a frame.
@@ -31,16 +38,15 @@ class Packer:
         self._unit, self._per_chunk = parse_chunk(wire.chunk) if wire.chunk else ("frame", 1)
         self._gzip = _Gzip() if wire.gzip else None
         self._direct = self._gzip is None and not wire.chunk
-        self._marks: deque[tuple[int, Callable[[], Iterable[Item]]]] = deque()
+        self._actions: deque[AtByte] = deque()
         self._buffer = bytearray()
         self._frames = 0  # In the buffer.
         self._labels: deque[tuple[int, Label]] = deque()  # Each with the offset of its frame, before gzip.
         self._buffered = self._taken = 0  # Bytes that have entered and left the buffer.
 
-    def mark(self, marks: list[tuple[int, Callable[[], Iterable[Item]]]]) -> None:
-        """Have each function called, and its items played, once that many bytes of the body are out."""
-        if marks:
-            self._marks = deque(sorted(marks, key=lambda mark: mark[0]))
+    def act_at(self, actions: list[AtByte]) -> None:
+        if actions:
+            self._actions = deque(sorted(actions, key=lambda action: action.offset))
             self._direct = False
 
     def pack(self, items: Iterable[Item | SendHead]) -> Iterator[Step]:
@@ -76,7 +82,7 @@ class Packer:
     def _open(self) -> Iterator[Step]:
         if not self.head_sent:
             yield self._send_head()
-        yield from self._fire_marks()
+        yield from self._act()
 
     def _buffer_run(self, run: Run) -> Iterator[Step]:
         source = run.source
@@ -127,7 +133,7 @@ class Packer:
         """Send a chunk that is `size` bytes before gzip, parted where faults are placed in it."""
         yield from self._open()
         while data and not self._ended:
-            room = self._marks[0][0] - self.offset if self._marks else len(data)
+            room = self._actions[0].offset - self.offset if self._actions else len(data)
             piece, data = data[:room], data[room:]
             plain, size = (len(piece), 0) if self._gzip is None else (size, 0)
             self._taken += plain
@@ -135,16 +141,16 @@ class Packer:
             while self._labels and self._labels[0][0] < self._taken:
                 labels.append(self._labels.popleft()[1])
             yield self._write(piece, plain, labels)
-            yield from self._fire_marks()
+            yield from self._act()
         self.withheld |= bool(data)
 
     def _write(self, data: bytes, size: int, labels: list[Label]) -> Write:
         self.offset += len(data)
         return Write(b"%x\r\n%b\r\n" % (len(data), data) if self._chunked and data else data, size, labels)
 
-    def _fire_marks(self) -> Iterator[Step]:
-        while self._marks and self._marks[0][0] <= self.offset and not self._ended:
-            for item in self._marks.popleft()[1]():
+    def _act(self) -> Iterator[Step]:
+        while self._actions and self._actions[0].offset <= self.offset and not self._ended:
+            for item in self._actions.popleft().act():
                 if isinstance(item, Run):
                     data = item.data()
                     yield self._write(data, len(data), [Label(item.kinds, item.event, [len(data)])])
@@ -185,12 +191,6 @@ def write_run(run: Run, chunked: bool) -> Write:
         return Write(data, size, [])
     ending_frame = b"" if _ENDING_KINDS.isdisjoint(run.kinds) else prefix + own[-1] + suffix
     return Write(data, size, [Label(run.kinds, run.event, sizes, shared, ending_frame)])
-
-
-def byte_offset(trigger: Trigger, length: Callable[[], int]) -> int:
-    """How many bytes precede a fault that is placed at a byte."""
-    number = trigger.place.number or 0
-    return max(0, (number if number >= 0 else length() + 1 + number) - (trigger.side == "before"))
 
 
 class _Gzip:

@@ -13,9 +13,12 @@ from llmsim.faults.triggers import Trigger
 from llmsim.generation.outcome import Outcome
 from llmsim.generation.request import ParsedRequest
 from llmsim.generation.sampler import Sampler
-from llmsim.pipeline.generation import Generation
+from llmsim.pipeline.encoded import EncodedContent
+from llmsim.pipeline.fixed import Fixed
 from llmsim.pipeline.matching import Entry, Rules, Subject
-from llmsim.pipeline.playback import Fixed, Playback, Streamed, Unary, stream_framing
+from llmsim.pipeline.playback import Playback, stream_framing
+from llmsim.pipeline.streamed import Streamed
+from llmsim.pipeline.unary import Unary
 from llmsim.protocols.encoding.plan import ReplyPlan
 from llmsim.protocols.registry import Protocol
 from llmsim.scenario.schema import Reply, Scenario
@@ -72,12 +75,17 @@ class Responder:
         playback: Playback
         if refusal.in_stream and request is not None and request.stream:
             empty = [Outcome(0, request.prompts[0], 0, [], "abort", "abort")]
-            generation = self._encoded(dialect, call, request, _NO_REPLY, empty, call.ids)
-            generation.failure = refusal
-            playback = Streamed(dialect, call, _NO_REPLY, [], generation)
-            playback.uses_engine = False
+            encoded = self._encoded(dialect, call, request, _NO_REPLY, empty, call.ids, refusal)
+            playback = Streamed(dialect, call, reply=_NO_REPLY, triggers=[], encoded=encoded)
         else:
-            playback = Fixed(dialect, call, _NO_REPLY, [], dialect.refuse(refusal, call), uses_engine=False)
+            playback = Fixed(
+                dialect,
+                call,
+                reply=_NO_REPLY,
+                triggers=[],
+                answer=dialect.refuse(refusal, call),
+                uses_engine=False,
+            )
         return Response(
             playback, call.http.method == "POST" and call.http.path in dialect.paths, request, None, refusal
         )
@@ -95,7 +103,8 @@ class Responder:
             if steers := (http.method, http.path) in dialect.steering_routes:
                 guard()
             return Response(
-                Fixed(dialect, call, _NO_REPLY, [], route(call), uses_engine=False), steers=steers
+                Fixed(dialect, call, reply=_NO_REPLY, triggers=[], answer=route(call), uses_engine=False),
+                steers=steers,
             )
         except Refusal as refusal:
             response = self._refused(dialect, call, refusal)
@@ -174,7 +183,12 @@ class Responder:
             answer = Answer(b"" if body is None else body, http.status, EVENT_STREAM if streams else JSON)
         triggers = [Trigger(fault) for fault in reply.faults]
         return Fixed(
-            dialect, call, reply, triggers, answer, uses_engine=request is not None and http.status < 400
+            dialect,
+            call,
+            reply=reply,
+            triggers=triggers,
+            answer=answer,
+            uses_engine=request is not None and http.status < 400,
         )
 
     def _generated(
@@ -201,7 +215,9 @@ class Responder:
             Trigger(fault, only, choices[min(only or 0, len(choices) - 1)].skipped)
             for fault, only in entry.faults(len(choices))
         ]
-        return (Streamed if request.stream else Unary)(dialect, call, reply, triggers, generation)
+        return (Streamed if request.stream else Unary)(
+            dialect, call, reply=reply, triggers=triggers, encoded=generation
+        )
 
     def _encoded(
         self,
@@ -211,7 +227,8 @@ class Responder:
         reply: Reply,
         choices: list[Outcome],
         seed: Seed,
-    ) -> Generation:
+        failure: Refusal | None = None,
+    ) -> EncodedContent:
         model = call.models[0] if request.model is None else request.model
         framing, error_body = stream_framing(reply), partial(dialect.error_body, call=call)
         plan = ReplyPlan(
@@ -226,7 +243,7 @@ class Responder:
             framing=framing,
             error_body=error_body,
         )
-        return Generation(self._protocol(dialect, call).encoder, plan)
+        return EncodedContent(self._protocol(dialect, call).encoder, plan, failure)
 
 
 def _check_limits(request: ParsedRequest) -> None:

@@ -5,7 +5,6 @@ last batch is held back until the journal is final.
 """
 
 import asyncio
-from math import inf
 from time import monotonic
 
 from aiohttp import web
@@ -167,7 +166,8 @@ class Delivery:
         await self._drain()
         await self._until(self._pacer.deadline(pace.token))
         now = monotonic()
-        pace.reached = inf if job.aborted else self._pacer.reached(pace.token, now)
+        if not job.aborted:
+            job.playback.reach(self._pacer.reached(pace.token, now))
         job.first_token = job.first_token or now
 
     async def _wait(self, wait: Wait) -> None:

@@ -68,8 +68,7 @@ class Engine:
         for job in self.running:
             job.mark(f"paused ({self.paused})")
             job.wake()
-            if job.playback.generation is not None:
-                job.playback.generation.encoder.note_pause(self.paused)
+            job.playback.note_pause(self.paused)
 
     def resume(self) -> None:
         if self.paused is not None:
@@ -81,7 +80,9 @@ class Engine:
             self._signal.changed()
 
     def abort(self, chosen: Callable[[str], bool] | None = None) -> int:
-        jobs = [job for job in (*self.running, *self.waiting) if chosen is None or chosen(job.reply_id)]
+        jobs = [
+            job for job in (*self.running, *self.waiting) if chosen is None or chosen(job.playback.reply_id)
+        ]
         self._abort(jobs, "abort")
         return len(jobs)
 

@@ -46,11 +46,6 @@ class Job:
         self.aborted: Stopper | None = None
         self._future: asyncio.Future[None] | None = None
 
-    @property
-    def reply_id(self) -> str:
-        generation = self.playback.generation
-        return "" if generation is None else generation.encoder.id
-
     def mark(self, what: str) -> None:
         if self.record is not None:
             self.record.mark(what, monotonic())

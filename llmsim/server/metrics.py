@@ -134,7 +134,7 @@ def _served(job: Job, ended: Ended) -> Served:
     stopped_by: str | None = job.aborted
     if ended == "client_left":
         stopped_by = ended
-    elif playback.generation is not None and playback.generation.failure is not None:
+    elif playback.failure is not None:
         stopped_by = "error"
     return Served(
         request.protocol,
@@ -142,7 +142,7 @@ def _served(job: Job, ended: Ended) -> Served:
         refusal.status if refusal else playback.answer.status,
         refusal.cause if refusal else None,
         sum([prompt.tokens for prompt in request.prompts]),
-        tuple(playback.generated(ended == "client_left")) if choices else (),
+        tuple(playback.tokens_generated(client_left=ended == "client_left")) if choices else (),
         tuple([choice.cause for choice in choices]),
         choices[0].limit if choices else 0,
         ceil(((job.admitted or now) - job.arrived) * _STEPS) / _STEPS,

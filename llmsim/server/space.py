@@ -91,7 +91,7 @@ class Space:
         record, playback = job.record, job.playback
         if job not in self.jobs or record is None:
             return
-        if playback.generation is not None and (failure := playback.generation.failure) and failure.fatal:
+        if playback.failure is not None and playback.failure.fatal:
             self.engine.running.pop(job, None)
             self.engine.die()
         if playback.triggers:

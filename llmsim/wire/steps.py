@@ -1,7 +1,6 @@
 """Steps: all that the pure stages can ask of the server."""
 
 from dataclasses import dataclass
-from math import inf
 
 from llmsim.wire.frames import Ending
 from llmsim.wire.http import HeaderList
@@ -40,10 +39,9 @@ class Write:
 
 @dataclass(slots=True)
 class Pace:
-    """Wait until `token` is due. The server lowers `reached` to the last token that is due by then."""
+    """Wait until `token` is due, and then tell the playback which tokens are."""
 
     token: int
-    reached: float = inf
 
 
 @dataclass(slots=True)

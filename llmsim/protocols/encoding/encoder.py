@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from llmsim.generation.logprobs import Score, scores
 from llmsim.generation.outcome import Outcome, Part
+from llmsim.jsonio import Json
 from llmsim.protocols.encoding.counts import Counts
 from llmsim.protocols.encoding.deltas import Cutter, Delta
 from llmsim.protocols.encoding.lane import Lane
@@ -16,7 +17,7 @@ from llmsim.tokens.pieces import join
 from llmsim.tokens.tokenizer import EOS, MARKERS
 from llmsim.wire.frames import Ending, Frames, Run
 from llmsim.wire.http import Refusal
-from llmsim.wire.sources import OneFrame
+from llmsim.wire.sources import OneFrame, serialise
 
 
 class Encoder:
@@ -101,6 +102,12 @@ class Encoder:
 
     def ping(self) -> Run:
         return Run(source=OneFrame(self.plan.framing.keepalive), kinds=("ping",))
+
+    def extra_frame(self, payload: Json) -> Run:
+        """A frame whose JSON the scenario wrote."""
+        name = payload.get("type") if self.named_events else None
+        event = name if isinstance(name, str) and name.isprintable() else None
+        return Run(source=serialise(payload, self.plan.framing, event), event=event)
 
     # The walk.
 

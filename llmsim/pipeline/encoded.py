@@ -2,28 +2,49 @@
 
 from dataclasses import replace
 
+from llmsim.faults.content import Content
 from llmsim.faults.cursor import Progress
-from llmsim.faults.distort import Script
 from llmsim.jsonio import Json
 from llmsim.protocols.encoding.encoder import Encoder
 from llmsim.protocols.encoding.plan import ReplyPlan
 from llmsim.wire.frames import Frames, Run
 from llmsim.wire.http import Refusal
-from llmsim.wire.sources import OneFrame, serialise
+from llmsim.wire.sources import OneFrame
+
+# A reply below all these sizes is built in one go.
+_SHORT_TOKENS = 512
+_SHORT_TOKENS_IN_HEAVY_FRAMES = 32
+_SHORT_CHARACTERS = 32 << 10
 
 
-class Generation(Script):
-    def __init__(self, encoder: type[Encoder], plan: ReplyPlan) -> None:
+class EncodedContent(Content):
+    def __init__(self, encoder: type[Encoder], plan: ReplyPlan, failure: Refusal | None = None) -> None:
+        """With a `failure`, the reply is that error and nothing else."""
         super().__init__(plan.framing)
         self.encoder = encoder(plan)
-        self.failure: Refusal | None = None
+        self.failure = failure
 
     @property
     def plan(self) -> ReplyPlan:
         return self.encoder.plan
 
-    def copy(self, **changes: object) -> "Generation":
-        return Generation(type(self.encoder), replace(self.plan, **changes))  # type: ignore[arg-type]
+    @property
+    def is_short(self) -> bool:
+        encoder, (choice, *others) = self.encoder, self.plan.choices
+        heavy = encoder.request.stream and (encoder.cumulative or encoder.request.logprobs is not None)
+        if others or choice.tokens > (_SHORT_TOKENS_IN_HEAVY_FRAMES if heavy else _SHORT_TOKENS):
+            return False
+        return sum([part.pieces.length * part.pieces.widest for part in choice.parts]) <= _SHORT_CHARACTERS
+
+    def frames(self) -> Frames:
+        return self.encoder.stream() if self.failure is None else self.encoder.failure(self.failure, 0)
+
+    def copy(self) -> "EncodedContent":
+        return self.following(self.plan)
+
+    def following(self, plan: ReplyPlan) -> "EncodedContent":
+        """The same protocol's encoding of another plan."""
+        return EncodedContent(type(self.encoder), plan, self.failure)
 
     def aborted(self, progress: dict[int, Progress]) -> Frames | None:
         return self.encoder.stream() if self.failure is None and self._cut_short(progress) else None
@@ -47,13 +68,9 @@ class Generation(Script):
         return bool(running)
 
     def ping(self) -> Run:
-        return (
-            self.encoder.ping()
-            if self.plan.request.stream
-            else Run(source=OneFrame(self.encoder.profile.body_framing.keepalive), kinds=("ping",))
-        )
+        if self.plan.request.stream:
+            return self.encoder.ping()
+        return Run(source=OneFrame(self.encoder.profile.body_framing.keepalive), kinds=("ping",))
 
     def frame(self, payload: Json) -> Run:
-        name = payload.get("type") if self.encoder.named_events else None
-        event = name if isinstance(name, str) and name.isprintable() else None
-        return Run(source=serialise(payload, self.framing, event), event=event)
+        return self.encoder.extra_frame(payload)

@@ -1,0 +1,30 @@
+"""A body that no engine generates: an error, the answer of a plain route, or `http.body`."""
+
+from base64 import b64decode
+
+from llmsim.faults.content import FixedContent
+from llmsim.pipeline.playback import Items, Playback, stream_framing
+from llmsim.scenario.delivery import Binary
+from llmsim.wire.frames import Run
+from llmsim.wire.framing import Framing
+from llmsim.wire.sources import OneFrame
+from llmsim.wire.steps import Pace
+
+
+class Fixed(Playback):
+    def _items(self) -> Items:
+        chunks = self.reply.http.body
+        if isinstance(chunks, list):
+            framing = stream_framing(self.reply)
+            runs = [_raw_frame(chunk, number, framing) for number, chunk in enumerate(chunks, 1)]
+            yield from self._play(FixedContent(framing, runs), self.triggers, sized=False)
+        else:
+            yield Pace(1)
+            yield from self._play_answer(self.answer, self.triggers)
+
+
+def _raw_frame(chunk: str | Binary, number: int, framing: Framing) -> Run:
+    """A chunk is timed as if it were a token."""
+    data = chunk.encode("utf-8", "surrogatepass") if isinstance(chunk, str) else b64decode(chunk.base64)
+    event = next((event.name for event in framing.split(data)), None)
+    return Run(source=OneFrame(data), event=event, due=number)

@@ -1,0 +1,58 @@
+"""A generated reply that is sent frame by frame."""
+
+from dataclasses import replace
+
+from llmsim.dialects.base import Dialect
+from llmsim.dialects.calls import Call
+from llmsim.faults.distort import Distorter, SendHead
+from llmsim.faults.triggers import Trigger
+from llmsim.pipeline.encoded import EncodedContent
+from llmsim.pipeline.playback import Items, Playback
+from llmsim.scenario.schema import Reply
+from llmsim.wire.frames import Run
+from llmsim.wire.http import Answer
+
+
+class Streamed(Playback):
+    encoded: EncodedContent
+
+    def __init__(
+        self, dialect: Dialect, call: Call, *, reply: Reply, triggers: list[Trigger], encoded: EncodedContent
+    ) -> None:
+        profile = encoded.encoder.profile
+        answer = Answer(
+            status=reply.http.status, content_type=profile.stream_type or encoded.framing.content_type
+        )
+        # A request that is refused within a stream never reaches the engine.
+        super().__init__(
+            dialect, call, reply=reply, triggers=triggers, answer=answer, uses_engine=encoded.failure is None
+        )
+        self.encoded, self.framing = encoded, encoded.framing
+        self._late_headers = profile.late_headers
+
+    def _items(self) -> Items:
+        triggers = self._end_on_last_token() if self.reply.frames.finish == "last_token" else self.triggers
+        items = self._play(self.encoded, triggers, sized=False)
+        for item in items:
+            if isinstance(item, SendHead):
+                break
+            yield item
+        if self.uses_engine and self.failure is not None:
+            # The engine failed before the headers left, so they can still say so.
+            yield from self._play_failure(self.failure, [])
+        else:
+            yield SendHead()
+            yield from items
+
+    def _undistorted_runs(self) -> list[Run]:
+        frames = self.encoded.frames()
+        return [run for run in (*frames.lanes[0], *frames.tail) if run.source is not None]
+
+    def _end_on_last_token(self) -> list[Trigger]:
+        """Fire the faults that the last token's frame reports, before it is built. Returns the others."""
+        early = [one for one in self.triggers if one.fault.fits_on_last_token and not one.at_byte]
+        if early:
+            for _ in Distorter(self.encoded, early):
+                pass
+            self.encoded = self.encoded.following(replace(self.encoded.plan, abort_is_known=True))
+        return [trigger for trigger in self.triggers if trigger not in early]
