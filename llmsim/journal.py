@@ -91,6 +91,7 @@ class Exchange:
     def __init__(self, fields: Mapping[str, Any]) -> None:
         self._fields = fields
         self.ordinal: int = fields["ordinal"]
+        self.protocol: str | None = fields.get("protocol")  # None on a route that generates nothing.
         self.rule: str | None = fields["rule"]
         self.status: int | None = fields["status"]  # None until the headers are sent.
         self.unfired: list[str] = fields["unfired"]

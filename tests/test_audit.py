@@ -8,9 +8,9 @@ import pytest
 
 from e2e.running import free_port
 from llmsim.audit.driver import Driver, Settings
-from llmsim.audit.judging import KINDS
 from llmsim.audit.report import AuditReport
 from llmsim.client.connection import Target
+from llmsim.judging.gateway import KINDS
 from llmsim.server.listener import bind, url_of
 from tests.support.gateway import gateway
 from tests.support.pages import ROOT
@@ -44,7 +44,15 @@ SLOW = ("stall", "stall_keepalive", "only_pings_while_thinking")
 
 async def audit(url, sock, only=(), patience=10, timeout=30):
     headers = [("content-type", "application/json"), ("anthropic-version", "2023-06-01")]
-    settings = Settings(Target(url), "m", headers, only, timeout, patience, 24)
+    settings = Settings(
+        gateway=Target(url),
+        model="m",
+        headers=headers,
+        only=only,
+        timeout=timeout,
+        patience=patience,
+        concurrency=24,
+    )
     return AuditReport(await Driver(settings, lambda *_: None).run(sock), [], [])
 
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from llmsim.scenario.schema import DIALECTS
+from llmsim.scenario.schema import DIALECT_NAMES
 from tests.support.answers import EXITS, OPENAI_EXITS, said
 from tests.support.client import Connection, asking, fetch
 
@@ -56,7 +56,9 @@ def row(llmsim, dialect, protocol):
 def table(llmsim):
     lacks = {("openai", "messages"), ("anthropic", "chat"), ("anthropic", "responses")}
     pairs = [
-        (dialect, protocol) for protocol in ("chat", "messages", "responses") for dialect in (None, *DIALECTS)
+        (dialect, protocol)
+        for protocol in ("chat", "messages", "responses")
+        for dialect in (None, *DIALECT_NAMES)
     ]
     return "\n".join(row(llmsim, *pair) for pair in pairs if pair not in lacks)
 
@@ -84,7 +86,7 @@ PARTS = st.sampled_from(
 )
 
 
-@pytest.mark.parametrize("dialect", DIALECTS)
+@pytest.mark.parametrize("dialect", DIALECT_NAMES)
 @given(
     exit_=st.sampled_from(EXITS[:8]),
     parts=st.lists(PARTS, min_size=1, max_size=3),
@@ -191,7 +193,7 @@ def test_anthropic_pings_third(llmsim):
     )
 
 
-@pytest.mark.parametrize("dialect", [None, *DIALECTS])
+@pytest.mark.parametrize("dialect", [None, *DIALECT_NAMES])
 @pytest.mark.parametrize("protocol", ["chat", "messages", "responses"])
 @pytest.mark.parametrize(
     "style",

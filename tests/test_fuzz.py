@@ -7,19 +7,21 @@ from itertools import islice
 from hypothesis import given
 from hypothesis import strategies as st
 
-from llmsim.dialects.registry import dialect_named
+from llmsim.dialects.registry import DIALECTS
 from llmsim.faults.places import parse_place
-from llmsim.pipeline.examples import PATHS, example_of
+from llmsim.pipeline.examples import changed, example_of
 from llmsim.pipeline.offline import respond
+from llmsim.protocols.building import Changes
 from llmsim.recording.importers import read_captures
 from llmsim.recording.writer import Recording
 from llmsim.scenario.library import bundled, bundled_files
 from llmsim.scenario.loading import load_file, load_scenario
 from llmsim.scenario.mistakes import ScenarioError
-from llmsim.scenario.schema import DIALECTS, PROTOCOLS
+from llmsim.scenario.schema import DIALECT_NAMES
 from llmsim.values import as_data
 from llmsim.wire.steps import Head
 from tests.conformance import scripting
+from tests.support.client import PATHS
 from tests.support.pages import ROOT
 
 ODD = [
@@ -136,18 +138,16 @@ def status_of(scenario, path, body):
     return next((step.status for step in steps if isinstance(step, Head)), None)
 
 
-@given(st.data(), st.sampled_from(REQUESTS), st.sampled_from([None, *DIALECTS]))
+@given(st.data(), st.sampled_from(REQUESTS), st.sampled_from([None, *DIALECT_NAMES]))
 def test_requests(data, request_, dialect):
     path, body = request_
     scenario = load_scenario(REPLY | {"dialect": dialect})
     if data.draw(st.integers(0, 9)) == 0:
-        path = data.draw(
-            st.sampled_from([*PATHS.values(), *(path for _, path in dialect_named(dialect).routes)])
-        )
+        path = data.draw(st.sampled_from([*PATHS.values(), *(path for _, path in DIALECTS[dialect].routes)]))
     assert status_of(scenario, path, mutate(data, body, FIELDS)) < 500
 
 
-@given(st.data(), st.sampled_from(FILES), st.sampled_from(PROTOCOLS), st.booleans())
+@given(st.data(), st.sampled_from(FILES), st.sampled_from([*PATHS]), st.booleans())
 def test_a_scenario_is_refused_or_plays(data, file, protocol, stream):
     keys = as_data(load_file(file))
     try:
@@ -155,7 +155,7 @@ def test_a_scenario_is_refused_or_plays(data, file, protocol, stream):
     except ScenarioError as error:
         assert error.lines
         return
-    example = example_of(scenario, protocol).changed(stream=stream)
+    example = changed(example_of(scenario, protocol), Changes(stream=stream))
     assert status_of(scenario, example.path, example.body) in (None, *range(200, 600))
 
 
@@ -173,7 +173,7 @@ def test_places(place, side, stream):
         parse_place(place)
     with contextlib.suppress(ScenarioError):
         scenario = load_scenario(REPLY | {"faults": {"cut": "clean", side: place}})
-        example = example_of(bundled("aborted")).changed(stream=stream)
+        example = changed(example_of(bundled("aborted")), Changes(stream=stream))
         assert status_of(scenario, example.path, example.body) in (200, None)
 
 

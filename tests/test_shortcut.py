@@ -5,13 +5,13 @@ from hypothesis import strategies as st
 
 from llmsim.pipeline.offline import respond
 from llmsim.scenario.loading import load_scenario
-from llmsim.scenario.schema import DIALECTS
+from llmsim.scenario.schema import DIALECT_NAMES
 from llmsim.wire.steps import End, Head, Write
 from tests.support.answers import EXITS
 from tests.support.client import asking
 
 REPLIES = st.fixed_dictionaries(
-    {"dialect": st.sampled_from([None, *DIALECTS]), "tokens": st.integers(0, 300)},
+    {"dialect": st.sampled_from([None, *DIALECT_NAMES]), "tokens": st.integers(0, 300)},
     optional={
         "reasoning": st.just("Let me see."),
         "tool_calls": st.just({"name": "f", "arguments": {"a": 1}}),

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from llmsim.audit.observed import Reading, read
-from llmsim.jsonio import Json
-from llmsim.pipeline.examples import ExampleRequest, example_of, written_for
+from llmsim.judging.gateway import Baseline
+from llmsim.judging.observed import Observed, observed, unzipped
+from llmsim.pipeline.examples import changed, example_of, parsed, written_for
 from llmsim.pipeline.offline import respond
+from llmsim.protocols.building import Changes, ExampleRequest
+from llmsim.protocols.registry import PROTOCOLS, read_reply
 from llmsim.scenario.library import bundled, bundled_files
 from llmsim.scenario.loading import load_scenario
 from llmsim.scenario.schema import Scenario
@@ -28,18 +30,16 @@ _PROBES: dict[str, dict[str, Any]] = {
     HANG_UP: _HOLDING,
 }
 _OBEYED_FOR_A_DAY = "retry_after_a_day"
-# `ignore_eos` is no part of the other protocols, so a gateway may refuse it there.
-_ENGINE_PROTOCOLS = ("chat", "completions", "generate")
 
 
-@dataclass
+@dataclass(kw_only=True)
 class AuditCase:
     name: str
     scenario: Scenario
     protocol: str
     stream: bool
     request: ExampleRequest
-    direct: Reading  # What a client gets with no gateway in between.
+    baseline: Baseline
 
     @property
     def id(self) -> str:
@@ -53,14 +53,9 @@ class AuditCase:
     def is_bundled(self) -> bool:
         return self.name not in _PROBES
 
-    def body(self, model: str, mark: str) -> Json:
+    def marked(self, model: str, mark: str) -> ExampleRequest:
         """The request, with a mark in its prompt by which llmsim knows it behind any gateway."""
-        body, prompt = dict(self.request.body), f"Hello {mark}"
-        if "model" in body:
-            body["model"] = model
-        if "messages" in body:
-            return body | {"messages": [{"role": "user", "content": prompt}]}
-        return body | {key: prompt for key in ("prompt", "input", "text") if key in body}
+        return changed(self.request, Changes(model=model, prompt=f"Hello {mark}"))
 
 
 def cases(protocol: str, stream: bool) -> Iterator[AuditCase]:
@@ -68,16 +63,26 @@ def cases(protocol: str, stream: bool) -> Iterator[AuditCase]:
     for name, scenario in _scenarios().items():
         if written_for(scenario) not in (None, protocol):
             continue
-        request = example_of(scenario, protocol)
-        if bool(request.body.get("stream")) != stream:
-            request = request.changed(stream=stream)
-        if protocol not in _ENGINE_PROTOCOLS:
-            request = ExampleRequest(
-                request.path, {k: v for k, v in request.body.items() if k != "ignore_eos"}
+        request = _request(scenario, protocol, stream)
+        asked, direct = parsed(request), _direct(scenario, request)
+        if asked is not None and direct is not None and (stream or name != HELD):
+            baseline = Baseline(asked, direct, broken="broken" in scenario.tags)
+            yield AuditCase(
+                name=name,
+                scenario=scenario,
+                protocol=protocol,
+                stream=stream,
+                request=request,
+                baseline=baseline,
             )
-        direct = _direct(scenario, request)
-        if direct is not None and (stream or name != HELD):
-            yield AuditCase(name, scenario, protocol, stream, request, direct)
+
+
+def _request(scenario: Scenario, protocol: str, stream: bool) -> ExampleRequest:
+    request = example_of(scenario, protocol)
+    asked = parsed(request)
+    if asked is None or asked.stream != stream:
+        request = changed(request, Changes(stream=stream))
+    return request if PROTOCOLS[protocol].defines_ignore_eos else changed(request, Changes(ignore_eos=False))
 
 
 @cache
@@ -90,7 +95,7 @@ def _scenarios() -> dict[str, Scenario]:
     }
 
 
-def _direct(scenario: Scenario, request: ExampleRequest) -> Reading | None:
+def _direct(scenario: Scenario, request: ExampleRequest) -> Observed | None:
     """None if the scenario refuses this request, or has a fault that finds no place in its reply."""
     response = respond(scenario, request.path, request.body)
     status, body, ended = None, b"", "clean"
@@ -103,4 +108,5 @@ def _direct(scenario: Scenario, request: ExampleRequest) -> Reading | None:
             ended = step.how
     if response.refusal is not None or not response.journaled or response.playback.unfired:
         return None
-    return read(status, body, ended)
+    playback = response.playback
+    return observed(status, read_reply(unzipped(body), playback.call.protocol, playback.framing), ended)

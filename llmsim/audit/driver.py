@@ -15,14 +15,14 @@ from aiohttp import web
 
 from llmsim import jsonio
 from llmsim.audit.cases import HANG_UP, HELD, HOLD, AuditCase, cases
-from llmsim.audit.judging import Difference, differences
-from llmsim.audit.observed import Reading, read
 from llmsim.client.connection import Connection, Target, UnreachableError, send_request
 from llmsim.client.response import Received
 from llmsim.journal import Exchange
-from llmsim.jsonio import Json
+from llmsim.judging.gateway import Difference, differences
+from llmsim.judging.observed import Observed, observed, unzipped
+from llmsim.protocols.building import ExampleRequest
+from llmsim.protocols.registry import PROTOCOLS, read_reply
 from llmsim.scenario.loading import load_scenario
-from llmsim.scenario.schema import PROTOCOLS
 from llmsim.server.hub import ROOT, Hub
 from llmsim.server.journal.fields import Fields
 from llmsim.server.listener import Listener
@@ -37,7 +37,7 @@ class AuditError(Exception):
     """The audit could not be made, which is neither a pass nor a finding."""
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Settings:
     gateway: Target
     model: str
@@ -51,15 +51,16 @@ class Settings:
 @dataclass
 class Result:
     case: AuditCase
-    request: Json
+    request: ExampleRequest
     received: Received
     exchanges: list[Exchange] = field(default_factory=list)  # Several if the gateway retried.
     differences: list[Difference] = field(default_factory=list)
     untested: str | None = None  # Why the case says nothing about the gateway.
 
     @property
-    def arrived(self) -> Reading:
-        return read(self.received.status, self.received.body, self.received.ended)
+    def arrived(self) -> Observed:
+        reading = read_reply(unzipped(self.received.body), PROTOCOLS[self.case.protocol], framing=None)
+        return observed(self.received.status, reading, self.received.ended)
 
 
 @dataclass
@@ -149,12 +150,12 @@ class Driver:
 
     async def _one(self, case: AuditCase) -> Result:
         settings, mark = self._settings, f"audit{self._run}x{next(self._numbers)}"
-        body = case.body(settings.model, mark)
-        send = partial(send_request, settings.gateway, "POST", case.request.path, settings.headers)
+        request = case.marked(settings.model, mark)
+        send = partial(send_request, settings.gateway, "POST", request.path, settings.headers)
         async with self._turns:
             space = self._hub.create(mark, case.scenario)
-            async with send(jsonio.dumps(body)) as connection:
-                result = Result(case, body, connection.received)
+            async with send(jsonio.dumps(request.body)) as connection:
+                result = Result(case, request, connection.received)
                 with suppress(TimeoutError):
                     async with asyncio.timeout(settings.timeout):
                         await self._receive(connection, space, result)
@@ -162,10 +163,11 @@ class Driver:
             if left and not await space.signal.until(lambda: space.journal.ended > 0, settings.patience):
                 waited = f"a request that is still open after {settings.patience:g} s"
                 result.differences.append(Difference("hang_up_ignored", "a client that hangs up", waited))
-            result.exchanges = [Exchange(Fields(record)) for record in space.journal.records]
+            journal = [Fields(record) for record in space.journal.records]
+            result.exchanges = [*map(Exchange, journal)]
             self._hub.remove(mark)
         if not (case.name == HANG_UP and result.exchanges):
-            _judge(result, framed=mark not in self._unframed)
+            _judge(result, journal, framed=mark not in self._unframed)
         if case.id in self._pending and result.exchanges:
             self._pending.remove(case.id)
             self._progress(self._total - len(self._pending), self._total)
@@ -206,15 +208,18 @@ async def _until_text(connection: Connection, result: Result) -> None:
 def _stage(case: AuditCase) -> int:
     if case.name in (HELD, HANG_UP):
         return 0
-    return 2 if case.direct.failed or "broken" in case.scenario.tags else 1
+    return 2 if case.baseline.direct.failed or case.baseline.broken else 1
 
 
-def _judge(result: Result, framed: bool) -> None:
+def _judge(result: Result, journal: list[Fields], *, framed: bool) -> None:
     case, arrived = result.case, result.arrived
-    answered = [exchange for exchange in result.exchanges if exchange.rule is not None]
+    answered = [fields for fields in journal if fields.record.rule is not None]
     if answered:
         # After retries, the reply may come from any of them.
-        judged = [differences(case, exchange, arrived, framed) for exchange in reversed(answered)]
+        judged = [
+            differences(case.baseline, Exchange(fields), fields.reading, arrived, framed=framed)
+            for fields in reversed(answered)
+        ]
         result.differences.extend(sorted(judged, key=len)[0])
     elif result.exchanges and case.scenario.dialect is not None:
         result.untested = f"the {case.scenario.dialect} dialect refuses the gateway's request: {arrived}"

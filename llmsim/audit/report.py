@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from llmsim.audit.driver import Audit, Result, matches
-from llmsim.audit.judging import KINDS, Difference
 from llmsim.jsonio import Json, printable
+from llmsim.judging.gateway import KINDS, Difference
 
 _NAMED = 6
 
@@ -126,7 +126,7 @@ def _as_json(finding: Finding) -> Json:
         "sent": difference.expected,
         "arrived": difference.arrived,
         "repeat": finding.repeat,
-        "request": {"path": result.case.request.path, "body": result.request},
+        "request": result.request._asdict(),
         "upstream": last
         and {
             "path": last.request.path,

@@ -10,12 +10,13 @@ from typing import Any, BinaryIO
 import click
 
 from llmsim.audit.driver import AuditError, Driver, Settings
-from llmsim.audit.judging import KINDS
 from llmsim.audit.report import AuditReport
 from llmsim.cli import options
 from llmsim.cli.running import listen
 from llmsim.client.connection import Target
 from llmsim.jsonio import printable
+from llmsim.judging.gateway import KINDS
+from llmsim.protocols.registry import client_headers
 from llmsim.scenario.loading import decode
 from llmsim.scenario.nodes import Unreadable
 from llmsim.wire.http import HeaderList
@@ -59,8 +60,15 @@ def command(
     if junit is not None and not junit.parent.is_dir():
         raise _NoAudit(f"cannot write {junit}: there is no folder {junit.parent}")
     headers = _headers(given["api_key"], given["headers"])
-    limits = given["timeout"], given["patience"], given["concurrency"]
-    settings = Settings(via, model, headers, given["only"], *limits)
+    settings = Settings(
+        gateway=via,
+        model=model,
+        headers=headers,
+        only=given["only"],
+        timeout=given["timeout"],
+        patience=given["patience"],
+        concurrency=given["concurrency"],
+    )
     try:
         audit = asyncio.run(Driver(settings, _progress).run(listen(host, port, _NoAudit)))
     except AuditError as error:
@@ -89,9 +97,7 @@ def _patterns(file: BinaryIO | None) -> list[str]:
 
 
 def _headers(key: str | None, given: tuple[str, ...]) -> HeaderList:
-    headers = {"content-type": "application/json", "anthropic-version": "2023-06-01"}
-    if key:
-        headers |= {"authorization": f"Bearer {key.strip()}", "x-api-key": key.strip()}
+    headers = client_headers(key and key.strip())
     for header in given:
         name, colon, value = header.partition(":")
         if not (colon and name.strip() and header.isprintable()):

@@ -11,7 +11,7 @@ import click
 from llmsim import limits
 from llmsim.cli.logs import log_to_stderr
 from llmsim.cli.running import listen, stop_signal
-from llmsim.scenario.schema import DIALECTS
+from llmsim.scenario.schema import DIALECT_NAMES
 from llmsim.server.hub import Hub
 from llmsim.server.launch import Launch
 from llmsim.server.listener import Listener
@@ -38,7 +38,7 @@ class _Option(click.Option):
 )
 @click.option("--host", cls=_Option, default="127.0.0.1")
 @click.option("--port", cls=_Option, default=8000, type=click.IntRange(0, 65535), help="0 picks a free one.")
-@click.option("--dialect", cls=_Option, type=click.Choice(DIALECTS), help="Speak as that server does.")
+@click.option("--dialect", cls=_Option, type=click.Choice(DIALECT_NAMES), help="Speak as that server does.")
 @click.option("--watch", cls=_Option, is_flag=True, help="Load the scenario again when its file changes.")
 @click.option("--control-token", cls=_Option, metavar="TOKEN", help="Require it on the control routes.")
 @click.option(

@@ -8,33 +8,28 @@ from typing import BinaryIO
 import click
 
 from llmsim import jsonio
-from llmsim.dialects.errors import phrase
-from llmsim.pipeline.examples import PATHS, ExampleRequest, example_of
+from llmsim.pipeline.examples import changed, example_of
 from llmsim.pipeline.offline import respond
 from llmsim.pipeline.pacing import Pacer
 from llmsim.pipeline.responder import Response
+from llmsim.protocols.building import Changes, ExampleRequest
+from llmsim.protocols.registry import PROTOCOLS, recognise
 from llmsim.scenario.library import resolve
 from llmsim.scenario.loading import decode
 from llmsim.scenario.nodes import Unreadable
-from llmsim.scenario.schema import DIALECTS, PROTOCOLS
+from llmsim.scenario.schema import DIALECT_NAMES
+from llmsim.wire.http import phrase
+from llmsim.wire.routes import DEFAULT_PROTOCOL
 from llmsim.wire.steps import AwaitRelease, End, Fired, Head, Pace, Wait, Write
 
 _ENDLESS_SHOWN = 3
 _BREAKS = {"close": "the connection is closed (FIN)", "reset": "the connection is reset (RST)"}
-# The first of these keys that a body has tells its protocol.
-_TELLTALES = {
-    "prompt": "completions",
-    "input": "responses",
-    "text": "generate",
-    "input_ids": "generate",
-    "system": "messages",
-}
 
 
 @click.command("show")
 @click.argument("name", metavar="SCENARIO")
-@click.option("--protocol", type=click.Choice(PROTOCOLS), help="Default: that of the scenario's example.")
-@click.option("--dialect", type=click.Choice(DIALECTS), help="Speak as that server does.")
+@click.option("--protocol", type=click.Choice([*PROTOCOLS]), help="Default: that of the scenario's example.")
+@click.option("--dialect", type=click.Choice(DIALECT_NAMES), help="Speak as that server does.")
 @click.option("--max-tokens", type=int, metavar="N")
 @click.option("--ignore-eos", is_flag=True)
 @click.option("--unary", is_flag=True, help="Do not ask for a stream.")
@@ -58,7 +53,8 @@ def command(
     if dialect is not None:
         scenario = scenario.model_copy(update={"dialect": dialect})
     example = example_of(scenario, protocol) if request is None else _read_request(request, protocol)
-    response = respond(scenario, *example.changed(max_tokens, ignore_eos, False if unary else None))
+    changes = Changes(max_tokens=max_tokens, ignore_eos=ignore_eos or None, stream=False if unary else None)
+    response = respond(scenario, *changed(example, changes))
     _print(_transcript(response, headers))
     for choice in response.playback.choices:
         thinking = f", {choice.reasoning_tokens} of them reasoning" if choice.reasoning_tokens else ""
@@ -77,20 +73,21 @@ def _read_request(file: BinaryIO, protocol: str | None) -> ExampleRequest:
         raise click.ClickException(f"{file.name} is not JSON: {reason}") from None
     if not isinstance(body, dict):
         raise click.ClickException(f"{file.name} is not a JSON object")
-    if isinstance(body.get("body"), dict):
-        return ExampleRequest(
-            PATHS[protocol] if protocol else str(body.get("path", PATHS["chat"])), body["body"]
-        )
-    return ExampleRequest(
-        PATHS[protocol or next((p for key, p in _TELLTALES.items() if key in body), "chat")], body
-    )
+    if not isinstance(body.get("body"), dict):
+        return ExampleRequest((PROTOCOLS[protocol] if protocol else recognise(body)).build().path, body)
+    path = PROTOCOLS[protocol or DEFAULT_PROTOCOL].build().path
+    return ExampleRequest(path if protocol else str(body.get("path", path)), body["body"])
 
 
 def _transcript(response: Response, with_headers: bool) -> Iterator[bytes | str]:
     """The bytes, and as strings the notes between them."""
     reply, request = response.playback.reply, response.request
     prompt = 0 if request is None else request.longest_prompt
-    pacer = None if response.seed is None else Pacer(reply.timing, prompt, response.seed, int, 0)
+    pacer = (
+        None
+        if response.seed is None
+        else Pacer(reply.timing, prompt, response.seed, others=lambda: 0, start=0)
+    )
     now, beats, promised = 0.0, 0, 0
     for step in response.playback:
         if isinstance(step, Write):

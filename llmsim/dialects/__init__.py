@@ -1,1 +1,1 @@
-"""Dialects: what each real server does differently. `base.py` is the plain one that they all extend."""
+"""Dialects: what each real server does differently. Their folders have the same file names."""

@@ -1,60 +1,48 @@
-"""The plain dialect, and the hooks that the real ones override."""
+"""What a dialect can change. Each hook does what the plain dialect does."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, ClassVar
 
 from llmsim.dialects import routes
 from llmsim.dialects.calls import Call, Endpoints
-from llmsim.dialects.errors import anthropic_error, openai_error, vllm_error
-from llmsim.dialects.plain.chat import PlainChat
-from llmsim.dialects.plain.completions import PlainCompletions
+from llmsim.dialects.vllm import metrics as vllm_metrics
 from llmsim.generation.request import ParsedRequest
 from llmsim.protocols.encoding.encoder import Encoder
-from llmsim.protocols.registry import Protocol, protocol_named
-from llmsim.scenario.checks import GENERATION_PATHS
+from llmsim.protocols.errors import vllm_error
+from llmsim.protocols.protocol import Protocol
 from llmsim.wire.framing import Framing, JsonBody
 from llmsim.wire.http import DATE, ENGINE_FAILURE, Answer, HeaderList, Refusal
+from llmsim.wire.routes import find_route
 
 
 class Dialect:
-    name: ClassVar[str | None] = None
-    # Its encoders, by protocol. A protocol that is not here is served by the plain dialect.
-    encoders: ClassVar[Mapping[str, type[Encoder]]] = {}
-    paths: ClassVar[Mapping[str, str]] = {  # The protocol of each generation route.
-        path: protocol for path, protocol in GENERATION_PATHS.items() if protocol != "generate"
-    }
-    routes: ClassVar[Endpoints] = routes.ROUTES
-    steering_routes: ClassVar[
-        Endpoints
-    ] = {}  # Those that pause, resume or abort. Other origins cannot use them.
-    open_paths: ClassVar[tuple[str, ...]] = (
-        "/",
-        "/health",
-        "/metrics",
-        "/tokenize",
-        "/detokenize",
-    )  # No key needed.
+    encoders: ClassVar[Mapping[str, type[Encoder]]] = {}  # By protocol: those that it speaks.
+    # If it does not speak one of these, the plain dialect answers. Any other protocol is a 404.
+    also_serves: ClassVar[tuple[str, ...]] = ("chat", "completions", "messages", "responses")
+    routes: ClassVar[Endpoints] = routes.ENDPOINTS
+    # Those that pause, resume or abort. Other origins cannot use them.
+    steering_routes: ClassVar[Endpoints] = {}
+    # Those that need no key.
+    open_paths: ClassVar[tuple[str, ...]] = ("/", "/health", "/metrics", "/tokenize", "/detokenize")
     pause_modes: ClassVar[Mapping[str, str]] = {}  # Its own words for the control route's abort and keep.
     hosted: ClassVar[bool] = False  # An API that refuses the fields of engines.
     usual_protocol: ClassVar[str] = "chat"
-    metrics: ClassVar[str] = "vllm"  # The dialect whose metrics it has.
+    metrics_page = staticmethod(vllm_metrics.page)
 
     def chunks_body(self, call: Call) -> bool:
         """Whether a body of known length is chunked all the same."""
         return False
 
-    def answering(self, path: str) -> "Dialect":
-        """The dialect that answers on a path."""
-        protocol = self.paths.get(path.removesuffix("/count_tokens"))
-        return self if protocol is None or protocol in self.encoders else PLAIN
+    def serves(self, protocol: str) -> bool:
+        return protocol in self.encoders or protocol in self.also_serves
 
-    def protocol(self, name: str) -> Protocol:
-        plain = protocol_named(name)
-        return replace(plain, encoder=self.encoders[name]) if name in self.encoders else plain
+    def encoder(self, protocol: Protocol) -> type[Encoder]:
+        return self.encoders.get(protocol.name, protocol.encoder)
 
     def has_route(self, path: str) -> bool:
-        return path in self.paths or any(path == known for _, known in (*self.routes, *self.steering_routes))
+        if (route := find_route(path)) is not None:
+            return self.serves(route.protocol)
+        return any(path == known for _, known in (*self.routes, *self.steering_routes))
 
     def credentials(self, call: Call) -> list[str]:
         """The keys that a request presents in ways that this server accepts."""
@@ -110,9 +98,7 @@ class Dialect:
         return Refusal(503, "The engine is busy and its queue is full. Please try again later.", "overloaded")
 
     def error_body(self, refusal: Refusal, call: Call) -> Any:
-        if call.http.path.startswith("/v1/messages"):
-            return anthropic_error(refusal)
-        return openai_error(refusal) if call.http.path == "/v1/responses" else vllm_error(refusal)
+        return vllm_error(refusal) if call.protocol is None else call.protocol.error_body(refusal)
 
     def refuse(self, refusal: Refusal, call: Call) -> Answer:
         return Answer(self.error_body(refusal, call), refusal.status)
@@ -126,11 +112,3 @@ class Dialect:
         if framing and framing[0][0] == "content-length":
             return [("date", DATE), ("server", "uvicorn"), *framing, *content]
         return [("date", DATE), ("server", "uvicorn"), *content, *framing]
-
-
-class _Plain(Dialect):
-    paths = GENERATION_PATHS
-    encoders = {"chat": PlainChat, "completions": PlainCompletions}
-
-
-PLAIN = _Plain()

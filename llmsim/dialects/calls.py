@@ -1,30 +1,36 @@
 """What a dialect's routes are given: the request, the scenario, and the engine's controls."""
 
+import typing
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal
 from urllib.parse import parse_qsl
 
 from llmsim.generation.request import Prompt
 from llmsim.jsonio import Json
+from llmsim.protocols.building import DEFAULT_MODEL
 from llmsim.protocols.parsing import read_body
+from llmsim.protocols.protocol import Protocol
 from llmsim.scenario.schema import Scenario
 from llmsim.seeds import Seed
 from llmsim.tokens.tokenizer import Tokenizer
 from llmsim.wire.http import Answer, HttpRequest
+from llmsim.wire.routes import Route
 
-DEFAULT_MODEL = "sim-model"
 # What a pause does to the requests in flight: end them, freeze them, or let them finish.
 InFlight = Literal["abort", "keep", "wait"]
 
 
-class EngineControls(Protocol):
+class EngineControls(typing.Protocol):
     paused: str | None  # The mode of the pause in force, in the words of whoever paused.
     dead: bool
 
     @property
     def load(self) -> tuple[int, int]:
         """How many requests are running, and how many waiting."""
+
+    def full(self) -> bool:
+        """Whether the queue has no room."""
 
     def pause(self, in_flight: InFlight, mode: str | None = None) -> None: ...
 
@@ -39,13 +45,24 @@ class EngineControls(Protocol):
     def metrics_page(self) -> bytes: ...
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, kw_only=True)
 class Call:
+    """A request that has been routed."""
+
     http: HttpRequest
+    route: Route | None  # Its generation route, whatever the method.
+    protocol: Protocol | None  # That route's, or the one in whose shape another path is refused.
     scenario: Scenario
     tokenizer: Tokenizer
     engine: EngineControls
     ids: Seed
+
+    @property
+    def generates(self) -> bool:
+        return self.route is not None and self.http.method == "POST"
+
+    def speaks(self, protocol: str) -> bool:
+        return self.protocol is not None and self.protocol.name == protocol
 
     @property
     def models(self) -> list[str]:

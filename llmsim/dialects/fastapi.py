@@ -4,8 +4,7 @@ from typing import Any, ClassVar
 
 from llmsim.dialects.base import Dialect
 from llmsim.dialects.calls import Call
-from llmsim.dialects.errors import phrase
-from llmsim.wire.http import DATE, Answer, HeaderList, Refusal
+from llmsim.wire.http import DATE, Answer, HeaderList, Refusal, phrase
 
 
 class FastApi(Dialect):

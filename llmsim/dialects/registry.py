@@ -1,20 +1,21 @@
-"""Dialects by name. Each is the package of that name, has a `DIALECT`, and loads on first use."""
+"""The dialects by name."""
 
-from functools import cache
-from importlib import import_module
+from llmsim.dialects.anthropic.dialect import Anthropic
+from llmsim.dialects.base import Dialect
+from llmsim.dialects.dynamo.dialect import Dynamo
+from llmsim.dialects.llamacpp.dialect import LlamaCpp
+from llmsim.dialects.openai.dialect import OpenAi
+from llmsim.dialects.plain.dialect import Plain
+from llmsim.dialects.sglang.dialect import Sglang
+from llmsim.dialects.vllm.dialect import Vllm
 
-from llmsim.dialects.base import PLAIN, Dialect
-from llmsim.scenario.schema import DIALECTS
-
-
-@cache
-def dialect_named(name: str | None) -> Dialect:
-    if name is None:
-        return PLAIN
-    found: Dialect = import_module(f"llmsim.dialects.{name}.dialect").DIALECT
-    return found
-
-
-def dialects_with(path: str) -> list[str]:
-    """The dialects that have a route."""
-    return [name for name in DIALECTS if dialect_named(name).has_route(path)]
+PLAIN = Plain()
+DIALECTS: dict[str | None, Dialect] = {
+    None: PLAIN,
+    "vllm": Vllm(),
+    "sglang": Sglang(),
+    "dynamo": Dynamo(),
+    "llamacpp": LlamaCpp(),
+    "openai": OpenAi(),
+    "anthropic": Anthropic(),
+}

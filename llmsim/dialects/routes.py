@@ -4,8 +4,10 @@ from llmsim import __version__, limits
 from llmsim.dialects.calls import Call, Endpoints
 from llmsim.generation.request import Prompt
 from llmsim.jsonio import Json
+from llmsim.protocols.chat import request as chat
+from llmsim.protocols.embeddings import embedding_entries, parse_embeddings
+from llmsim.protocols.messages import request as messages
 from llmsim.protocols.parsing import invalid, token_ids
-from llmsim.protocols.registry import protocol_named
 from llmsim.seeds import Seed
 from llmsim.wire.http import CREATED, Answer, Refusal
 
@@ -76,7 +78,7 @@ def decoded(call: Call, ids: object) -> str:
 
 def tokenize(call: Call) -> Answer:
     body = call.json()
-    text = protocol_named("chat").parse(body).prompts[0].text if "messages" in body else body.get("prompt")
+    text = chat.parse_body(body).prompts[0].text if "messages" in body else body.get("prompt")
     ids = encoded(call, text, "prompt")
     names = [*map(call.tokenizer.piece, ids)] if body.get("return_token_strs") else None
     return Answer(
@@ -89,7 +91,7 @@ def detokenize(call: Call) -> Answer:
 
 
 def input_tokens(call: Call) -> int:
-    request = protocol_named("messages").parse(call.json() | {"max_tokens": 1})
+    request = messages.parse_body(call.json() | {"max_tokens": 1})
     check_model(call, request.model)
     return call.measure(request.prompts)
 
@@ -100,9 +102,7 @@ def count_tokens(call: Call) -> Answer:
 
 def embed(call: Call) -> tuple[str, list[Json], list[Prompt]]:
     """The model's name, the entries of `data`, and the inputs, counted."""
-    from llmsim.protocols import embeddings
-
-    fields, prompts = embeddings.parse(call.json())
+    fields, prompts = parse_embeddings(call.json())
     check_model(call, fields.model)
     call.measure(prompts)
     if (longest := max(prompt.tokens for prompt in prompts)) > call.scenario.context:
@@ -110,7 +110,7 @@ def embed(call: Call) -> tuple[str, list[Json], list[Prompt]]:
         raise Refusal(400, message, "context", "input")
     return (
         fields.model or call.models[0],
-        embeddings.entries(fields, prompts, Seed(str(call.scenario.seed))),
+        embedding_entries(fields, prompts, Seed(str(call.scenario.seed))),
         prompts,
     )
 
@@ -122,7 +122,7 @@ def embeddings(call: Call) -> Answer:
     return Answer({"object": "list", "data": data, "model": model, "usage": usage})
 
 
-ROUTES: Endpoints = {
+ENDPOINTS: Endpoints = {
     ("GET", "/"): root,
     ("HEAD", "/"): root,
     ("GET", "/health"): health,

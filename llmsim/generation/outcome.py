@@ -1,7 +1,7 @@
 """Outcomes: the tokens that the engine generates for a request, and why each choice ends."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Literal
 
 from llmsim.generation.request import Prompt
@@ -24,6 +24,7 @@ class Part:
 
     kind: Kind
     pieces: Pieces
+    _: KW_ONLY
     call: ToolCall | None = None
     lead: int = 0
     trail: int = 0
@@ -57,7 +58,7 @@ class Part:
         return replace(self, lead=lead, pieces=pieces, trail=trail, complete=False)
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, kw_only=True)
 class Outcome:
     """One choice."""
 

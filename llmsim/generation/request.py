@@ -17,7 +17,7 @@ class Prompt:
         return self.ids or tokenizer.encode(self.text)
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, kw_only=True)
 class ParsedRequest:
     protocol: str
     body: Json
@@ -25,6 +25,7 @@ class ParsedRequest:
     model: str | None = None
     stream: bool = False
     max_tokens: int | None = None
+    max_tokens_is_default: bool = False  # The client gave none, and the protocol filled in its own.
     min_tokens: int = 0
     ignore_eos: bool = False
     stop: Sequence[str] = ()

@@ -94,7 +94,17 @@ class Sampler:
             reason = "tool_calls"
         eos = self.count_special and cause == "eos"
         return Outcome(
-            index, prompt, limit, parts, cause, reason, script.finish_reason, eos, stop, unstopped, skipped
+            index=index,
+            prompt=prompt,
+            limit=limit,
+            parts=parts,
+            cause=cause,
+            reason=reason,
+            lie=script.finish_reason,
+            eos=eos,
+            stop=stop,
+            unstopped=unstopped,
+            skipped=skipped,
         )
 
     def _overrun(self, parts: list[Part], extra: int, script: Script, label: int, continued: bool) -> Part:

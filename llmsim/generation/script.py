@@ -65,7 +65,7 @@ class Script:
             has_text |= block.kind == "text"
             if pieces.length or block.call:
                 markers = int(marked and block.kind != "text")
-                parts.append(Part(block.kind, pieces, block.call, markers, markers))
+                parts.append(Part(block.kind, pieces, call=block.call, lead=markers, trail=markers))
         if parts and parts[-1].kind == "reasoning":  # A thought that nothing follows is never closed.
             parts[-1].trail = 0
         return parts

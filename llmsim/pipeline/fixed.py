@@ -3,10 +3,12 @@
 from base64 import b64decode
 
 from llmsim.faults.content import FixedContent
-from llmsim.pipeline.playback import Items, Playback, stream_framing
+from llmsim.pipeline.playback import Items, Playback
+from llmsim.protocols.registry import PROTOCOLS
 from llmsim.scenario.delivery import Binary
 from llmsim.wire.frames import Run
 from llmsim.wire.framing import Framing
+from llmsim.wire.routes import DEFAULT_PROTOCOL
 from llmsim.wire.sources import OneFrame
 from llmsim.wire.steps import Pace
 
@@ -15,7 +17,7 @@ class Fixed(Playback):
     def _items(self) -> Items:
         chunks = self.reply.http.body
         if isinstance(chunks, list):
-            framing = stream_framing(self.reply)
+            framing = (self.call.protocol or PROTOCOLS[DEFAULT_PROTOCOL]).framing(self.reply.wire)
             runs = [_raw_frame(chunk, number, framing) for number, chunk in enumerate(chunks, 1)]
             yield from self._play(FixedContent(framing, runs), self.triggers, sized=False)
         else:

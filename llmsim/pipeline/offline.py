@@ -6,7 +6,9 @@ from typing import Any
 from llmsim import jsonio
 from llmsim.dialects.calls import InFlight
 from llmsim.pipeline.responder import Responder, Response
+from llmsim.protocols.registry import client_headers
 from llmsim.scenario.schema import Scenario
+from llmsim.tokens.huggingface import find_tokenizer
 from llmsim.wire.http import HttpRequest
 
 
@@ -27,15 +29,17 @@ class IdleEngine:
     def abort(self, chosen: Callable[[str], bool] | None = None) -> int:
         return 0
 
+    def full(self) -> bool:
+        return False
+
     def metrics_page(self) -> bytes:
         return b""
 
 
 def respond(scenario: Scenario, path: str, body: Any) -> Response:
     """The response that a fresh server would give, without chunk framing."""
-    headers = {"content-type": "application/json", "anthropic-version": "2023-06-01"}
-    if scenario.api_key:
-        headers |= {"authorization": f"Bearer {scenario.api_key}", "x-api-key": scenario.api_key}
     data = body if isinstance(body, bytes) else jsonio.dumps(body)
-    http = HttpRequest("POST", path, data, headers, chunked_replies=False)
-    return Responder(scenario, IdleEngine()).respond(http, ordinal=1)
+    http = HttpRequest(
+        method="POST", path=path, body=data, headers=client_headers(scenario.api_key), chunked_replies=False
+    )
+    return Responder(scenario, IdleEngine(), find_tokenizer(scenario.tokenizer)).respond(http, ordinal=1)

@@ -21,20 +21,12 @@ from llmsim.pipeline.measuring import BodyLength
 from llmsim.pipeline.packing import AtByte, Packer, write_run
 from llmsim.scenario.schema import Reply
 from llmsim.wire.frames import Run
-from llmsim.wire.framing import Framing, Sse
+from llmsim.wire.framing import Framing
 from llmsim.wire.http import Answer, Refusal
 from llmsim.wire.sources import OneFrame, serialise
 from llmsim.wire.steps import End, Head, Step, Write
 
 Items = Iterator[Item | SendHead]
-_EOLS = {"lf": b"\n", "crlf": b"\r\n", "cr": b"\r"}
-
-
-def stream_framing(reply: Reply) -> Framing:
-    wire = reply.wire
-    return Sse(
-        eol=_EOLS[wire.eol], data_space=wire.data_space, event_lines=wire.event, ascii=bool(wire.ascii)
-    )
 
 
 class ShareCut(NamedTuple):
@@ -65,7 +57,9 @@ class Playback:
         self.dialect, self.call, self.reply, self.triggers = dialect, call, reply, triggers
         self.answer = answer  # What the head is made from.
         self.uses_engine = uses_engine  # It takes a place in the queue, and a pause stops it.
-        self.framing: Framing | None = None  # The body's, once it begins. None if llmsim did not encode it.
+        self.framing: Framing | None = (
+            None  # The body's, once it begins. None if the scenario wrote the body.
+        )
         self._late_headers = False
         self._length: int | None = None
         self._distorter: Distorter | None = None
@@ -198,7 +192,7 @@ class Playback:
         """The items of an error, or of any other answer that was not generated."""
         framing = self._as_scripted(self.dialect.answer_framing(self.call))
         raw = isinstance(answer.body, bytes)
-        self.answer, self.framing = answer, None if raw else framing
+        self.answer, self.framing = answer, framing if self.reply.http.body is None else None
         source = OneFrame(answer.body) if raw else serialise(answer.body, framing)
         return self._play_whole(
             framing, Run(source=source, kinds=("error",) if answer.status >= 400 else ()), triggers

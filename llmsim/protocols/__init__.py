@@ -1,1 +1,1 @@
-"""Protocols: parse a request, encode a plan. Each has default shapes, which a dialect may subclass."""
+"""Protocols. Each is a folder that parses and builds its requests, and encodes and reads its replies."""

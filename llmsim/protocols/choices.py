@@ -1,8 +1,15 @@
-"""What chat and completions share in their requests."""
+"""What chat and completions share in their requests, and in how their `choices` are read."""
+
+from collections.abc import Callable, Iterable
 
 from llmsim.generation.request import ParsedRequest, Prompt
 from llmsim.jsonio import Json
+from llmsim.protocols.building import Changes, amended
 from llmsim.protocols.parsing import Body, Int, SamplingFields, strings
+from llmsim.protocols.reading import ChoiceReading, Reading, as_count, as_map, as_maps
+from llmsim.wire.framing import Event
+
+_MEANINGS = {"function_call": "tool_calls", "cancelled": "abort"}
 
 
 class StreamOptions(Body):
@@ -31,3 +38,27 @@ class ChunkFields(SamplingFields):
             request.include_usage = True
             request.continuous_usage = bool(self.stream_options.continuous_usage_stats)
         return request
+
+
+def amended_with_usage(body: Json, changes: Changes) -> Json:
+    """A request that is made a stream asks for usage too."""
+    body = amended(body, changes)
+    if changes.max_tokens is not None:
+        body.pop("max_completion_tokens", None)
+    if changes.stream:
+        body.setdefault("stream_options", {"include_usage": True})
+    return body
+
+
+def read_choices(events: Iterable[Event], take_entry: Callable[[ChoiceReading, Json], None]) -> Reading:
+    """`take_entry` reads what an entry of `choices` says."""
+    reading = Reading()
+    for payload in reading.payloads(events):
+        usage = as_map(payload.get("usage"))
+        reading.take_usage(usage.get("prompt_tokens"), usage.get("completion_tokens"))
+        reading.extensions |= as_map(payload.get("nvext"))
+        for position, entry in enumerate(as_maps(payload.get("choices"))):
+            choice = reading.choices[as_count(entry.get("index"), position)]
+            take_entry(choice, entry)
+            choice.take_reason(entry.get("finish_reason"), _MEANINGS)
+    return reading

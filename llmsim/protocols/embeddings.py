@@ -24,7 +24,7 @@ class EmbeddingsBody(Body):
     encoding_format: Literal["float", "base64"] | None = None
 
 
-def parse(body: Json) -> tuple[EmbeddingsBody, list[Prompt]]:
+def parse_embeddings(body: Json) -> tuple[EmbeddingsBody, list[Prompt]]:
     fields = validated(EmbeddingsBody, body)
     prompts = prompts_of(fields.input, "input")
     if (
@@ -36,7 +36,7 @@ def parse(body: Json) -> tuple[EmbeddingsBody, list[Prompt]]:
     return fields, prompts
 
 
-def entries(fields: EmbeddingsBody, prompts: list[Prompt], seed: Seed) -> list[Json]:
+def embedding_entries(fields: EmbeddingsBody, prompts: list[Prompt], seed: Seed) -> list[Json]:
     size = fields.dimensions or DIMENSIONS
     found = []
     for index, prompt in enumerate(prompts):

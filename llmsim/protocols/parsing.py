@@ -1,6 +1,6 @@
 """What the request parsers share. They check types; which values are allowed is for the dialect to say."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Annotated, Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from llmsim import jsonio
 from llmsim.generation.request import ParsedRequest, Prompt
 from llmsim.jsonio import Json
-from llmsim.wire.http import Refusal
+from llmsim.wire.http import HttpRequest, Refusal
 
 B = TypeVar("B", bound="Body")
 Int = Annotated[int, Field(ge=-(2**63), le=2**63)]
@@ -32,9 +32,14 @@ class SamplingFields(Body):
     top_p: float | None = None
 
     def request(self, protocol: str, body: Json, prompts: list[Prompt]) -> ParsedRequest:
-        stream, ignore_eos = bool(self.stream), bool(self.ignore_eos)
         return ParsedRequest(
-            protocol, body, prompts, self.model, stream, None, self.min_tokens or 0, ignore_eos
+            protocol=protocol,
+            body=body,
+            prompts=prompts,
+            model=self.model,
+            stream=bool(self.stream),
+            min_tokens=self.min_tokens or 0,
+            ignore_eos=bool(self.ignore_eos),
         )
 
 
@@ -53,6 +58,19 @@ def read_body(data: bytes) -> Json:
     if not isinstance(body, dict):
         raise Refusal(400, "The request body must be a JSON object.")
     return body
+
+
+def from_body(
+    parse_body: Callable[[Json], ParsedRequest],
+) -> Callable[[HttpRequest, Mapping[str, str]], ParsedRequest]:
+    """The `parse` of a protocol that has nothing in its path or query."""
+
+    def parse(http: HttpRequest, parameters: Mapping[str, str]) -> ParsedRequest:
+        request = parse_body(read_body(http.body))
+        request.headers = http.headers
+        return request
+
+    return parse
 
 
 def validated(model: type[B], body: Any, prefix: str = "") -> B:

@@ -1,90 +1,90 @@
-"""Read a reply of any protocol as a client would: what it says, and how it says it ended."""
+"""What a careful client makes of a reply. Ids, chunking and key order do not show in it."""
 
-import re
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from llmsim import jsonio
-from llmsim.wire.framing import Sse
-
-# What each protocol's finish reasons mean, in the words of the journal's truth.
-_MEANINGS = {
-    "stop": ("stop", "end_turn", "stop_sequence", "completed"),
-    "length": ("length", "max_tokens", "max_output_tokens", "model_context_window_exceeded"),
-    "tool_calls": ("tool_calls", "tool_use", "function_call"),
-    "abort": ("abort", "cancelled", "failed"),
-    "content_filter": ("content_filter", "refusal"),
-}
-MEANING = {word: meaning for meaning, words in _MEANINGS.items() for word in words}
-# Most frames report nothing, and are not worth parsing.
-_REPORTS = re.compile(rb'_reason"\s*:\s*["{]|_tokens"|"status"')
+from llmsim.jsonio import Json
+from llmsim.protocols.encoding.chunks import DONE
+from llmsim.wire.framing import Event
 
 
-@dataclass(slots=True)
-class Report:
-    """What a reply reported. Later frames overrule earlier ones."""
+@dataclass(kw_only=True)
+class ChoiceReading:
+    text: str = ""
+    reasoning: str = ""
+    calls: list[list[str]] = field(default_factory=list)  # Name and arguments.
+    word: str | None = None  # The finish reason, as it was sent.
+    reason: str | None = None  # The same in the words of the journal's truth, where they have one for it.
+    stop_covers_calls: bool = False  # The word is one for both `stop` and `tool_calls`.
 
-    reasons: dict[int, str] = field(default_factory=dict)  # By choice.
+    def take_reason(self, word: Any, meanings: Mapping[str, str]) -> None:
+        """A later frame overrules an earlier one."""
+        if isinstance(word, str):
+            self.word, self.reason = word, meanings.get(word, word)
+
+    def take_arguments(self, piece: Any) -> None:
+        if self.calls:
+            self.calls[-1][1] += as_text(piece)
+
+    def reports(self, reason: str | None) -> bool:
+        return self.reason == reason or (self.stop_covers_calls and reason in ("stop", "tool_calls"))
+
+
+@dataclass(kw_only=True)
+class Reading:
+    choices: defaultdict[int, ChoiceReading] = field(default_factory=lambda: defaultdict(ChoiceReading))
     completion_tokens: int | None = None
+    prompt_tokens: int | None = None
+    extensions: Json = field(default_factory=dict)  # What a server adds to the protocol on request.
+    error: str | None = None  # An error in the body, or a frame that does not parse.
+    terminated: bool = False  # It has the protocol's last frame, or is a unary body.
+
+    def payloads(self, events: Iterable[Event]) -> Iterator[Json]:
+        """The JSON objects of the events. [DONE], errors and what does not parse are noted on the way."""
+        for event in events:
+            if event.data.strip() == DONE:
+                self.terminated = True
+                continue
+            try:
+                value = jsonio.loads(event.data)
+            except ValueError:
+                self.error = self.error or "broken JSON"
+                continue
+            for payload in as_maps(value) if isinstance(value, list) else [as_map(value)]:
+                if payload.get("error") or payload.get("type") == "error":
+                    self.take_error(payload)
+                yield payload
+
+    def take_error(self, holder: Json) -> None:
+        error = holder.get("error")
+        message = as_map(error).get("message") or holder.get("message") or error or "with no message"
+        self.error = f"the error {message!s:.100}"
+
+    def take_usage(self, prompt: Any, completion: Any) -> None:
+        """A later frame overrules an earlier one."""
+        if type(prompt) is int and prompt:
+            self.prompt_tokens = prompt
+        if type(completion) is int:
+            self.completion_tokens = completion
 
 
-def is_unary(body: bytes) -> bool:
-    return body.lstrip()[:1] in (b"{", b"[")
+# A reply may hold anything anywhere. These give what was expected, or else an empty one.
 
 
-def data_in(body: bytes) -> Iterable[bytes]:
-    """A unary body, or the data of each of a stream's events."""
-    return [body] if is_unary(body) else (event.data for event in Sse().split(body))
+def as_map(value: Any) -> Json:
+    return value if isinstance(value, dict) else {}
 
 
-def payloads(body: bytes, wanted: re.Pattern[bytes] | None = None) -> Iterator[Any]:
-    """The JSON values in a unary body or a stream. Whatever does not parse is passed over."""
-    for data in data_in(body):
-        if wanted is None or wanted.search(data):
-            with suppress(ValueError):
-                yield jsonio.loads(data)
+def as_maps(value: Any) -> list[Json]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
-def read_report(body: bytes) -> Report:
-    report = Report()
-    own_counts: dict[int, int] = {}
-    for payload in payloads(body, _REPORTS):
-        for position, item in enumerate(payload if isinstance(payload, list) else [payload]):
-            for index, reason in _reasons(item, position):
-                if isinstance(reason, str):
-                    report.reasons[index] = reason
-            for pointer in _COUNTS:
-                if type(count := jsonio.find(item, pointer)) is int:
-                    report.completion_tokens = count
-            if type(count := jsonio.find(item, "/meta_info/completion_tokens")) is int:
-                own_counts[_index(item, position)] = count
-                report.completion_tokens = sum(own_counts.values())
-    return report
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else ""
 
 
-_COUNTS = (
-    "/message/usage/output_tokens",
-    "/response/usage/output_tokens",
-    "/usage/output_tokens",
-    "/usage/completion_tokens",
-)
-
-
-def _index(item: Any, default: int) -> int:
-    index = jsonio.find(item, "/index")
-    return index if type(index) is int else default
-
-
-def _reasons(item: Any, position: int) -> Iterator[tuple[int, Any]]:
-    choices = jsonio.find(item, "/choices")
-    for place, choice in enumerate(choices if isinstance(choices, list) else []):
-        yield _index(choice, place), jsonio.find(choice, "/finish_reason")
-    yield _index(item, position), jsonio.find(item, "/meta_info/finish_reason/type")
-    yield 0, jsonio.find(item, "/stop_reason")
-    yield 0, jsonio.find(item, "/delta/stop_reason")
-    for response in (item, jsonio.find(item, "/response")):
-        if jsonio.find(response, "/object") == "response" and response.get("status") != "in_progress":
-            yield 0, response.get("status")
-            yield 0, jsonio.find(response, "/incomplete_details/reason")
+def as_count(value: Any, default: int = 0) -> int:
+    return value if type(value) is int else default

@@ -1,24 +1,57 @@
-"""The generation protocols. Each lives in the module of its name, and loads on first use."""
+"""The protocols by name, and what is asked of them all together."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache
-from importlib import import_module
-
-from llmsim.generation.request import ParsedRequest
 from llmsim.jsonio import Json
-from llmsim.protocols.encoding.encoder import Encoder
+from llmsim.protocols.chat import CHAT
+from llmsim.protocols.completions import COMPLETIONS
+from llmsim.protocols.generate import GENERATE
+from llmsim.protocols.messages import MESSAGES
+from llmsim.protocols.protocol import Protocol
+from llmsim.protocols.reading import Reading
+from llmsim.protocols.responses import RESPONSES
+from llmsim.scenario.delivery import Wire
+from llmsim.wire.framing import Framing, JsonBody, guess_framing
+from llmsim.wire.http import JSON
+from llmsim.wire.routes import DEFAULT_PROTOCOL
+
+PROTOCOLS: dict[str, Protocol] = {one.name: one for one in (CHAT, COMPLETIONS, MESSAGES, RESPONSES, GENERATE)}
 
 
-@dataclass(frozen=True)
-class Protocol:
-    parse: Callable[[Json], ParsedRequest]
-    encoder: type[Encoder]
-    example: Callable[[str, int | None], Json]  # A minimal request body, from a prompt and a budget.
+def recognise(body: Json) -> Protocol:
+    """The protocol of a request body that came with no path."""
+    return next((one for one in PROTOCOLS.values() if one.recognises(body)), PROTOCOLS[DEFAULT_PROTOCOL])
 
 
-@cache
-def protocol_named(name: str) -> Protocol:
-    request = import_module(f"llmsim.protocols.{name}.request")
-    encoder = getattr(import_module(f"llmsim.protocols.{name}.encode"), f"{name.title()}Encoder")
-    return Protocol(request.parse, encoder, request.example)
+def client_headers(key: str | None) -> dict[str, str]:
+    """Headers with which a request passes on any protocol, in any dialect."""
+    headers = {"content-type": JSON}
+    for protocol in PROTOCOLS.values():
+        headers.update(protocol.headers(key))
+    return headers
+
+
+def client_env(url: str, key: str) -> dict[str, str | None]:
+    """The variables that point every protocol's clients at a URL. Those that are None must be unset."""
+    return {name: value for one in PROTOCOLS.values() for name, value in one.client_env(url, key).items()}
+
+
+def read_reply(body: bytes, protocol: Protocol | None, framing: Framing | None) -> Reading:
+    """Read a body in the framing that llmsim encoded it in.
+
+    Without one, the bytes are someone else's: a raw body, or a gateway's output. They are probably of the
+    route's protocol, but may be of any. This is the one place that guesses.
+    """
+    if protocol is not None and framing is not None:
+        return _read(body, protocol, framing)
+    readings = []
+    for candidate in dict.fromkeys(filter(None, [protocol, *PROTOCOLS.values()])):
+        guessed = framing or guess_framing(body, candidate.framing(Wire.model_construct()))
+        readings.append(_read(body, candidate, guessed))
+        if readings[-1].choices:
+            return readings[-1]
+    return next((reading for reading in readings if reading.completion_tokens is not None), readings[0])
+
+
+def _read(body: bytes, protocol: Protocol, framing: Framing) -> Reading:
+    reading = protocol.read(framing.split(body))
+    reading.terminated |= isinstance(framing, JsonBody) and bool(body.strip())
+    return reading

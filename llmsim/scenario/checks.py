@@ -5,17 +5,11 @@ from typing import Any
 
 from llmsim.scenario.output import OUTPUT_KEYS, OutputPart
 from llmsim.tokens.tokenizer import Tokenizer
+from llmsim.wire.routes import find_route
 
 KeyPath = tuple[str | int, ...]
 Found = Iterator[tuple[KeyPath, str]]
 
-GENERATION_PATHS = {
-    "/v1/chat/completions": "chat",
-    "/v1/completions": "completions",
-    "/v1/messages": "messages",
-    "/v1/responses": "responses",
-    "/generate": "generate",
-}
 _NEEDS_A_PROMPT = ("protocol", "contains", "regex", "tool_result", "turn")
 
 
@@ -57,7 +51,7 @@ def _when(rule: dict[str, Any], path: KeyPath) -> Found:
             (*path, "when", "nth"),
             f"a group of {every} has no request {nth}: lower `nth`, or raise `every`",
         )
-    if not isinstance(route, str) or route in GENERATION_PATHS or not route.startswith("/"):
+    if not isinstance(route, str) or find_route(route) or not route.startswith("/"):
         return
     if route.startswith("/_llmsim"):
         yield (*path, "when", "path"), "the control routes cannot be scripted: choose another path"

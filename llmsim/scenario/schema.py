@@ -2,21 +2,32 @@
 
 from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
 from llmsim import limits
 from llmsim.faults.registry import AnyFault
 from llmsim.scenario.delivery import FrameStyle, Http, Timing, Usage, Wire
 from llmsim.scenario.output import OUTPUT_KEYS, Output
 from llmsim.scenario.patterns import compile_pattern
-from llmsim.values import Count, Fraction, Length, Many, Model, Pointer, Positive, Text, Whole, by_shape
+from llmsim.values import (
+    Count,
+    Fraction,
+    Length,
+    Many,
+    Model,
+    Pointer,
+    Positive,
+    Text,
+    Whole,
+    by_shape,
+    suggest,
+)
+from llmsim.wire.routes import DEFAULT_PROTOCOL, ROUTES
 
 DialectName = Literal["vllm", "sglang", "dynamo", "llamacpp", "openai", "anthropic"]
-ProtocolName = Literal["chat", "completions", "messages", "responses", "generate"]
 Method = Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 Ignorable = Literal["ignore_eos", "max_tokens", "min_tokens", "stop", "stream", "n"]
-DIALECTS: tuple[str, ...] = get_args(DialectName)
-PROTOCOLS: tuple[str, ...] = get_args(ProtocolName)
+DIALECT_NAMES: tuple[str, ...] = get_args(DialectName)
 
 if TYPE_CHECKING:
     ReportedUsage = Usage | Literal["none"]
@@ -37,6 +48,15 @@ def _regex(pattern: str) -> str:
     return pattern
 
 
+def _protocol(name: Any) -> Any:
+    if not isinstance(name, str) or name not in ROUTES:
+        raise ValueError(f"{name!r:.60} is not allowed: {suggest(name, ROUTES)}")
+    return name
+
+
+KnownProtocol = Annotated[
+    str, BeforeValidator(_protocol), WithJsonSchema({"type": "string", "enum": [*ROUTES]})
+]
 RoutePath = Annotated[Text, AfterValidator(_route)]
 
 
@@ -71,7 +91,7 @@ class Reply(Choice):
 class When(Model):
     """Which requests a rule answers. All the given keys must match."""
 
-    protocol: Many[ProtocolName] | None = None
+    protocol: Many[KnownProtocol] | None = None
     path: RoutePath | None = Field(None, description="That route, known or not")
     method: Method | None = None
     model: Text | None = None
@@ -99,7 +119,7 @@ class Rule(Reply):
 class Example(Model):
     """A request that shows the behaviour."""
 
-    path: RoutePath = "/v1/chat/completions"
+    path: RoutePath = ROUTES[DEFAULT_PROTOCOL][0]
     body: dict[str, Any]
 
 

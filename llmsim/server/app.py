@@ -1,6 +1,7 @@
 """The request handler, and the aiohttp application around it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from aiohttp import web
@@ -76,7 +77,9 @@ async def _serve(
     hub: Hub, name: str, path: str, request: web.BaseRequest, choose_space: Chooser | None
 ) -> web.StreamResponse:
     query, chunked = request.rel_url.raw_query_string, request.version >= (1, 1)
-    http = HttpRequest(request.method, path, b"", request.headers, query, chunked)
+    http = HttpRequest(
+        method=request.method, path=path, headers=request.headers, query=query, chunked_replies=chunked
+    )
     unread = None
     try:
         http.body = await read_body(request, limits.REQUEST_BYTES, "a request body")
@@ -100,9 +103,8 @@ def _respond(hub: Hub, name: str, http: HttpRequest, unread: Refusal | None) -> 
     except Refusal as refusal:
         space = hub.spaces[ROOT]
         response = space.responder.refuse(http, refusal)
-        response.journaled, response.note = False, f"{http.method} {http.path}: {refusal.message}"
-        return space, response
+        return space, replace(response, journaled=False, note=f"{http.method} {http.path}: {refusal.message}")
     if unread is not None:
         return space, space.responder.refuse(http, unread)
     guard = partial(check_origin, http.headers, any_host=False)
-    return space, space.responder.respond(http, space.journal.arrived + 1, guard)
+    return space, space.responder.respond(http, ordinal=space.journal.arrived + 1, check_origin=guard)

@@ -9,13 +9,13 @@ from time import monotonic
 
 from aiohttp import web
 
-from llmsim.dialects.errors import phrase
 from llmsim.journal import Ended
 from llmsim.pipeline.pacing import Pacer
 from llmsim.server.clock import Ticker
 from llmsim.server.job import Gone, Job
 from llmsim.server.space import Space
 from llmsim.server.transport.breaking import break_off
+from llmsim.wire.http import phrase
 from llmsim.wire.steps import AwaitRelease, End, Fired, Head, LetOthersRun, Pace, Wait, Write
 
 _BATCH_BYTES = 48 << 10

@@ -4,16 +4,16 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
-from importlib import import_module
 from itertools import accumulate
 from math import ceil
 from time import monotonic
 from typing import Any
 
-from llmsim.dialects.calls import DEFAULT_MODEL
+from llmsim.dialects.base import Dialect
 from llmsim.dialects.series import ABSENT, Counter, Gauge, Histogram, Labels, Load, Page, Served
 from llmsim.journal import Ended
 from llmsim.pipeline.responder import Responder
+from llmsim.protocols.building import DEFAULT_MODEL
 from llmsim.server.engine import Engine
 from llmsim.server.job import Job
 
@@ -23,15 +23,14 @@ _CACHED_SEQUENCES = 256  # The pretended KV cache holds this many full contexts,
 
 
 @lru_cache(64)
-def _page(dialect: str, model: str, context: int) -> Page:
-    page: Page = import_module(f"llmsim.dialects.{dialect}.metrics").page(model, context)
-    return page
+def _page(dialect: Dialect, model: str, context: int) -> Page:
+    return dialect.metrics_page(model, context)
 
 
 def _page_of(responder: Responder) -> Page:
     # The label is the served name, never the client's, which would let a client grow the page.
     model = (responder.scenario.models or [DEFAULT_MODEL])[0].encode("utf-8", "replace").decode()
-    return _page(responder.dialect.metrics, model, responder.scenario.context)
+    return _page(responder.dialect, model, responder.scenario.context)
 
 
 class Metrics:

@@ -3,6 +3,7 @@
 import asyncio
 
 from llmsim.journal import Ended
+from llmsim.judging.traffic import Verdict
 from llmsim.pipeline.responder import Responder, Response
 from llmsim.scenario.schema import Scenario
 from llmsim.server.clock import Signal
@@ -13,7 +14,7 @@ from llmsim.server.journal.record import RawHeaders, Record
 from llmsim.server.log import log_exchange, warn
 from llmsim.server.metrics import Metrics
 from llmsim.server.transport.arrival import waited
-from llmsim.server.verdict import Verdict
+from llmsim.tokens.huggingface import find_tokenizer
 from llmsim.wire.http import HttpRequest
 
 
@@ -35,7 +36,7 @@ class Space:
 
     def load(self, scenario: Scenario) -> None:
         """Requests in flight keep the scenario they have."""
-        self.responder = Responder(scenario, self.engine, self.name, self.engine.full)
+        self.responder = Responder(scenario, self.engine, find_tokenizer(scenario.tokenizer), self.name)
         self.engine.configure(scenario)
 
     def reset(self) -> None:
@@ -95,7 +96,7 @@ class Space:
             self.engine.running.pop(job, None)
             self.engine.die()
         if playback.triggers:
-            self.verdict.note_faults(job, ended=True)
+            self.verdict.note_faults(job.response, ended=True)
         self.metrics.observe(job, ended, self.responder)
         record.end(ended)
         self.journal.settle(record)

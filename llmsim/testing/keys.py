@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
+from llmsim.wire.routes import ProtocolName
+
 Duration = float | str
 Words = str | Sequence[str]
 Fault = Mapping[str, Any]
-Protocol = Literal["chat", "completions", "messages", "responses", "generate"]
 Ignorable = Literal["ignore_eos", "max_tokens", "min_tokens", "stop", "stream", "n"]
 
 
@@ -81,7 +82,7 @@ class Http(TypedDict, total=False):
 
 
 class When(TypedDict, total=False):
-    protocol: Protocol | Sequence[Protocol]
+    protocol: ProtocolName | Sequence[ProtocolName]
     path: str
     method: str
     model: str

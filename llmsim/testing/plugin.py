@@ -178,12 +178,14 @@ def _plain_errors(also: type[Exception] = ValueError) -> Iterator[None]:
 
 @contextmanager
 def _environment(simulator: "Controls") -> Iterator[None]:
+    from llmsim.protocols.registry import client_env
+
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("OPENAI_BASE_URL", simulator.base_url)
-        patch.setenv("ANTHROPIC_BASE_URL", simulator.url)
-        patch.setenv("OPENAI_API_KEY", _DUMMY_KEY)
-        patch.setenv("ANTHROPIC_API_KEY", _DUMMY_KEY)
-        patch.delenv("ANTHROPIC_AUTH_TOKEN", raising=False)
+        for name, value in client_env(simulator.url, _DUMMY_KEY).items():
+            if value is None:
+                patch.delenv(name, raising=False)
+            else:
+                patch.setenv(name, value)
         if any(name in os.environ for name in ("http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY")):
             direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
             for name in ("no_proxy", "NO_PROXY") if direct != "*" else ():

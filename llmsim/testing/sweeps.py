@@ -6,12 +6,15 @@ from functools import cached_property
 from typing import Any
 
 from llmsim.journal import Exchange
-from llmsim.pipeline.examples import PATHS, example_of, written_for
+from llmsim.pipeline.examples import changed, example_of, written_for
 from llmsim.pipeline.offline import respond
+from llmsim.pipeline.responder import Response
+from llmsim.protocols.building import Changes, ExampleRequest
+from llmsim.protocols.registry import PROTOCOLS
 from llmsim.scenario.library import ScenarioSource, bundled, resolve, tagged
-from llmsim.scenario.schema import PROTOCOLS
 from llmsim.scenario.writing import to_yaml
 from llmsim.values import as_data, suggest
+from llmsim.wire.routes import DEFAULT_PROTOCOL
 from llmsim.wire.steps import AwaitRelease, Wait, Write
 
 WAYS = ("clean", "close", "reset")
@@ -38,7 +41,7 @@ class SweepCase:
         return to_yaml({key: value for key, value in self.data.items() if key not in _PROSE})
 
     def misfit(self, journal: list[Exchange]) -> str | None:
-        if self.protocol and journal and all(one.request.path != PATHS[self.protocol] for one in journal):
+        if self.protocol and journal and all(one.protocol != self.protocol for one in journal):
             return f"this scenario is written for the protocol {self.protocol}"
         return None
 
@@ -94,12 +97,13 @@ def cuts(
     protocol: str | None = None,
     request: dict[str, Any] | None = None,
 ) -> list[SweepCase]:
-    for given, known in ((every, ("frame", "byte")), (protocol or "chat", PROTOCOLS)):
+    for given, known in ((every, ("frame", "byte")), (protocol or DEFAULT_PROTOCOL, PROTOCOLS)):
         if given not in known:
             raise ValueError(f"llmsim_cuts does not know {given!r}: {suggest(given, known)}")
     loaded = resolve(scenario)
     example = example_of(loaded, protocol)
-    count = _length(respond(loaded, example.path, request or example.changed(stream=True).body), every)
+    planned = ExampleRequest(example.path, request) if request else changed(example, Changes(stream=True))
+    count = _length(respond(loaded, *planned), every)
     data, cases = as_data(loaded), []
     for way in WAYS:
         for place in ("headers", *(f"{every} {number}" for number in range(1, count))):
@@ -109,7 +113,7 @@ def cuts(
     return cases
 
 
-def _length(response: Any, unit: str) -> int:
+def _length(response: Response, unit: str) -> int:
     if response.refusal is not None:
         raise ValueError(f"llmsim_cuts has no reply to cut. Give it request=. {response.refusal.message}")
     count = 0

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from http import HTTPStatus
 from typing import Any, Literal
 
 HeaderList = list[tuple[str, str]]
@@ -28,6 +29,18 @@ _CREDENTIAL_WORDS = (
     "signature",
     "session",
 )
+_PHRASES = {status.value: status.phrase for status in HTTPStatus} | {
+    # Python 3.13 renamed these, and a reply must not depend on the Python that serves it.
+    413: "Request Entity Too Large",
+    414: "Request-URI Too Long",
+    416: "Requested Range Not Satisfiable",
+    422: "Unprocessable Entity",
+    529: "Overloaded",
+}
+
+
+def phrase(status: int) -> str:
+    return _PHRASES.get(status, "Unknown")
 
 
 def is_credential(header: str) -> bool:
@@ -36,10 +49,11 @@ def is_credential(header: str) -> bool:
     return any(word in name for word in _CREDENTIAL_WORDS) and "ratelimit" not in name
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, kw_only=True)
 class HttpRequest:
     method: str
-    path: str
+    path: str  # Decoded.
+    raw_path: str | None = None
     body: bytes = b""
     headers: Mapping[str, str] = field(default_factory=dict)  # Looked up by lower-case name.
     query: str = ""

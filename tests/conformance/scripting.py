@@ -2,13 +2,11 @@
 
 import json
 import re
-from contextlib import suppress
 from pathlib import Path
 
-from llmsim.protocols.registry import protocol_named
-from llmsim.scenario.checks import GENERATION_PATHS
+from llmsim.pipeline.examples import parsed
+from llmsim.protocols.building import ExampleRequest
 from llmsim.tokens.tokenizer import BUILT_IN
-from llmsim.wire.http import Refusal
 from tests.conformance.masking import payloads
 
 FOLDER = Path(__file__).parents[1] / "recordings"
@@ -113,14 +111,13 @@ class Recording:
 
     def context(self):
         """The recorded context, less what the real template and tokenizer made the prompt longer by."""
-        protocol = GENERATION_PATHS.get(self.request["path"])
-        with suppress(Refusal):
-            if protocol and isinstance(self.request.get("body"), dict):
-                prompt = protocol_named(protocol).parse(self.request["body"]).prompts[0]
-                counted = re.search(r'"(?:prompt|input)_tokens":([1-9]\d+)', self.response["body"] or "")
-                if counted and "cache_read" not in self.response["body"] and not prompt.ids:
-                    return CONTEXT - int(counted[1]) + len(BUILT_IN.split(prompt.text))
-                return CONTEXT - TEMPLATE_TOKENS * (protocol not in ("completions", "generate"))
+        request = parsed(ExampleRequest(self.request["path"], self.request.get("body")))
+        if request is not None:
+            prompt = request.prompts[0]
+            counted = re.search(r'"(?:prompt|input)_tokens":([1-9]\d+)', self.response["body"] or "")
+            if counted and "cache_read" not in self.response["body"] and not prompt.ids:
+                return CONTEXT - int(counted[1]) + len(BUILT_IN.split(prompt.text))
+            return CONTEXT - TEMPLATE_TOKENS * (not self.raw)
         return CONTEXT
 
     def _choices(self):

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from llmsim.scenario.schema import PROTOCOLS
+from tests.support.client import PATHS
 
-EXITS = [(protocol, stream) for protocol in PROTOCOLS for stream in (True, False)]
+EXITS = [(protocol, stream) for protocol in PATHS for stream in (True, False)]
 OPENAI_EXITS = EXITS[:4]
 _MEANINGS = {
     "end_turn": "stop",

@@ -5,10 +5,15 @@ import socket
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from llmsim.pipeline.examples import PATHS, ExampleRequest
-from llmsim.protocols.registry import protocol_named
-
 PATIENCE = 30  # Seconds. Only a failing test waits this long.
+PATHS = {
+    "chat": "/v1/chat/completions",
+    "completions": "/v1/completions",
+    "messages": "/v1/messages",
+    "responses": "/v1/responses",
+    "generate": "/generate",
+}
+_BUDGET_KEYS = {"responses": "max_output_tokens", "generate": "max_new_tokens"}
 
 
 @dataclass
@@ -118,6 +123,21 @@ def fetch(url, path, body=None, method=None, headers=None, version="1.1"):
 
 def asking(protocol="chat", stream=True, max_tokens=None, ignore_eos=False, prompt="Hello", **fields):
     """The path and body of a request, as in `fetch(url, *asking("messages", max_tokens=4))`."""
-    minimal = ExampleRequest(PATHS[protocol], protocol_named(protocol).example(prompt, max_tokens))
-    path, body = minimal.changed(None, ignore_eos, stream)
-    return path, body | fields
+    messages = [{"role": "user", "content": prompt}]
+    body = {
+        "chat": {"model": "sim-model", "messages": messages},
+        "completions": {"model": "sim-model", "prompt": prompt},
+        "messages": {"model": "sim-model", "max_tokens": 4096, "messages": messages},
+        "responses": {"model": "sim-model", "input": prompt},
+        "generate": {"text": prompt, "sampling_params": {}},
+    }[protocol]
+    sampling = body.get("sampling_params", body)
+    if max_tokens is not None:
+        sampling[_BUDGET_KEYS.get(protocol, "max_tokens")] = max_tokens
+    if ignore_eos:
+        sampling["ignore_eos"] = True
+    if stream is not None:
+        body["stream"] = stream
+    if stream and protocol in ("chat", "completions"):
+        body["stream_options"] = {"include_usage": True}
+    return PATHS[protocol], body | fields

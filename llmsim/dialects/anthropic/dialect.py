@@ -6,8 +6,8 @@ from llmsim.dialects import fields, routes
 from llmsim.dialects.anthropic.messages import AnthropicMessages
 from llmsim.dialects.base import Dialect
 from llmsim.dialects.calls import Call
-from llmsim.dialects.errors import anthropic_error
 from llmsim.generation.request import ParsedRequest
+from llmsim.protocols.errors import anthropic_error
 from llmsim.wire.http import DATE, EVENT_STREAM, Answer, HeaderList, Refusal
 
 _NOW = "2026-01-01T00:00:00Z"
@@ -32,9 +32,8 @@ def _models(call: Call) -> Answer:
 class Anthropic(Dialect):
     hosted = True
     usual_protocol = "messages"
-    name = "anthropic"
     encoders = {"messages": AnthropicMessages}
-    routes = routes.ROUTES | {("GET", "/v1/models"): _models}
+    routes = routes.ENDPOINTS | {("GET", "/v1/models"): _models}
 
     def check_headers(self, call: Call) -> None:
         if "anthropic-version" not in call.http.headers:
@@ -86,6 +85,3 @@ class Anthropic(Dialect):
 
 def _request_id(call: Call) -> str:
     return f"req_{call.ids.alnum('request', 24)}"
-
-
-DIALECT = Anthropic()

@@ -7,13 +7,14 @@ from llmsim.dialects.calls import Call
 from llmsim.dialects.dynamo.chat import DynamoChat
 from llmsim.dialects.dynamo.completions import DynamoCompletions
 from llmsim.dialects.dynamo.messages import DynamoMessages
+from llmsim.dialects.dynamo.metrics import page
 from llmsim.dialects.dynamo.profile import as_told
 from llmsim.dialects.dynamo.responses import DynamoResponses
-from llmsim.dialects.dynamo.routes import ROUTES, STEERING, from_worker
-from llmsim.dialects.errors import anthropic_error, phrase
+from llmsim.dialects.dynamo.routes import ENDPOINTS, STEERING, from_worker
 from llmsim.dialects.fields import CHAT, COMPLETIONS, unknown
 from llmsim.generation.request import ParsedRequest
-from llmsim.wire.http import DATE, Answer, HeaderList, Refusal
+from llmsim.protocols.errors import anthropic_error
+from llmsim.wire.http import DATE, Answer, HeaderList, Refusal, phrase
 
 _EXTENSIONS = (
     "nvext ignore_eos min_tokens top_k min_p repetition_penalty include_stop_str_in_output "
@@ -31,14 +32,14 @@ _UNREADABLE = "Failed to deserialize the JSON body into the target type"
 
 
 class Dynamo(Dialect):
-    name = metrics = "dynamo"
+    metrics_page = staticmethod(page)
     encoders = {
         "chat": DynamoChat,
         "completions": DynamoCompletions,
         "messages": DynamoMessages,
         "responses": DynamoResponses,
     }
-    routes = ROUTES
+    routes = ENDPOINTS
     steering_routes = STEERING
     pause_modes = {"keep": "in_place"}
 
@@ -80,7 +81,7 @@ class Dynamo(Dialect):
 
     def error_body(self, refusal: Refusal, call: Call) -> Any:
         refusal, http = as_told(refusal), call.http
-        if http.path.startswith("/v1/messages"):
+        if call.speaks("messages"):
             return anthropic_error(refusal)
         message = refusal.message
         if refusal.cause == "path":
@@ -97,11 +98,8 @@ class Dynamo(Dialect):
         return super().refuse(as_told(refusal), call)
 
     def chunks_body(self, call: Call) -> bool:
-        return call.http.path in self.paths
+        return call.route is not None
 
     def headers(self, call: Call, status: int, content: HeaderList, framing: HeaderList) -> HeaderList:
         streams = any(value == "text/event-stream" for _, value in content)
         return [*content, *[("cache-control", "no-cache")] * streams, *framing, ("date", DATE)]
-
-
-DIALECT = Dynamo()

@@ -4,12 +4,11 @@ from dataclasses import replace
 from typing import Any
 
 from llmsim.dialects.dynamo.detokenizer import DynamoDetokenizer
-from llmsim.dialects.errors import phrase
 from llmsim.generation.sampler import SamplerProfile
 from llmsim.jsonio import Json
 from llmsim.protocols.encoding.chunks import ChunkProfile
 from llmsim.protocols.encoding.profile import Id, Profile
-from llmsim.wire.http import Refusal
+from llmsim.wire.http import Refusal, phrase
 
 
 def as_told(refusal: Refusal) -> Refusal:

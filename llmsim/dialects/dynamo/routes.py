@@ -65,7 +65,7 @@ def models(call: Call) -> Answer:
     return Answer({"object": "list", "data": [{"id": name, **about} for name in names]})
 
 
-ROUTES: Endpoints = {
+ENDPOINTS: Endpoints = {
     ("GET", "/health"): health,
     ("GET", "/metrics"): partial(plain.metrics, content_type=_TEXT),
     ("GET", "/v1/models"): models,

@@ -8,6 +8,7 @@ from llmsim.dialects.llamacpp import routes
 from llmsim.dialects.llamacpp.chat import LlamaChat
 from llmsim.dialects.llamacpp.completions import LlamaCompletions
 from llmsim.dialects.llamacpp.messages import LlamaMessages
+from llmsim.dialects.llamacpp.metrics import page
 from llmsim.dialects.llamacpp.responses import LlamaResponses
 from llmsim.generation.request import ParsedRequest
 from llmsim.wire.http import JSON, Answer, HeaderList, Refusal
@@ -21,14 +22,14 @@ _TYPES = {
 
 
 class LlamaCpp(Dialect):
-    name = metrics = "llamacpp"
+    metrics_page = staticmethod(page)
     encoders = {
         "chat": LlamaChat,
         "completions": LlamaCompletions,
         "messages": LlamaMessages,
         "responses": LlamaResponses,
     }
-    routes = routes.ROUTES
+    routes = routes.ENDPOINTS
     open_paths = ("/", "/health", "/v1/models")
 
     def check(self, request: ParsedRequest, call: Call) -> None:
@@ -62,6 +63,3 @@ class LlamaCpp(Dialect):
         first = ("Connection", "close") if status >= 400 else ("Keep-Alive", "timeout=5, max=100")
         headers = [first, *content, ("Server", "llama.cpp"), *framing, ("Access-Control-Allow-Origin", "")]
         return [(name.title(), value) for name, value in headers]
-
-
-DIALECT = LlamaCpp()

@@ -37,7 +37,7 @@ def tokenize(call: Call) -> Answer:
     return Answer({"tokens": plain.encoded(call, call.json().get("content", ""), "content")})
 
 
-ROUTES: Endpoints = plain.ROUTES | {
+ENDPOINTS: Endpoints = plain.ENDPOINTS | {
     ("GET", "/health"): lambda call: Answer({"status": "ok"}, 503 if call.engine.dead else 200),
     ("GET", "/metrics"): partial(plain.metrics, content_type="text/plain; version=0.0.4"),
     ("GET", "/v1/models"): models,

@@ -5,12 +5,12 @@ from typing import Any
 from llmsim.dialects import fields, routes
 from llmsim.dialects.base import Dialect
 from llmsim.dialects.calls import Call
-from llmsim.dialects.errors import openai_error
 from llmsim.dialects.openai.chat import OpenAiChat
 from llmsim.dialects.openai.completions import OpenAiCompletions
 from llmsim.dialects.openai.profile import PRETTY
 from llmsim.dialects.openai.responses import OpenAiResponses
 from llmsim.generation.request import ParsedRequest
+from llmsim.protocols.errors import openai_error
 from llmsim.wire.framing import Framing
 from llmsim.wire.http import CREATED, DATE, Answer, HeaderList, Refusal
 
@@ -33,9 +33,8 @@ def _models(call: Call) -> Answer:
 
 class OpenAi(Dialect):
     hosted = True
-    name = "openai"
     encoders = {"chat": OpenAiChat, "completions": OpenAiCompletions, "responses": OpenAiResponses}
-    routes = routes.ROUTES | {("GET", "/v1/models"): _models}
+    routes = routes.ENDPOINTS | {("GET", "/v1/models"): _models}
 
     def credentials(self, call: Call) -> list[str]:
         return super().credentials(call)[:1]
@@ -87,6 +86,3 @@ class OpenAi(Dialect):
         own = [("openai-processing-ms", "0"), ("openai-version", "2020-10-01"), *_RATE_LIMITS]
         id = ("x-request-id", f"req_{call.ids.hex('request', 32)}")
         return [("date", DATE), *content, *framing, ("server", "cloudflare"), *own, id]
-
-
-DIALECT = OpenAi()

@@ -3,21 +3,21 @@
 from typing import Any
 
 from llmsim.dialects.calls import Call
-from llmsim.dialects.errors import ENGINE_TYPES, anthropic_error
 from llmsim.dialects.fastapi import FastApi, schema_message
 from llmsim.dialects.sglang.chat import SglangChat
 from llmsim.dialects.sglang.completions import SglangCompletions
 from llmsim.dialects.sglang.generate import SglangGenerate
 from llmsim.dialects.sglang.messages import SglangMessages
+from llmsim.dialects.sglang.metrics import page
 from llmsim.dialects.sglang.responses import SglangResponses
-from llmsim.dialects.sglang.routes import ROUTES, STEERING
+from llmsim.dialects.sglang.routes import ENDPOINTS, STEERING
 from llmsim.generation.request import ParsedRequest
-from llmsim.scenario.checks import GENERATION_PATHS
+from llmsim.protocols.errors import ENGINE_TYPES, anthropic_error
 from llmsim.wire.http import HeaderList, Refusal
 
 
 class Sglang(FastApi):
-    name = metrics = "sglang"
+    metrics_page = staticmethod(page)
     encoders = {
         "chat": SglangChat,
         "completions": SglangCompletions,
@@ -25,8 +25,7 @@ class Sglang(FastApi):
         "responses": SglangResponses,
         "generate": SglangGenerate,
     }
-    paths = GENERATION_PATHS
-    routes = ROUTES
+    routes = ENDPOINTS
     steering_routes = STEERING
     open_paths = ("/health", "/health_generate", "/ready", "/metrics")
     pause_modes = {"keep": "in_place"}
@@ -65,7 +64,7 @@ class Sglang(FastApi):
         return Refusal(503, "The request queue is full.", "overloaded")
 
     def error_body(self, refusal: Refusal, call: Call) -> Any:
-        if call.http.path.startswith("/v1/messages"):
+        if call.speaks("messages"):
             return anthropic_error(refusal)
         message, kind = refusal.message, refusal.type or ENGINE_TYPES.get(refusal.status, str(refusal.status))
         if refusal.fails_schema:
@@ -77,8 +76,5 @@ class Sglang(FastApi):
         return call.http.path == "/metrics"
 
     def stream_headers(self, call: Call) -> HeaderList:
-        responses = call.http.path == "/v1/responses"
+        responses = call.speaks("responses")
         return [("cache-control", "no-cache"), ("connection", "keep-alive")] if responses else []
-
-
-DIALECT = Sglang()

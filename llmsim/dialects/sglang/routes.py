@@ -65,7 +65,7 @@ def root(call: Call) -> Answer:
     return Answer("SGLang is running")
 
 
-ROUTES: Endpoints = {key: route for key, route in plain.ROUTES.items() if key[0] != "HEAD"} | {
+ENDPOINTS: Endpoints = {key: route for key, route in plain.ENDPOINTS.items() if key[0] != "HEAD"} | {
     ("GET", "/"): root,
     ("HEAD", "/"): root,
     ("GET", "/health"): health,

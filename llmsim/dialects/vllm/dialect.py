@@ -3,15 +3,15 @@
 from typing import Any
 
 from llmsim.dialects.calls import Call
-from llmsim.dialects.errors import anthropic_error, vllm_error
 from llmsim.dialects.fastapi import FastApi, schema_message
 from llmsim.dialects.vllm.chat import VllmChat
 from llmsim.dialects.vllm.completions import VllmCompletions
 from llmsim.dialects.vllm.messages import VllmMessages
 from llmsim.dialects.vllm.responses import VllmResponses
-from llmsim.dialects.vllm.routes import ROUTES, STEERING
+from llmsim.dialects.vllm.routes import ENDPOINTS, STEERING
 from llmsim.generation.request import ParsedRequest
 from llmsim.jsonio import Json
+from llmsim.protocols.errors import anthropic_error, vllm_error
 from llmsim.wire.http import Refusal
 
 
@@ -21,14 +21,13 @@ def _bad(param: str, message: str, value: object = None) -> Refusal:
 
 
 class Vllm(FastApi):
-    name = "vllm"
     encoders = {
         "chat": VllmChat,
         "completions": VllmCompletions,
         "messages": VllmMessages,
         "responses": VllmResponses,
     }
-    routes = ROUTES
+    routes = ENDPOINTS
     steering_routes = STEERING
 
     def authorise(self, call: Call) -> None:
@@ -85,7 +84,7 @@ class Vllm(FastApi):
     def error_body(self, refusal: Refusal, call: Call) -> Any:
         if refusal.fails_schema:
             return _schema_error(refusal, call)
-        return anthropic_error(refusal) if call.http.path.startswith("/v1/messages") else vllm_error(refusal)
+        return anthropic_error(refusal) if call.speaks("messages") else vllm_error(refusal)
 
 
 def _schema_error(refusal: Refusal, call: Call) -> Json:
@@ -93,6 +92,3 @@ def _schema_error(refusal: Refusal, call: Call) -> Json:
         return vllm_error(_bad("prompt", "Either prompt or prompt_embeds must be provided and non-empty."))
     where = f"{refusal.details.get('in', 'body')}.{refusal.details.get('position', refusal.param)}"
     return vllm_error(Refusal(400, schema_message(refusal, where), param=where, type="Bad Request"))
-
-
-DIALECT = Vllm()

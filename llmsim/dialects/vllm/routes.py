@@ -69,8 +69,8 @@ def count_tokens(call: Call) -> Answer:
     return Answer({"input_tokens": count, "context_management": {"original_input_tokens": count}})
 
 
-ROUTES: Endpoints = {
-    key: route for key, route in plain.ROUTES.items() if key[0] != "HEAD" and key[1] != "/"
+ENDPOINTS: Endpoints = {
+    key: route for key, route in plain.ENDPOINTS.items() if key[0] != "HEAD" and key[1] != "/"
 } | {
     ("GET", "/health_generate"): health_generate,
     ("GET", "/version"): lambda _: Answer({"version": "0.35.0"}),

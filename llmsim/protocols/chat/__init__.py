@@ -1,1 +1,20 @@
-"""POST /v1/chat/completions. The default shapes are vLLM's."""
+"""POST /v1/chat/completions."""
+
+from llmsim.protocols.building import openai_env
+from llmsim.protocols.chat import request
+from llmsim.protocols.chat.encode import ChatEncoder
+from llmsim.protocols.chat.read import read
+from llmsim.protocols.parsing import from_body
+from llmsim.protocols.protocol import Protocol
+
+CHAT = Protocol(
+    name="chat",
+    parse=from_body(request.parse_body),
+    build=request.build,
+    amend=request.amend,
+    recognises=request.recognises,
+    encoder=ChatEncoder,
+    read=read,
+    defines_ignore_eos=True,
+    client_env=openai_env,
+)

@@ -5,9 +5,11 @@ from typing import Any
 
 from llmsim.generation.request import ParsedRequest
 from llmsim.jsonio import Json
-from llmsim.protocols.choices import ChunkFields
+from llmsim.protocols.building import DEFAULT_MODEL, DEFAULT_PROMPT, Changes, ExampleRequest, conversation
+from llmsim.protocols.choices import ChunkFields, amended_with_usage
 from llmsim.protocols.encoding.payloads import some
 from llmsim.protocols.parsing import Body, Int, MessageContent, Turn, converse, text_of, validated
+from llmsim.wire.routes import ROUTES
 
 
 class ChatMessage(Body):
@@ -25,7 +27,7 @@ class ChatBody(ChunkFields):
     top_logprobs: Int | None = None
 
 
-def parse(body: Json) -> ParsedRequest:
+def parse_body(body: Json) -> ParsedRequest:
     fields = validated(ChatBody, body)
     request = fields.request("chat", body, [])
     if fields.max_completion_tokens is not None:
@@ -49,9 +51,16 @@ def _turns(messages: list[ChatMessage]) -> Iterator[Turn]:
             yield Turn(message.role, text_of(message.content))
 
 
-def example(prompt: str, max_tokens: int | None) -> Json:
-    return {
-        "model": "sim-model",
-        "messages": [{"role": "user", "content": prompt}],
-        **some(max_tokens=max_tokens),
-    }
+def build() -> ExampleRequest:
+    return ExampleRequest(
+        ROUTES["chat"][0], {"model": DEFAULT_MODEL, "messages": conversation(DEFAULT_PROMPT)}
+    )
+
+
+def amend(request: ExampleRequest, changes: Changes) -> ExampleRequest:
+    body = amended_with_usage(request.body, changes) | some(messages=conversation(changes.prompt))
+    return ExampleRequest(request.path, body)
+
+
+def recognises(body: Json) -> bool:
+    return "messages" in body and "system" not in body

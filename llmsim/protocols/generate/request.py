@@ -4,8 +4,10 @@ from typing import Any
 
 from llmsim.generation.request import ParsedRequest
 from llmsim.jsonio import Json
-from llmsim.protocols.encoding.payloads import some
+from llmsim.protocols.building import DEFAULT_PROMPT, Changes, ExampleRequest, amended
 from llmsim.protocols.parsing import Body, Int, invalid, prompts_of, strings, validated
+from llmsim.protocols.reading import as_map
+from llmsim.wire.routes import ROUTES
 
 
 class SamplingParams(Body):
@@ -27,7 +29,7 @@ class GenerateBody(Body):
     logprob_start_len: Int | None = None
 
 
-def parse(body: Json) -> ParsedRequest:
+def parse_body(body: Json) -> ParsedRequest:
     fields = validated(GenerateBody, body)
     given = body.get("sampling_params") or {}
     if isinstance(given, list):
@@ -41,11 +43,12 @@ def parse(body: Json) -> ParsedRequest:
         raise invalid("text", "Exactly one of text and input_ids should be provided", "missing")
     param = "input_ids" if fields.text is None else "text"
     return ParsedRequest(
-        "generate",
-        body,
-        prompts_of(body[param], param),
+        protocol="generate",
+        body=body,
+        prompts=prompts_of(body[param], param),
         stream=bool(fields.stream),
         max_tokens=params.max_new_tokens,
+        max_tokens_is_default="max_new_tokens" not in params.model_fields_set,
         min_tokens=params.min_new_tokens or 0,
         ignore_eos=bool(params.ignore_eos),
         stop=strings(params.stop),
@@ -55,5 +58,21 @@ def parse(body: Json) -> ParsedRequest:
     )
 
 
-def example(prompt: str, max_tokens: int | None) -> Json:
-    return {"text": prompt, "sampling_params": some(max_new_tokens=max_tokens)}
+def build() -> ExampleRequest:
+    return ExampleRequest(ROUTES["generate"][0], {"text": DEFAULT_PROMPT, "sampling_params": {}})
+
+
+def amend(request: ExampleRequest, changes: Changes) -> ExampleRequest:
+    sampling = Changes(max_tokens=changes.max_tokens, ignore_eos=changes.ignore_eos)
+    params = amended(as_map(request.body.get("sampling_params")), sampling, budget_key="max_new_tokens")
+    body = amended(request.body, Changes(model=changes.model, stream=changes.stream)) | {
+        "sampling_params": params
+    }
+    if changes.prompt is not None:
+        body.pop("input_ids", None)
+        body["text"] = changes.prompt
+    return ExampleRequest(request.path, body)
+
+
+def recognises(body: Json) -> bool:
+    return "text" in body or "input_ids" in body

@@ -5,6 +5,15 @@ from typing import Any
 
 from llmsim.generation.request import ParsedRequest
 from llmsim.jsonio import Json
+from llmsim.protocols.building import (
+    DEFAULT_MODEL,
+    DEFAULT_PROMPT,
+    Changes,
+    ExampleRequest,
+    amended,
+    conversation,
+)
+from llmsim.protocols.encoding.payloads import some
 from llmsim.protocols.parsing import (
     Body,
     Int,
@@ -15,6 +24,7 @@ from llmsim.protocols.parsing import (
     text_of,
     validated,
 )
+from llmsim.wire.routes import ROUTES
 
 
 class InputMessage(Body):
@@ -29,7 +39,7 @@ class MessagesBody(SamplingFields):
     stop_sequences: list[str] | None = None
 
 
-def parse(body: Json) -> ParsedRequest:
+def parse_body(body: Json) -> ParsedRequest:
     fields = validated(MessagesBody, body)
     request = fields.request("messages", body, [])
     request.max_tokens = fields.max_tokens
@@ -58,10 +68,25 @@ def _turns(fields: MessagesBody) -> Iterator[Turn]:
         yield Turn("system" if results else message.role, text_of(message.content))
 
 
-def example(prompt: str, max_tokens: int | None) -> Json:
-    messages = [{"role": "user", "content": prompt}]
-    return {
-        "model": "sim-model",
-        "max_tokens": 4096 if max_tokens is None else max_tokens,
-        "messages": messages,
-    }
+def build() -> ExampleRequest:
+    return ExampleRequest(
+        ROUTES["messages"][0],
+        {"model": DEFAULT_MODEL, "max_tokens": 4096, "messages": conversation(DEFAULT_PROMPT)},
+    )
+
+
+def amend(request: ExampleRequest, changes: Changes) -> ExampleRequest:
+    body = amended(request.body, changes) | some(messages=conversation(changes.prompt))
+    return ExampleRequest(request.path, body)
+
+
+def recognises(body: Json) -> bool:
+    return "system" in body
+
+
+def headers(key: str | None) -> dict[str, str]:
+    return {"anthropic-version": "2023-06-01"} | ({"x-api-key": key} if key else {})
+
+
+def client_env(url: str, key: str) -> dict[str, str | None]:
+    return {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": key, "ANTHROPIC_AUTH_TOKEN": None}

@@ -5,8 +5,10 @@ from typing import Any
 
 from llmsim.generation.request import ParsedRequest
 from llmsim.jsonio import Json
+from llmsim.protocols.building import DEFAULT_MODEL, DEFAULT_PROMPT, Changes, ExampleRequest, amended
 from llmsim.protocols.encoding.payloads import some
 from llmsim.protocols.parsing import Int, SamplingFields, Turn, converse, text_of, validated
+from llmsim.wire.routes import ROUTES
 
 
 class ResponsesBody(SamplingFields):
@@ -15,7 +17,7 @@ class ResponsesBody(SamplingFields):
     max_output_tokens: Int | None = None
 
 
-def parse(body: Json) -> ParsedRequest:
+def parse_body(body: Json) -> ParsedRequest:
     fields = validated(ResponsesBody, body)
     request = fields.request("responses", body, [])
     request.max_tokens = fields.max_output_tokens
@@ -39,5 +41,14 @@ def _turns(fields: ResponsesBody) -> Iterator[Turn]:
             yield Turn(text_of(item.get("role")), text_of(item.get("content")))
 
 
-def example(prompt: str, max_tokens: int | None) -> Json:
-    return {"model": "sim-model", "input": prompt, **some(max_output_tokens=max_tokens)}
+def build() -> ExampleRequest:
+    return ExampleRequest(ROUTES["responses"][0], {"model": DEFAULT_MODEL, "input": DEFAULT_PROMPT})
+
+
+def amend(request: ExampleRequest, changes: Changes) -> ExampleRequest:
+    body = amended(request.body, changes, budget_key="max_output_tokens") | some(input=changes.prompt)
+    return ExampleRequest(request.path, body)
+
+
+def recognises(body: Json) -> bool:
+    return "input" in body

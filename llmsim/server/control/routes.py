@@ -216,7 +216,8 @@ async def abort(order: Order) -> Json:
 
 async def verify(order: Order) -> Json:
     space = order.space
-    if problems := [*map(jsonio.printable, space.verdict.problems(space.responder.rules, space.jobs))]:
+    found = space.verdict.problems(space.responder.rules, [job.response for job in space.jobs])
+    if problems := [*map(jsonio.printable, found)]:
         message = "".join(["this would be a false green:", *(f"\n  {problem}" for problem in problems)])
         raise Refusal(409, message, details={"problems": problems})
     return {"problems": []}

@@ -9,10 +9,22 @@ from typing import Any
 from llmsim import jsonio, limits
 from llmsim.generation.outcome import Outcome
 from llmsim.jsonio import Json
-from llmsim.protocols.reading import read_report
+from llmsim.protocols.reading import ChoiceReading, Reading
+from llmsim.protocols.registry import PROTOCOLS, read_reply
 from llmsim.server.journal.record import Record
 
-_PLAIN = ("ordinal", "rule", "unmatched", "status", "ended", "started", "duration", "unfired", "truncated")
+_PLAIN = (
+    "ordinal",
+    "protocol",
+    "rule",
+    "unmatched",
+    "status",
+    "ended",
+    "started",
+    "duration",
+    "unfired",
+    "truncated",
+)
 _WORKED_OUT = ("request", "truth", "reported", "marks", "frames", "sent", "sent_bytes")
 _WORST_FIRST = ("abort", "length")
 
@@ -67,14 +79,26 @@ class Fields(Mapping[str, Any]):
             "complete": self.record.sent_all and reason in ("stop", "tool_calls"),
         }
 
+    @cached_property
+    def reading(self) -> Reading:
+        """What a careful client makes of the reply. Of one that is too long to keep, only the ending."""
+        record = self.record
+        body = b"".join(record.ending_frames) if record.truncated else self._plain
+        return read_reply(body, PROTOCOLS.get(record.protocol or ""), record.framing)
+
+    @property
+    def reported_choice(self) -> ChoiceReading:
+        """Of several choices, the one whose reason the truth gives."""
+        worst = worst_reason(self.record.choices)
+        index = next((choice.index for choice in self.record.choices if choice.reason == worst), 0)
+        return self.reading.choices.get(index, ChoiceReading())
+
     @property
     def reported(self) -> Json:
-        record = self.record
-        report = read_report(b"".join(record.ending_frames) if record.truncated else self._plain)
-        # Of several choices, it is the one whose reason the truth gives.
-        worst = worst_reason(record.choices)
-        index = next((choice.index for choice in record.choices if choice.reason == worst), 0)
-        return {"finish_reason": report.reasons.get(index), "completion_tokens": report.completion_tokens}
+        return {
+            "finish_reason": self.reported_choice.word,
+            "completion_tokens": self.reading.completion_tokens,
+        }
 
     @property
     def marks(self) -> list[Json]:

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Iterator, Sequence
 from copy import copy
+from dataclasses import replace
 from itertools import chain
 from time import monotonic
 from typing import Any
@@ -13,6 +14,7 @@ from llmsim.generation.request import Prompt
 from llmsim.journal import Ended
 from llmsim.pipeline.playback import Playback
 from llmsim.pipeline.responder import Response
+from llmsim.wire.framing import Framing
 from llmsim.wire.http import HttpRequest
 from llmsim.wire.reading import unchunk
 from llmsim.wire.steps import Head, Write
@@ -29,6 +31,9 @@ class Record:
     def __init__(self, ordinal: int, http: HttpRequest, headers: RawHeaders, response: Response) -> None:
         self.ordinal = ordinal
         self.method, self.path, self.headers, self.body = http.method, http.path, headers, http.body
+        route = response.playback.call.route
+        self.protocol = None if route is None else route.protocol
+        self.framing: Framing | None = None  # The body's, if llmsim encoded it.
         self.rule = response.rule
         self.unmatched = response.refusal is not None and response.refusal.cause == "unmatched"
         self.max_tokens = None if response.request is None else response.request.max_tokens
@@ -98,19 +103,19 @@ class Record:
         playback, self._playback = self._playback, None
         assert playback is not None
         self.ended, self.duration = ended, monotonic() - self.started
-        self.choices = playback.choices
+        self.framing = playback.framing
+        # The request's body has the prompt, so the journal need not keep it twice.
+        self.choices = [replace(choice, prompt=_NO_PROMPT) for choice in playback.choices]
         self.sent_all = playback.sent_all and ended != "client_left"
         if playback.triggers:
             self.unfired = [fault.summary for fault in playback.unfired]
-        for choice in self.choices:
-            choice.prompt = _NO_PROMPT  # The body has it.
 
     def snapshot(self) -> "Record":
         """A record that no longer changes, so that another thread can read it."""
         if self._playback is None:
             return self
         still = copy(self)
-        still.choices, still._playback = self._playback.choices, None
+        still.choices, still.framing, still._playback = self._playback.choices, self._playback.framing, None
         still.marks, still.ending_frames, still._labels = (
             [*self.marks],
             [*self.ending_frames],

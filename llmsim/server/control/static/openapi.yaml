@@ -192,9 +192,10 @@ components:
         dropped: *count
     Exchange:
       type: object
-      required: [ordinal, rule, unmatched, status, ended, started, duration, unfired, truncated, request, truth, reported, marks, frames, sent]
+      required: [ordinal, protocol, rule, unmatched, status, ended, started, duration, unfired, truncated, request, truth, reported, marks, frames, sent]
       properties:
         ordinal: *count
+        protocol: {type: [string, "null"], description: Null on a route that generates nothing}
         rule: *maybe_string
         unmatched: &boolean {type: boolean}
         status: &maybe_count {type: [integer, "null"]}

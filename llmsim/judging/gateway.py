@@ -9,9 +9,13 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from llmsim import jsonio
-from llmsim.audit.cases import AuditCase
-from llmsim.audit.observed import Choice, Reading, read
+from llmsim.generation.request import ParsedRequest
 from llmsim.journal import Exchange, Truth
+from llmsim.judging.observed import Observed, observed
+from llmsim.pipeline.examples import parsed
+from llmsim.protocols.building import ExampleRequest
+from llmsim.protocols.reading import ChoiceReading, Reading
+from llmsim.protocols.registry import PROTOCOLS
 
 KINDS = {
     "break_hidden": "A broken stream is passed off as complete",
@@ -31,7 +35,14 @@ KINDS = {
     "stream_buffered": "A stream is buffered",
     "hang_up_ignored": "A client's leaving is not passed upstream",
 }
-_BUDGET_KEYS = ("/max_tokens", "/max_output_tokens", "/sampling_params/max_new_tokens")
+
+
+class Baseline(NamedTuple):
+    """A baseline with no gateway in between."""
+
+    request: ParsedRequest
+    direct: Observed  # What the client gets.
+    broken: bool  # The scenario's reply is one that a gateway may refuse.
 
 
 class Difference(NamedTuple):
@@ -40,51 +51,48 @@ class Difference(NamedTuple):
     arrived: str
 
 
-def differences(case: AuditCase, exchange: Exchange, arrived: Reading, framed: bool) -> list[Difference]:
-    """Without `framed`, the gateway asked in HTTP/1.0, where a close is how every stream ends."""
-    found = list(_of_request(case, exchange))
-    if (
-        exchange.truncated
-    ):  # Only a lost limit makes a reply so long, and the journal does not have all of it.
+def differences(
+    baseline: Baseline, exchange: Exchange, left: Reading, arrived: Observed, *, framed: bool
+) -> list[Difference]:
+    """`left` is what the exchange's body says.
+
+    Without `framed`, the gateway asked in HTTP/1.0, where a close is how every stream ends.
+    """
+    found = list(_of_request(baseline, exchange))
+    if exchange.truncated:  # Only a lost limit makes a reply so long, and the journal lacks some of it.
         return found
-    unseen = exchange.ended == "client_left" or (exchange.ended == "close" and not framed and case.stream)
-    sent = read(
-        exchange.status, exchange.sent.encode("utf-8", "replace"), "clean" if unseen else exchange.ended
+    unseen = exchange.ended == "client_left" or (
+        exchange.ended == "close" and not framed and baseline.request.stream
     )
-    if kind := _ending_kind(case, exchange.truth, sent, arrived):
+    sent = observed(exchange.status, left, "clean" if unseen else exchange.ended)
+    if kind := _ending_kind(baseline, exchange.truth, sent, arrived):
         return [*found, Difference(kind, str(sent), str(arrived))]
     if sent.failed or arrived.failed:
         return found
     return [
         *found,
-        *_of_choices(case, exchange, sent, arrived),
-        *_of_extras(case, exchange.truth, sent, arrived),
+        *_of_choices(baseline, exchange, sent, arrived),
+        *_of_extras(baseline, exchange.truth, sent, arrived),
     ]
 
 
-def _of_request(case: AuditCase, exchange: Exchange) -> Iterator[Difference]:
-    asked, got = case.request.body, exchange.request.body
-    limit = next(
-        (found for key in _BUDGET_KEYS if (found := jsonio.find(asked, key)) is not jsonio.MISSING), None
-    )
+def _of_request(baseline: Baseline, exchange: Exchange) -> Iterator[Difference]:
+    asked, got = baseline.request, parsed(ExampleRequest(exchange.request.path, exchange.request.body))
+    limit = None if asked.max_tokens_is_default else asked.max_tokens
     if limit is not None and exchange.truth.reason is not None and exchange.truth.max_tokens != limit:
         yield Difference(
             "max_tokens_dropped", f"max_tokens {limit}", f"{exchange.truth.max_tokens} at llmsim"
         )
-    if _ignores_eos(asked) and not _ignores_eos(got):
+    if asked.ignore_eos and not (got is not None and got.ignore_eos):
         yield Difference("ignore_eos_dropped", "ignore_eos true", "a request without it at llmsim")
 
 
-def _ignores_eos(body: Any) -> bool:
-    return any(jsonio.find(body, key) is True for key in ("/ignore_eos", "/sampling_params/ignore_eos"))
-
-
-def _ending_kind(case: AuditCase, truth: Truth, sent: Reading, arrived: Reading) -> str | None:
+def _ending_kind(baseline: Baseline, truth: Truth, sent: Observed, arrived: Observed) -> str | None:
     cut_short = not (sent.has_reason or sent.terminated or truth.complete)
     if arrived.ended == "open":
         return "no_answer"
     if arrived.failed:
-        excused = sent.failed or cut_short or "broken" in case.scenario.tags
+        excused = sent.failed or cut_short or baseline.broken
         return None if excused else "failure_invented"
     looks_whole = (arrived.has_reason and not sent.has_reason) or (arrived.terminated and not sent.terminated)
     says_abort = any(choice.reason == "abort" for choice in arrived.choices.values())
@@ -95,12 +103,14 @@ def _ending_kind(case: AuditCase, truth: Truth, sent: Reading, arrived: Reading)
     return "break_softened" if sent.broke and not (sent.has_reason or says_abort) else None
 
 
-def _of_choices(case: AuditCase, exchange: Exchange, sent: Reading, arrived: Reading) -> Iterator[Difference]:
+def _of_choices(
+    baseline: Baseline, exchange: Exchange, sent: Observed, arrived: Observed
+) -> Iterator[Difference]:
     truths = exchange.truth.choices
     for index in sorted({*sent.choices, *arrived.choices}):
-        left, came = sent.choices.get(index, Choice()), arrived.choices.get(index, Choice())
+        left, came = sent.choices.get(index, ChoiceReading()), arrived.choices.get(index, ChoiceReading())
         true = _as_choice(truths[index]) if 0 <= index < len(truths) else left
-        if kind := _reason_kind(case, left, came, true):
+        if kind := _reason_kind(baseline, left, came, true):
             yield Difference(kind, f"finish reason {left.reason}", f"finish reason {came.reason}")
         for key in ("text", "reasoning"):
             if getattr(came, key) not in (getattr(left, key), getattr(true, key)):
@@ -109,42 +119,47 @@ def _of_choices(case: AuditCase, exchange: Exchange, sent: Reading, arrived: Rea
             yield Difference("tool_calls_changed", _quoted(left.calls), _quoted(came.calls))
 
 
-def _as_choice(truth: Truth) -> Choice:
-    return Choice(
-        truth.text, truth.reasoning, [[c.name, c.arguments] for c in truth.tool_calls], truth.reason
+def _as_choice(truth: Truth) -> ChoiceReading:
+    return ChoiceReading(
+        text=truth.text,
+        reasoning=truth.reasoning,
+        calls=[[c.name, c.arguments] for c in truth.tool_calls],
+        reason=truth.reason,
     )
 
 
-def _reason_kind(case: AuditCase, left: Choice, came: Choice, true: Choice) -> str | None:
-    if came.reason in (left.reason, true.reason) or (
-        came.completed and left.reason in ("stop", "tool_calls")
-    ):
+def _reason_kind(
+    baseline: Baseline, left: ChoiceReading, came: ChoiceReading, true: ChoiceReading
+) -> str | None:
+    if came.reports(left.reason) or came.reason == true.reason:
         return None
     if true.reason == "abort" and came.reason is not None:
         return "abort_hidden"
-    # Messages has no word for an abort, so no reason is an honest translation.
-    return None if left.reason == "abort" and case.protocol == "messages" else "finish_reason_changed"
+    # Where there is no word for an abort, no reason is an honest translation.
+    if left.reason == "abort" and not PROTOCOLS[baseline.request.protocol].has_word_for_abort:
+        return None
+    return "finish_reason_changed"
 
 
-def _calls(choice: Choice) -> list[tuple[str, Any]]:
-    return [(name, _parsed(arguments)) for name, arguments in choice.calls]
+def _calls(choice: ChoiceReading) -> list[tuple[str, Any]]:
+    return [(name, _json_or_text(arguments)) for name, arguments in choice.calls]
 
 
-def _parsed(arguments: str) -> Any:
+def _json_or_text(arguments: str) -> Any:
     with suppress(ValueError):
         return jsonio.loads(arguments.encode("utf-8", "replace") or b"{}")
     return arguments
 
 
-def _only_cut_calls_differ(left: Choice, came: Choice) -> bool:
+def _only_cut_calls_differ(left: ChoiceReading, came: ChoiceReading) -> bool:
     """Not every protocol can carry half a JSON object. With `length` to say so, any remnant will do."""
     whole = len(left.calls) - 1
-    cut = whole >= 0 and isinstance(_parsed(left.calls[-1][1]), str)
+    cut = whole >= 0 and isinstance(_json_or_text(left.calls[-1][1]), str)
     return cut and came.reason == "length" and _calls(came)[:whole] == _calls(left)[:whole]
 
 
-def _of_extras(case: AuditCase, truth: Truth, sent: Reading, arrived: Reading) -> Iterator[Difference]:
-    if case.direct.completion_tokens is not None:  # The client asked for usage, and could have had it.
+def _of_extras(baseline: Baseline, truth: Truth, sent: Observed, arrived: Observed) -> Iterator[Difference]:
+    if baseline.direct.completion_tokens is not None:  # The client asked for usage, and could have had it.
         wanted = truth.tokens if sent.completion_tokens is None else sent.completion_tokens
         prompt_differs = sent.prompt_tokens not in (None, arrived.prompt_tokens)
         if (sent.has_reason or sent.terminated) and (
@@ -156,9 +171,11 @@ def _of_extras(case: AuditCase, truth: Truth, sent: Reading, arrived: Reading) -
                 usage(sent.prompt_tokens, wanted),
                 usage(arrived.prompt_tokens, arrived.completion_tokens),
             )
-    wanted_nvext = case.direct.nvext | sent.nvext
-    if case.direct.nvext and any(arrived.nvext.get(key) != value for key, value in wanted_nvext.items()):
-        yield Difference("nvext_changed", _quoted(wanted_nvext), _quoted(arrived.nvext))
+    added = baseline.direct.extensions | sent.extensions
+    if baseline.direct.extensions and any(
+        arrived.extensions.get(key) != value for key, value in added.items()
+    ):
+        yield Difference("nvext_changed", _quoted(added), _quoted(arrived.extensions))
 
 
 def _quoted(value: Any) -> str:

@@ -1,10 +1,10 @@
-"""What would be a false green: the evidence for `verify`, kept apart from the journal, which forgets."""
+"""Compare a scenario with its traffic, for `verify`. The evidence is kept here, as the journal forgets."""
 
 from collections import deque
 from collections.abc import Iterable
 
 from llmsim.pipeline.matching import TOP_LEVEL, Rules
-from llmsim.server.job import Job
+from llmsim.pipeline.responder import Response
 
 _LISTED = 20
 
@@ -22,20 +22,20 @@ class Verdict:
         else:
             self._unlisted += 1
 
-    def note_faults(self, job: Job, ended: bool) -> None:
+    def note_faults(self, response: Response, *, ended: bool) -> None:
         """A fault of a reply that is still open may yet fire."""
-        shared = {id(fault) for fault in job.playback.call.scenario.faults}
-        for trigger in job.playback.triggers:
+        shared = {id(fault) for fault in response.playback.call.scenario.faults}
+        for trigger in response.playback.triggers:
             key = (
-                TOP_LEVEL if id(trigger.fault) in shared else job.response.rule or "",
+                TOP_LEVEL if id(trigger.fault) in shared else response.rule or "",
                 trigger.fault.summary,
             )
             if trigger.fired or ended:
                 self._fired[key] = trigger.fired or self._fired.get(key, False)
 
-    def problems(self, rules: Rules, in_flight: Iterable[Job]) -> list[str]:
-        for job in in_flight:
-            self.note_faults(job, ended=False)
+    def problems(self, rules: Rules, in_flight: Iterable[Response]) -> list[str]:
+        for response in in_flight:
+            self.note_faults(response, ended=False)
         return [
             *self._complaints,
             *([f"and {self._unlisted} more like these"] if self._unlisted else []),

@@ -1,9 +1,7 @@
-"""The error objects that the plain dialect uses: vLLM's, Anthropic's and OpenAI's."""
-
-from http import HTTPStatus
+"""Error objects: vLLM's, Anthropic's and OpenAI's. A protocol has one of them, unless a dialect differs."""
 
 from llmsim.jsonio import Json
-from llmsim.wire.http import Refusal
+from llmsim.wire.http import Refusal, phrase
 
 ENGINE_TYPES = {400: "BadRequestError", 404: "NotFoundError", 500: "InternalServerError"}
 _ANTHROPIC_TYPES = {
@@ -20,18 +18,6 @@ _ANTHROPIC_TYPES = {
 }
 _OPENAI_CODES = {401: "invalid_api_key", 429: "rate_limit_exceeded"}
 _OPENAI_CAUSES = {"model": "model_not_found", "context": "context_length_exceeded"}
-_PHRASES = {status.value: status.phrase for status in HTTPStatus} | {
-    # Python 3.13 renamed these, and a reply must not depend on the Python that serves it.
-    413: "Request Entity Too Large",
-    414: "Request-URI Too Long",
-    416: "Requested Range Not Satisfiable",
-    422: "Unprocessable Entity",
-    529: "Overloaded",
-}
-
-
-def phrase(status: int) -> str:
-    return _PHRASES.get(status, "Unknown")
 
 
 def vllm_error(refusal: Refusal) -> Json:

@@ -1,0 +1,1 @@
+"""The comparisons that find something amiss. They read what happened, and touch no connection."""

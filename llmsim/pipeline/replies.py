@@ -1,0 +1,112 @@
+"""Build the playback of a reply: a generated one, a rule's `http`, or a refusal."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from llmsim.dialects.base import Dialect
+from llmsim.dialects.calls import Call
+from llmsim.faults.triggers import Trigger
+from llmsim.generation.outcome import Outcome
+from llmsim.generation.request import ParsedRequest
+from llmsim.generation.sampler import Sampler
+from llmsim.pipeline.encoded import EncodedContent
+from llmsim.pipeline.fixed import Fixed
+from llmsim.pipeline.matching import Entry
+from llmsim.pipeline.playback import Playback
+from llmsim.pipeline.streamed import Streamed
+from llmsim.pipeline.unary import Unary
+from llmsim.protocols.encoding.plan import ReplyPlan
+from llmsim.scenario.schema import Reply
+from llmsim.seeds import Seed
+from llmsim.wire.http import Answer, Refusal, phrase
+
+_NO_REPLY = Reply.model_construct()
+_AS_IF_UNSET: dict[str, Any] = {
+    "ignore_eos": False,
+    "max_tokens": None,
+    "min_tokens": 0,
+    "stop": (),
+    "stream": False,
+    "n": 1,
+}
+
+
+def plain_answer(dialect: Dialect, call: Call, answer: Answer) -> Playback:
+    """An answer that no rule has a say in."""
+    return Fixed(dialect, call, reply=_NO_REPLY, triggers=[], answer=answer, uses_engine=False)
+
+
+def refusal_reply(dialect: Dialect, call: Call, refusal: Refusal, request: ParsedRequest | None) -> Playback:
+    if not (refusal.in_stream and request is not None and request.stream):
+        return plain_answer(dialect, call, dialect.refuse(refusal, call))
+    assert call.protocol is not None
+    nothing = Outcome(index=0, prompt=request.prompts[0], limit=0, parts=[], cause="abort", reason="abort")
+    plan = _plan(dialect, call, request, reply=_NO_REPLY, choices=[nothing], seed=call.ids)
+    encoded = EncodedContent(dialect.encoder(call.protocol), plan, refusal)
+    return Streamed(dialect, call, reply=_NO_REPLY, triggers=[], encoded=encoded)
+
+
+def scripted_reply(dialect: Dialect, call: Call, reply: Reply, request: ParsedRequest | None) -> Playback:
+    """What a rule's `http` says."""
+    http = reply.http
+    uses_engine = request is not None and http.status < 400
+    if http.body is None and http.status >= 400:
+        answer = dialect.refuse(Refusal(http.status, http.message or phrase(http.status), "scripted"), call)
+    else:
+        body = http.body.encode("utf-8", "surrogatepass") if isinstance(http.body, str) else http.body
+        answer = Answer(b"" if body is None else body, http.status)
+        if uses_engine and request is not None and request.stream and not isinstance(body, dict):
+            assert call.protocol is not None
+            answer.content_type = call.protocol.framing(reply.wire).content_type
+    triggers = [Trigger(fault) for fault in reply.faults]
+    return Fixed(dialect, call, reply=reply, triggers=triggers, answer=answer, uses_engine=uses_engine)
+
+
+def generated_reply(
+    dialect: Dialect, call: Call, entry: Entry, request: ParsedRequest, seed: Seed
+) -> Playback:
+    assert call.protocol is not None
+    reply, encoder = entry.reply, dialect.encoder(call.protocol)
+    sampling = encoder.profile.sampling
+    if ignored := [*reply.ignore, *sampling.ignores]:
+        request = replace(request, **{key: _AS_IF_UNSET[key] for key in ignored})
+        if "max_tokens" in reply.ignore:
+            sampling = replace(sampling, default_max_tokens=None)
+    if reply.resume:  # It must go on with the same filler, whatever its ordinal.
+        seed = Seed(str(call.scenario.seed))
+    sampler = Sampler(
+        request=request,
+        profile=sampling,
+        context=call.scenario.context,
+        seed=seed,
+        count_special=reply.count_special,
+        resume=reply.resume,
+    )
+    choices = sampler.sample(entry.scripts)
+    encoded = EncodedContent(encoder, _plan(dialect, call, request, reply=reply, choices=choices, seed=seed))
+    triggers = [
+        Trigger(fault, only, choices[min(only or 0, len(choices) - 1)].skipped)
+        for fault, only in entry.faults(len(choices))
+    ]
+    return (Streamed if request.stream else Unary)(
+        dialect, call, reply=reply, triggers=triggers, encoded=encoded
+    )
+
+
+def _plan(
+    dialect: Dialect, call: Call, request: ParsedRequest, *, reply: Reply, choices: list[Outcome], seed: Seed
+) -> ReplyPlan:
+    assert call.protocol is not None
+    return ReplyPlan(
+        request=request,
+        reply=reply,
+        scenario=call.scenario,
+        tokenizer=call.tokenizer,
+        model=call.models[0] if request.model is None else request.model,
+        choices=choices,
+        seed=seed,
+        ids=call.ids,
+        framing=call.protocol.framing(reply.wire),
+        error_body=partial(dialect.error_body, call=call),
+    )

@@ -1,0 +1,38 @@
+"""Route a request, once. Later stages ask the `Call` for its protocol, and compare no paths."""
+
+from typing import NamedTuple
+
+from llmsim.dialects.base import Dialect
+from llmsim.dialects.registry import DIALECTS, PLAIN
+from llmsim.protocols.protocol import Protocol
+from llmsim.protocols.registry import PROTOCOLS
+from llmsim.wire.http import HttpRequest
+from llmsim.wire.routes import Route, find_route, protocol_by_prefix
+
+
+class Routed(NamedTuple):
+    dialect: Dialect  # The one that answers.
+    route: Route | None
+    protocol: Protocol | None
+
+
+def route_request(dialect: Dialect, http: HttpRequest) -> Routed:
+    route = find_route(http.path, http.raw_path)
+    if route is not None and not dialect.serves(route.protocol):
+        route = None
+    name = protocol_by_prefix(http.path) if route is None else route.protocol
+    if name is None:
+        return Routed(dialect, None, None)
+    if name not in dialect.encoders and (route is not None or PLAIN.has_route(http.path)):
+        dialect = PLAIN
+    return Routed(dialect, route, PROTOCOLS[name])
+
+
+def route_hint(dialect: Dialect, path: str) -> str:
+    """What was probably meant by a path that has no route."""
+    if owners := [name for name, other in DIALECTS.items() if name and other.has_route(path)]:
+        return f"It belongs to `dialect: {'` and `dialect: '.join(owners)}`."
+    for meant in (f"/v1{path}", path.removeprefix("/v1")):
+        if dialect.has_route(meant):
+            return f"Did you mean {meant}? Check the client's base URL."
+    return ""

@@ -1,0 +1,51 @@
+"""What the protocols share in building the requests that llmsim sends itself."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from llmsim.jsonio import Json
+
+DEFAULT_MODEL = "sim-model"
+DEFAULT_PROMPT = "Hello"
+
+
+class ExampleRequest(NamedTuple):
+    path: str
+    body: Json
+
+
+@dataclass(frozen=True, kw_only=True)
+class Changes:
+    """What to change in a request. None leaves a thing as it is."""
+
+    model: str | None = None
+    prompt: str | None = None
+    max_tokens: int | None = None
+    ignore_eos: bool | None = None
+    stream: bool | None = None
+
+
+def amended(body: Json, changes: Changes, *, budget_key: str = "max_tokens") -> Json:
+    """A copy of a body that keeps its settings at its top level, with all the changes but the prompt."""
+    body = dict(body)
+    if changes.model is not None and "model" in body:
+        body["model"] = changes.model
+    if changes.max_tokens is not None:
+        body[budget_key] = changes.max_tokens
+    if changes.ignore_eos:
+        body["ignore_eos"] = True
+    elif changes.ignore_eos is not None:
+        body.pop("ignore_eos", None)
+    if changes.stream is not None:
+        body["stream"] = changes.stream
+        if not changes.stream:
+            body.pop("stream_options", None)
+    return body
+
+
+def conversation(prompt: str | None) -> list[Json] | None:
+    return None if prompt is None else [{"role": "user", "content": prompt}]
+
+
+def openai_env(url: str, key: str) -> dict[str, str | None]:
+    return {"OPENAI_BASE_URL": f"{url}/v1", "OPENAI_API_KEY": key}

@@ -1,0 +1,49 @@
+"""Read a Messages reply."""
+
+from collections.abc import Iterable
+
+from llmsim import jsonio
+from llmsim.jsonio import Json
+from llmsim.protocols.reading import ChoiceReading, Reading, as_count, as_map, as_maps, as_text
+from llmsim.wire.framing import Event
+
+_MEANINGS = {
+    "end_turn": "stop",
+    "stop_sequence": "stop",
+    "max_tokens": "length",
+    "model_context_window_exceeded": "length",
+    "tool_use": "tool_calls",
+    "refusal": "content_filter",
+}
+_CACHED = ("cache_read_input_tokens", "cache_creation_input_tokens")
+
+
+def read(events: Iterable[Event]) -> Reading:
+    reading = Reading()
+    for payload in reading.payloads(events):
+        kind = as_text(payload.get("type"))
+        reading.terminated |= kind == "message_stop"
+        _take_usage(reading, as_map(payload.get("usage") or as_map(payload.get("message")).get("usage")))
+        if kind.startswith(("message", "content_block")) or "stop_reason" in payload:
+            _take_content(reading.choices[0], payload)
+    return reading
+
+
+def _take_usage(reading: Reading, usage: Json) -> None:
+    """`input_tokens` leaves out those of the cache."""
+    uncached = as_count(usage.get("input_tokens"))
+    prompt = uncached and uncached + sum([as_count(usage.get(key)) for key in _CACHED])
+    reading.take_usage(prompt, usage.get("output_tokens"))
+
+
+def _take_content(choice: ChoiceReading, payload: Json) -> None:
+    delta = as_map(payload.get("delta"))
+    for block in [*as_maps(payload.get("content")), as_map(payload.get("content_block")), delta]:
+        choice.text += as_text(block.get("text"))
+        choice.reasoning += as_text(block.get("thinking"))
+        if block.get("type") == "tool_use":
+            given = jsonio.dumps(block["input"]).decode() if block.get("input") else ""
+            choice.calls.append([as_text(block.get("name")), given])
+        choice.take_arguments(block.get("partial_json"))
+    choice.take_reason(payload.get("stop_reason"), _MEANINGS)
+    choice.take_reason(delta.get("stop_reason"), _MEANINGS)

@@ -1,0 +1,59 @@
+"""What llmsim must be told of a protocol. Its routes are in wire/routes.py."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from llmsim.generation.request import ParsedRequest
+from llmsim.jsonio import Json
+from llmsim.protocols.building import Changes, ExampleRequest
+from llmsim.protocols.encoding.encoder import Encoder
+from llmsim.protocols.errors import vllm_error
+from llmsim.protocols.reading import Reading
+from llmsim.scenario.delivery import Wire
+from llmsim.wire.framing import Event, Framing, Sse
+from llmsim.wire.http import HttpRequest, Refusal
+
+_LINE_ENDS = {"lf": b"\n", "crlf": b"\r\n", "cr": b"\r"}
+
+
+def server_sent_events(wire: Wire) -> Framing:
+    return Sse(
+        eol=_LINE_ENDS[wire.eol], data_space=wire.data_space, event_lines=wire.event, ascii=bool(wire.ascii)
+    )
+
+
+def _bearer(key: str | None) -> dict[str, str]:
+    return {"authorization": f"Bearer {key}"} if key else {}
+
+
+def _no_variables(url: str, key: str) -> Mapping[str, str | None]:
+    return {}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Protocol:
+    name: str
+
+    # Requests that arrive. `parse` takes the route's parameters, and raises a Refusal.
+    parse: Callable[[HttpRequest, Mapping[str, str]], ParsedRequest]
+
+    # Requests that llmsim sends itself: for `show`, sweeps and the audit.
+    build: Callable[[], ExampleRequest]  # The least request.
+    amend: Callable[[ExampleRequest, Changes], ExampleRequest]
+    recognises: Callable[[Json], bool]  # Whether a body that came with no path is one of its own.
+    headers: Callable[[str | None], Mapping[str, str]] = _bearer  # From an API key, if there is one.
+    defines_ignore_eos: bool = False  # Otherwise only some engines take it, and a gateway may refuse it.
+
+    # Replies.
+    framing: Callable[[Wire], Framing] = server_sent_events  # Of a stream.
+    encoder: type[Encoder]
+    error_body: Callable[[Refusal], Any] = vllm_error
+    read: Callable[[Iterable[Event]], Reading]
+
+    # The variables that point its clients at a URL, with a key. Those that are None must be unset.
+    client_env: Callable[[str, str], Mapping[str, str | None]] = _no_variables
+
+    @property
+    def has_word_for_abort(self) -> bool:
+        return self.encoder.profile.reasons.get("abort", "abort") is not None

@@ -1,0 +1,61 @@
+"""Read a Responses reply."""
+
+from collections.abc import Iterable
+
+from llmsim.jsonio import Json
+from llmsim.protocols.reading import ChoiceReading, Reading, as_map, as_maps, as_text
+from llmsim.wire.framing import Event
+
+_MEANINGS = {"completed": "stop", "max_output_tokens": "length", "cancelled": "abort", "failed": "abort"}
+
+
+def read(events: Iterable[Event]) -> Reading:
+    reading = Reading()
+    for payload in reading.payloads(events):
+        kind, response = as_text(payload.get("type")), as_map(payload.get("response")) or payload
+        if kind == "response.failed" or response.get("error"):
+            reading.take_error(response)
+        reading.terminated |= kind in ("response.completed", "response.incomplete")
+        usage = as_map(response.get("usage"))
+        reading.take_usage(usage.get("input_tokens"), usage.get("output_tokens"))
+        if kind.startswith("response."):
+            _take_event(reading.choices[0], kind, payload)
+        elif payload.get("object") == "response":
+            _take_output(reading.choices[0], payload)
+        if response.get("object") == "response" and response.get("status") != "in_progress":
+            _take_status(reading.choices[0], response)
+    return reading
+
+
+def _take_event(choice: ChoiceReading, kind: str, event: Json) -> None:
+    if kind == "response.output_text.delta":
+        choice.text += as_text(event.get("delta"))
+    elif kind.startswith("response.reasoning") and kind.endswith(".delta"):
+        choice.reasoning += as_text(event.get("delta"))
+    elif kind == "response.function_call_arguments.delta":
+        choice.take_arguments(event.get("delta"))
+    elif (item := as_map(event.get("item"))).get("type") == "function_call":
+        if kind.endswith(".added") or not choice.calls:
+            choice.calls.append([as_text(item.get("name")), ""])
+        if kind.endswith(".done") and not choice.calls[-1][1]:
+            choice.take_arguments(item.get("arguments"))
+
+
+def _take_output(choice: ChoiceReading, response: Json) -> None:
+    for item in as_maps(response.get("output")):
+        parts = as_maps(item.get("content") or item.get("summary"))
+        text = "".join([as_text(part.get("text")) for part in parts])
+        if item.get("type") == "function_call":
+            choice.calls.append([as_text(item.get("name")), as_text(item.get("arguments"))])
+        elif item.get("type") == "reasoning":
+            choice.reasoning += text
+        else:
+            choice.text += text
+
+
+def _take_status(choice: ChoiceReading, response: Json) -> None:
+    choice.take_reason(response.get("status"), _MEANINGS)
+    choice.take_reason(as_map(response.get("incomplete_details")).get("reason"), _MEANINGS)
+    choice.stop_covers_calls = choice.word == "completed"
+    if choice.stop_covers_calls and choice.calls:
+        choice.reason = "tool_calls"
