@@ -11,7 +11,7 @@ from llmsim.audit.driver import Driver, Settings
 from llmsim.audit.report import AuditReport
 from llmsim.client.connection import Target
 from llmsim.judging.gateway import KINDS
-from llmsim.server.listener import bind, url_of
+from llmsim.server.transport.port import bind, url_of
 from tests.support.gateway import gateway
 from tests.support.pages import ROOT
 from tests.support.processes import run

@@ -12,7 +12,8 @@ from urllib.parse import urlsplit
 from llmsim.scenario.loading import load_scenario
 from llmsim.server.control.routes import Order, perform
 from llmsim.server.hub import ROOT, Hub
-from llmsim.server.listener import Listener, bind
+from llmsim.server.listener import Listener
+from llmsim.server.transport.port import bind
 from tests.support.answers import EXITS
 from tests.support.client import PATIENCE, asking
 

@@ -11,8 +11,6 @@ from fnmatch import fnmatchcase
 from functools import partial
 from itertools import chain, count
 
-from aiohttp import web
-
 from llmsim import jsonio
 from llmsim.audit.cases import HANG_UP, HELD, HOLD, AuditCase, cases
 from llmsim.client.connection import Connection, Target, UnreachableError, send_request
@@ -27,7 +25,7 @@ from llmsim.server.hub import ROOT, Hub
 from llmsim.server.journal.fields import Fields
 from llmsim.server.listener import Listener
 from llmsim.server.space import Space
-from llmsim.wire.http import HeaderList
+from llmsim.wire.http import HeaderList, HttpRequest
 
 _MARK = re.compile(rb"audit[0-9a-f]{8}x\d+")
 _RECOVERY_INTERVAL = 0.5
@@ -89,10 +87,10 @@ class Driver:
                 raise AuditError(str(errors.exceptions[0])) from None
         return audit
 
-    def _space_of(self, request: web.BaseRequest, body: bytes) -> str:
-        found = _MARK.search(body)
+    def _space_of(self, request: HttpRequest) -> str:
+        found = _MARK.search(request.body)
         name = found[0].decode() if found else ROOT
-        if request.version < (1, 1):
+        if not request.chunked_replies:
             self._unframed.add(name)
         return name if name in self._hub.spaces else ROOT
 

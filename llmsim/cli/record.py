@@ -16,7 +16,7 @@ from llmsim.jsonio import printable
 from llmsim.recording.capture import Capture
 from llmsim.recording.relay import relay
 from llmsim.recording.writer import RecordingFile
-from llmsim.server.listener import Port
+from llmsim.server.transport.port import Port
 
 
 @click.command("record")

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import click
 
-from llmsim.server.listener import bind
+from llmsim.server.transport.port import bind
 
 
 def listen(host: str, port: int, failure: type[click.ClickException] = click.ClickException) -> socket.socket:

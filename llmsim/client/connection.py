@@ -76,7 +76,7 @@ class Connection(asyncio.Protocol):
 
 @asynccontextmanager
 async def send_request(
-    target: Target, method: str, path: str, headers: HeaderList, body: bytes, version: str = "1.1"
+    target: Target, method: str, path: str, headers: HeaderList, body: bytes, *, version: str = "1.1"
 ) -> AsyncIterator[Connection]:
     """Send a request. Leaving the block hangs up."""
     try:

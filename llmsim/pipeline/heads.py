@@ -49,7 +49,8 @@ def build_head(dialect: Dialect, call: Call, reply: Reply, answer: Answer, lengt
         not framing or declared not in (None, str(length)) or (own.get("connection") or "").lower() == "close"
     )
     promised = framing[0][1] if framing and not chunked else ""
-    return Head(answer.status, headers, chunked, int(promised[:18]) if promised.isdecimal() else 0, closes)
+    stated = int(promised[:18]) if promised.isdecimal() else 0
+    return Head(answer.status, headers, chunked=chunked, length=stated, closes=closes)
 
 
 def _overlaid(headers: HeaderList, given: dict[str, str | None], own: dict[str, str | None]) -> HeaderList:

@@ -37,7 +37,7 @@ class IdleEngine:
 
 
 def respond(scenario: Scenario, path: str, body: Any) -> Response:
-    """The response that a fresh server would give, without chunk framing."""
+    """The response that a fresh server would give to a client of HTTP/1.0."""
     data = body if isinstance(body, bytes) else jsonio.dumps(body)
     http = HttpRequest(
         method="POST", path=path, body=data, headers=client_headers(scenario.api_key), chunked_replies=False

@@ -1,4 +1,4 @@
-"""Frames into writes: HTTP chunks, gzip, and the faults that are placed at a byte."""
+"""Frames into writes: the edges of chunks, gzip, and the faults that are placed at a byte."""
 
 import zlib
 from collections import deque
@@ -10,7 +10,7 @@ from llmsim.faults.distort import SendHead
 from llmsim.limits import MIB
 from llmsim.scenario.delivery import Wire, parse_chunk
 from llmsim.wire.frames import Run
-from llmsim.wire.sources import LongFrame
+from llmsim.wire.sources import Batch, LongFrame
 from llmsim.wire.steps import AwaitRelease, End, Head, Label, Step, Wait, Write
 
 # With no time stamp and no operating system in it.
@@ -34,7 +34,7 @@ class Packer:
         self.withheld = False  # A fault at a byte cut off some of a frame.
         self._head = head
         self._late_headers = late_headers
-        self._chunked = self._ended = False
+        self._ended = False
         self._unit, self._per_chunk = parse_chunk(wire.chunk) if wire.chunk else ("frame", 1)
         self._gzip = _Gzip() if wire.gzip else None
         self._direct = self._gzip is None and not wire.chunk
@@ -55,7 +55,7 @@ class Packer:
                 if self._direct and type(item.source) is not LongFrame:
                     if not self.head_sent:
                         yield self._send_head()
-                    write = write_run(item, self._chunked)
+                    write = write_run(item)
                     self.offset += write.size
                     yield write
                     continue
@@ -75,9 +75,7 @@ class Packer:
 
     def _send_head(self) -> Head:
         self.head_sent = True
-        head = self._head()
-        self._chunked = head.chunked
-        return head
+        return self._head()
 
     def _open(self) -> Iterator[Step]:
         if not self.head_sent:
@@ -146,7 +144,7 @@ class Packer:
 
     def _write(self, data: bytes, size: int, labels: list[Label]) -> Write:
         self.offset += len(data)
-        return Write(b"%x\r\n%b\r\n" % (len(data), data) if self._chunked and data else data, size, labels)
+        return Write(Batch.of(data), len(data), size, labels)
 
     def _act(self) -> Iterator[Step]:
         while self._actions and self._actions[0].offset <= self.offset and not self._ended:
@@ -168,29 +166,16 @@ class Packer:
             yield end
 
 
-def write_run(run: Run, chunked: bool) -> Write:
+def write_run(run: Run) -> Write:
     """The fast way: a chunk for each frame, and one write for them all."""
     assert run.source is not None
-    prefix, own, suffix = run.source.render(run.start, run.stop)
-    shared = len(prefix) + len(suffix)
-    sizes = [*map(len, own)]
-    size = sum(sizes) + shared * len(own)
-    if not chunked or not size:
-        data = prefix + (suffix + prefix).join(own) + suffix
-    elif len(own) == 1:
-        data = b"%x\r\n%b%b%b\r\n" % (size, prefix, own[0], suffix)
-    else:
-        # What stands between two frames' own bytes depends only on the second one's length.
-        joints = {length: b"%b\r\n%x\r\n%b" % (suffix, length + shared, prefix) for length in set(sizes)}
-        parts = [suffix + b"\r\n"] * (2 * len(own) + 1)
-        parts[:-1:2] = map(joints.__getitem__, sizes)
-        parts[1::2] = own
-        parts[0] = parts[0][len(suffix) + 2 :]
-        data = b"".join(parts)
+    prefix, middles, suffix = frames = run.source.render(run.start, run.stop)
+    shared, sizes = len(prefix) + len(suffix), [*map(len, middles)]
+    size = sum(sizes) + shared * len(sizes)
     if run.half == "second":
-        return Write(data, size, [])
-    ending_frame = b"" if _ENDING_KINDS.isdisjoint(run.kinds) else prefix + own[-1] + suffix
-    return Write(data, size, [Label(run.kinds, run.event, sizes, shared, ending_frame)])
+        return Write(frames, size, size, [])
+    ending_frame = b"" if _ENDING_KINDS.isdisjoint(run.kinds) else prefix + middles[-1] + suffix
+    return Write(frames, size, size, [Label(run.kinds, run.event, sizes, shared, ending_frame)])
 
 
 class _Gzip:

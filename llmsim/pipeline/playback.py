@@ -92,8 +92,8 @@ class Playback:
         ):
             return None
         runs = self._undistorted_runs()
-        head, self._sent_at_once = self._head(), True
-        return head, [write_run(run, head.chunked) for run in runs]
+        self._sent_at_once = True
+        return self._head(), [*map(write_run, runs)]
 
     def reach(self, token: float) -> None:
         """Answer a `Pace`: only the tokens up to this one are due."""

@@ -4,17 +4,13 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 
-from aiohttp import web
-
-from llmsim import limits
+from llmsim import jsonio, limits
 from llmsim.client.connection import Connection, Target, UnreachableError, send_request
 from llmsim.recording.capture import HOP_HEADERS, Asked, Capture
-from llmsim.server.app import Delivered
 from llmsim.server.control.guard import check_origin
-from llmsim.server.intake import read_body
 from llmsim.server.log import LOG
-from llmsim.server.transport.breaking import break_off
-from llmsim.wire.http import Refusal
+from llmsim.server.transport.http1 import Http1Channel
+from llmsim.wire.http import JSON, Refusal
 from llmsim.wire.steps import End
 
 _NOT_PASSED = HOP_HEADERS | {"host", "expect", "accept-encoding", "content-encoding"}
@@ -22,40 +18,40 @@ _NOT_PASSED = HOP_HEADERS | {"host", "expect", "accept-encoding", "content-encod
 _LINGER = 0.05
 
 
-async def relay(
-    target: Target, keep: Callable[[Capture], None], request: web.BaseRequest
-) -> web.StreamResponse:
+async def relay(target: Target, keep: Callable[[Capture], None], channel: Http1Channel) -> None:
+    request = channel.request
     headers = [(name, value) for name, value in request.headers.items() if name.lower() not in _NOT_PASSED]
     headers.append(("accept-encoding", "identity"))  # So that the recording can be read and edited.
-    version = f"{request.version.major}.{request.version.minor}"
+    path = f"{request.raw_path}?{request.query}" if request.query else str(request.raw_path)
+    version = "1.1" if request.chunked_replies else "1.0"
     try:
         if target.headers:  # A web page must not borrow the login in the upstream's URL.
             check_origin(request.headers, any_host=False)
-        body = await read_body(request, limits.REQUEST_BYTES, "a request body")
-        asked = Asked(request.method, request.rel_url.raw_path_qs, [*headers, *target.headers], body)
-        async with send_request(target, asked.method, asked.target, headers, body, version) as upstream:
-            return await _pass_back(upstream, request, lambda: keep(Capture(asked, upstream.received)))
+        body = await channel.read_body(limits.REQUEST_BYTES, "a request body")
+        asked = Asked(request.method, path, [*headers, *target.headers], body)
+        async with send_request(target, asked.method, path, headers, body, version=version) as upstream:
+            await _pass_back(upstream, channel, lambda: keep(Capture(asked, upstream.received)))
     except (UnreachableError, Refusal) as error:
         status, message = (error.status, error.message) if isinstance(error, Refusal) else (502, str(error))
         LOG.error("Not recorded: %s", message)
-        return web.json_response({"error": {"message": f"llmsim record: {message}"}}, status=status)
+        told = jsonio.dumps({"error": {"message": f"llmsim record: {message}"}})
+        channel.answer(status, [("content-type", JSON)], told)
 
 
-async def _pass_back(upstream: Connection, request: web.BaseRequest, keep: Callable[[], None]) -> Delivered:
-    received, transport, delivered = upstream.received, request.transport, Delivered()
-    assert transport is not None
+async def _pass_back(upstream: Connection, channel: Http1Channel, keep: Callable[[], None]) -> None:
+    received = upstream.received
     try:
         async for data in upstream:
             if received.ended != "open":
                 keep()  # Before the last bytes leave, so that a client that has its answer finds it saved.
-            transport.write(data)
+            channel.relay(data)
     except asyncio.CancelledError:
         with suppress(TimeoutError, asyncio.CancelledError, UnreachableError):
             await asyncio.wait_for(upstream.finish(), _LINGER)
         keep()
         raise
     if received.ended in ("close", "reset"):
-        await break_off(transport, End(received.ended))
-    elif received.chunked or received.header("content-length") is not None:
-        delivered.reusable = request.keep_alive and (received.header("connection") or "").lower() != "close"
-    return delivered
+        await channel.break_off(End(received.ended))
+    else:
+        framed = received.chunked or received.header("content-length") is not None
+        channel.finish_relay(closes=not framed or (received.header("connection") or "").lower() == "close")

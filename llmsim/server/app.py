@@ -1,100 +1,78 @@
-"""The request handler, and the aiohttp application around it."""
+"""Take a request to its space, and then to a control or to the scenario."""
 
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-
-from aiohttp import web
+from typing import TYPE_CHECKING
+from urllib.parse import unquote
 
 from llmsim import limits
 from llmsim.pipeline.responder import Response
 from llmsim.scenario.library import ScenarioSource, resolve
 from llmsim.server.control.guard import check_origin
+from llmsim.server.control.http import serve_control
 from llmsim.server.delivery import Delivery
 from llmsim.server.hub import ROOT, Hub
-from llmsim.server.intake import locate, read_body
 from llmsim.server.log import LOG
 from llmsim.server.space import Space
+from llmsim.server.transport.channel import Channel
+from llmsim.server.transport.http1 import application
 from llmsim.wire.http import HttpRequest, Refusal
 
-Chooser = Callable[[web.BaseRequest, bytes], str]
+if TYPE_CHECKING:
+    from aiohttp.web import Application
+
+SPACE_HEADER = "x-llmsim-space"
+
+Chooser = Callable[[HttpRequest], str]
 
 
-def create_app(scenario: ScenarioSource = None) -> web.Application:
+def create_app(scenario: ScenarioSource = None) -> "Application":
     """An aiohttp application that serves a scenario: a bundled name, a path, a dict or a `Scenario`."""
     hub = Hub(resolve(scenario))
-
-    async def serve(request: web.Request) -> web.StreamResponse:
-        return await handle(hub, request)
-
-    async def close(_: web.Application) -> None:
-        hub.hang_up()
-
-    app = web.Application()
-    app.router.add_route("*", "/{path:(?s:.*)}", serve)
-    app.on_shutdown.append(close)
-    return app
+    return application(partial(handle, hub), on_shutdown=hub.hang_up)
 
 
-class Delivered(web.StreamResponse):
-    """Tells aiohttp that the response has been written, since llmsim chooses every byte of it."""
-
-    reusable = False
-
-    async def prepare(self, request: web.BaseRequest) -> None:
-        pass
-
-    async def write_eof(self, data: bytes = b"") -> None:
-        pass
-
-    @property
-    def keep_alive(self) -> bool:
-        return self.reusable
-
-
-async def handle(
-    hub: Hub, request: web.BaseRequest, choose_space: Chooser | None = None
-) -> web.StreamResponse:
+async def handle(hub: Hub, channel: Channel, choose_space: Chooser | None = None) -> None:
     """`choose_space` names the space from the body, for requests that a gateway has stripped of all else."""
-    name, path = locate(request)
+    name, http = _locate(channel.request)
     try:
-        if path.startswith("/_llmsim") or (path == "/" and request.method == "DELETE"):
-            from llmsim.server.control.http import serve_control
-
-            return await serve_control(hub, name, path, request)
-        return await _serve(hub, name, path, request, choose_space)
+        if http.path.startswith("/_llmsim") or (http.path == "/" and http.method == "DELETE"):
+            await serve_control(hub, name, http, channel)
+        else:
+            await _serve(hub, name, http, channel, choose_space)
     except ConnectionError:  # The client left.
-        return Delivered()
+        pass
     except Exception as error:
         LOG.exception("llmsim has a bug: please report this traceback")
-        hub.spaces.get(name, hub.spaces[ROOT]).verdict.complain(f"llmsim itself failed on {path}: {error!r}")
-        if request.transport is not None:
-            request.transport.abort()
-        return Delivered()
+        hub.spaces.get(name, hub.spaces[ROOT]).verdict.complain(
+            f"llmsim itself failed on {http.path}: {error!r}"
+        )
+        channel.abort()
+
+
+def _locate(http: HttpRequest) -> tuple[str, HttpRequest]:
+    """The name of the request's space, and the request with its path within that."""
+    if http.raw_path is not None and http.raw_path.startswith("/s/"):
+        name, _, rest = http.raw_path[3:].partition("/")
+        if name:
+            return unquote(name), replace(http, path=f"/{unquote(rest)}", raw_path=f"/{rest}")
+    return http.headers.get(SPACE_HEADER, ""), http
 
 
 async def _serve(
-    hub: Hub, name: str, path: str, request: web.BaseRequest, choose_space: Chooser | None
-) -> web.StreamResponse:
-    query, chunked = request.rel_url.raw_query_string, request.version >= (1, 1)
-    http = HttpRequest(
-        method=request.method, path=path, headers=request.headers, query=query, chunked_replies=chunked
-    )
+    hub: Hub, name: str, http: HttpRequest, channel: Channel, choose_space: Chooser | None
+) -> None:
     unread = None
     try:
-        http.body = await read_body(request, limits.REQUEST_BYTES, "a request body")
+        http.body = await channel.read_body(limits.REQUEST_BYTES, "a request body")
     except Refusal as refusal:
         unread = refusal
-    if choose_space is not None:
-        name = choose_space(request, http.body)
-    space, response = _respond(hub, name, http, unread)
-    delivered = Delivered()
-    if request.transport is not None:
-        job = space.begin(http, request.raw_headers, response, request.transport)
-        if response.steers:
-            await space.settle()
-        delivered.reusable = await Delivery(job, space, request, hub.ticker).play() and unread is None
-    return delivered
+    space, response = _respond(hub, name if choose_space is None else choose_space(http), http, unread)
+    job = space.begin(http, response, channel)
+    if response.steers:
+        await space.settle()
+    await Delivery(job, space, hub.ticker).play()
 
 
 def _respond(hub: Hub, name: str, http: HttpRequest, unread: Refusal | None) -> tuple[Space, Response]:

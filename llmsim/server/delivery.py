@@ -1,4 +1,4 @@
-"""Play a reply's steps onto its connection, on time.
+"""Play a reply's steps onto its channel, on time.
 
 Writes are gathered until something must be waited for, so a reply with no delays is one system call. The
 last batch is held back until the journal is final.
@@ -7,15 +7,13 @@ last batch is held back until the journal is final.
 import asyncio
 from time import monotonic
 
-from aiohttp import web
-
 from llmsim.journal import Ended
 from llmsim.pipeline.pacing import Pacer
 from llmsim.server.clock import Ticker
 from llmsim.server.job import Gone, Job
 from llmsim.server.space import Space
-from llmsim.server.transport.breaking import break_off
-from llmsim.wire.http import phrase
+from llmsim.wire.http import has_body
+from llmsim.wire.sources import Batch
 from llmsim.wire.steps import AwaitRelease, End, Fired, Head, LetOthersRun, Pace, Wait, Write
 
 _BATCH_BYTES = 48 << 10
@@ -23,39 +21,38 @@ _BATCH_WRITES = 512
 
 
 class Delivery:
-    def __init__(self, job: Job, space: Space, request: web.BaseRequest, ticker: Ticker) -> None:
+    def __init__(self, job: Job, space: Space, ticker: Ticker) -> None:
         self._job, self._space, self._engine = job, space, space.engine
-        self._request, self._ticker = request, ticker
+        self._channel, self._ticker = job.channel, ticker
         self._head: Head | None = None
-        self._before = b""  # The head, until it is sent.
         self._writes: list[Write] = []  # Gathered, and not yet journaled.
-        self._out: list[bytes] = []  # Journaled, and not yet sent.
+        self._out: list[Batch] = []  # Journaled, and not yet sent.
         self._gathered = self._sent = 0
         self._ended = self._has_waited = False
         self._pacer: Pacer | None = None
         self._waited_until: float | None = None  # Where a series of waits has got to.
 
-    async def play(self) -> bool:
-        """Returns whether the connection can serve another request."""
+    async def play(self) -> None:
         job = self._job
         try:
             free = job.admitted is not None and not (job.aborted or self._engine.frozen)
             whole = job.playback.at_once() if free else None
             if whole is None:
-                return await self._play()
-            head, self._writes = whole
-            self._begin(head)
-            self._gathered = sum([len(write.data) for write in self._writes])
-            return await self._finish(End(), bodiless=False)
+                await self._play()
+            else:
+                head, self._writes = whole
+                self._begin(head)
+                self._gathered = sum([write.size for write in self._writes])
+                await self._finish(End(), bodiless=False)
         except (Gone, ConnectionError):
-            return False
+            pass
         finally:
             self._end("client_left")
             self._space.jobs.pop(job, None)
             job.playback.close()
 
-    async def _play(self) -> bool:
-        job, bodiless = self._job, self._request.method == "HEAD"
+    async def _play(self) -> None:
+        job, bodiless = self._job, False
         for step in job.playback:
             if type(step) is Write:
                 if bodiless:
@@ -63,14 +60,15 @@ class Delivery:
                 if self._gathered >= _BATCH_BYTES or len(self._writes) >= _BATCH_WRITES:
                     await self._make_room()
                 self._writes.append(step)
-                self._gathered += len(step.data)
+                self._gathered += step.size
             elif type(step) is Pace:
                 await self._pace(step)
             elif type(step) is Head:
                 self._begin(step)
-                bodiless |= step.status in (204, 304)
+                bodiless = not has_body(self._channel.request.method, step.status)
             elif type(step) is End:
-                return await self._finish(step, bodiless)
+                await self._finish(step, bodiless)
+                return
             elif type(step) is Fired:
                 self._journal()
                 job.mark(step.fault)
@@ -84,36 +82,30 @@ class Delivery:
         raise AssertionError("a playback ends with an End")
 
     def _begin(self, head: Head) -> None:
-        headers = head.headers
-        if not self._request.keep_alive and all(name.lower() != "connection" for name, _ in headers):
-            headers = [*headers, ("connection", "close")]
-        lines = [f"HTTP/1.1 {head.status} {phrase(head.status)}", *[f"{k}: {v}" for k, v in headers], "", ""]
-        if not "".join(lines).isprintable():  # A dialect may repeat a client's text in a header.
-            lines = [" ".join(line.replace("\0", " ").splitlines()) for line in lines]
-        self._head, self._before = head, "\r\n".join(lines).encode("utf-8", "replace")
+        self._head = head
+        self._channel.send_head(head)
         if self._job.record is not None:
-            self._job.record.head(head)
-
-    def _reusable(self, head: Head) -> bool:
-        request = self._request
-        return request.keep_alive and request.version >= (1, 1) and not head.closes
+            self._job.record.status = head.status
 
     def _journal(self) -> None:
         """Journal the gathered writes. They leave with the next flush."""
         if self._writes:
             if self._job.record is not None:
                 self._job.record.wrote(self._writes, monotonic())
-            self._out += [write.data for write in self._writes]
+            self._out += [write.chunks for write in self._writes]
             self._writes = []
 
-    def _flush(self, last: bytes = b"") -> None:
+    def _take(self) -> list[Batch]:
+        """All that is gathered, to be sent now."""
         self._journal()
-        if self._job.transport.is_closing():
+        if self._channel.is_closed:
             raise Gone
-        if self._out or self._before or last:
-            self._job.transport.write(b"".join([self._before, *self._out, last]))
-            self._sent += self._gathered
-            self._before, self._out, self._gathered = b"", [], 0
+        out, self._out = self._out, []
+        self._sent, self._gathered = self._sent + self._gathered, 0
+        return out
+
+    def _flush(self) -> None:
+        self._channel.send(self._take())
 
     async def _make_room(self) -> None:
         self._flush()
@@ -122,10 +114,10 @@ class Delivery:
         await self._until(0)
 
     async def _drain(self) -> None:
-        if self._job.transport.get_write_buffer_size() > _BATCH_BYTES // 2:
+        if self._channel.unsent > _BATCH_BYTES // 2:
             if self._job.record is not None:
                 self._job.record.shrink()
-            await self._request.writer.drain()
+            await self._channel.drain()
 
     async def _until(self, deadline: float) -> None:
         """Wait for a place in the engine, the end of a pause, and the deadline. An abort ends each."""
@@ -202,7 +194,7 @@ class Delivery:
             self._ended = True
             self._space.end(self._job, ended)
 
-    async def _finish(self, end: End, bodiless: bool) -> bool:
+    async def _finish(self, end: End, bodiless: bool) -> None:
         head = self._head
         if self._job.playback.answer.when_idle:
             await self._space.signal.until(lambda: not (self._engine.running and self._engine.paused))
@@ -216,8 +208,7 @@ class Delivery:
         self._journal()
         self._end(end.how)
         if end.how == "clean" and head is not None:
-            self._flush(b"0\r\n\r\n" if head.chunked and not bodiless else b"")
-            return self._reusable(head)
-        self._flush()
-        await break_off(self._job.transport, end)
-        return False
+            self._channel.finish(self._take())
+        else:
+            self._flush()
+            await self._channel.break_off(end)

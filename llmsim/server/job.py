@@ -8,6 +8,7 @@ from typing import Literal
 from llmsim.pipeline.responder import Response
 from llmsim.server.clock import Ticker
 from llmsim.server.journal.record import Record
+from llmsim.server.transport.channel import Channel
 from llmsim.wire.http import ENGINE_FAILURE, Refusal
 
 # A longer wait gets a timer of its own, which is cancelled if the wait ends early.
@@ -28,18 +29,18 @@ class Job:
         "aborted",
         "admitted",
         "arrived",
+        "channel",
         "first_token",
         "playback",
         "record",
         "response",
-        "transport",
     )
 
-    def __init__(self, response: Response, record: Record | None, transport: asyncio.Transport) -> None:
+    def __init__(self, response: Response, record: Record | None, channel: Channel) -> None:
         self.response = response
         self.playback = response.playback
         self.record = record
-        self.transport = transport
+        self.channel = channel
         self.arrived = monotonic() if record is None else record.started
         self.admitted: float | None = None  # When it left the queue.
         self.first_token: float | None = None
@@ -57,7 +58,7 @@ class Job:
         self.wake()
 
     def kill(self) -> None:
-        self.transport.abort()
+        self.channel.abort()
         self.wake()
 
     def wake(self) -> None:
@@ -74,10 +75,10 @@ class Job:
         elif left < inf:
             timer = loop.call_later(left, self.wake)
         try:
-            if not self.transport.is_closing():
+            if not self.channel.is_closed:
                 await self._future
         finally:
             if timer is not None:
                 timer.cancel()
-        if self.transport.is_closing():
+        if self.channel.is_closed:
             raise Gone

@@ -30,13 +30,3 @@ def log_exchange(space: str, record: Record, lies: list[str]) -> None:
 
 def _line(space: str, message: str) -> str:
     return printable(f"[{space}] {message:.2000}" if space else message[:2000])
-
-
-class ProtocolLog(logging.LoggerAdapter[logging.Logger]):
-    """For aiohttp, which logs a traceback for each request that is not HTTP, and quotes the request."""
-
-    def exception(self, msg: object, *args: object, exc_info: object = True, **_: object) -> None:
-        warn("", f"a request was not valid HTTP ({type(exc_info).__name__})")
-
-    def debug(self, msg: object, *args: object, **_: object) -> None:
-        pass

@@ -10,10 +10,10 @@ from llmsim.server.clock import Signal
 from llmsim.server.engine import Engine
 from llmsim.server.job import Job
 from llmsim.server.journal.ledger import Journal, Ledger
-from llmsim.server.journal.record import RawHeaders, Record
+from llmsim.server.journal.record import Record
 from llmsim.server.log import log_exchange, warn
 from llmsim.server.metrics import Metrics
-from llmsim.server.transport.arrival import waited
+from llmsim.server.transport.channel import Channel
 from llmsim.tokens.huggingface import find_tokenizer
 from llmsim.wire.http import HttpRequest
 
@@ -23,7 +23,7 @@ class Space:
         self.name = name
         self.starting = scenario
         self.signal = Signal()
-        self.jobs: dict[Job, None] = {}  # All that still have their connection, ended or not.
+        self.jobs: dict[Job, None] = {}  # All that still have their channel, ended or not.
         self._ledger, self._journal_length = ledger, journal_length
         self._start()
 
@@ -61,12 +61,10 @@ class Space:
     def _metrics_page(self) -> bytes:
         return self.metrics.page(self.responder, self.engine)
 
-    def begin(
-        self, http: HttpRequest, headers: RawHeaders, response: Response, transport: asyncio.Transport
-    ) -> Job:
+    def begin(self, http: HttpRequest, response: Response, channel: Channel) -> Job:
         record = None
         if response.journaled:
-            record = Record(self.journal.arrived + 1, http, headers, response)
+            record = Record(self.journal.arrived + 1, http, channel.raw_headers, response)
             self.journal.add(record)
             if record.unmatched and response.refusal is not None:
                 problem = (
@@ -78,8 +76,8 @@ class Space:
             self.verdict.strays.append(response.note[:300])
             warn(self.name, response.note)
         if record is not None and response.playback.reply.timing.model_fields_set:
-            record.started -= waited(transport)
-        job = Job(response, record, transport)
+            record.started -= channel.waited()
+        job = Job(response, record, channel)
         self.jobs[job] = None
         if job.playback.uses_engine:
             self.engine.enter(job)

@@ -13,7 +13,8 @@ from llmsim.scenario.library import ScenarioSource, resolve
 from llmsim.scenario.mistakes import ScenarioError
 from llmsim.server.control.routes import Order, perform
 from llmsim.server.hub import ROOT, Hub
-from llmsim.server.listener import Listener, bind
+from llmsim.server.listener import Listener
+from llmsim.server.transport.port import bind
 from llmsim.testing.controls import Controls, error_for
 from llmsim.wire.http import Refusal
 

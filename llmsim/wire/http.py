@@ -1,12 +1,13 @@
 """HTTP as plain data, so that the pure stages need no server."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from http import HTTPStatus
 from typing import Any, Literal
 
 HeaderList = list[tuple[str, str]]
+RawHeaders = Sequence[tuple[bytes, bytes]]
 
 JSON = "application/json"
 EVENT_STREAM = "text/event-stream; charset=utf-8"
@@ -41,6 +42,11 @@ _PHRASES = {status.value: status.phrase for status in HTTPStatus} | {
 
 def phrase(status: int) -> str:
     return _PHRASES.get(status, "Unknown")
+
+
+def has_body(method: str, status: int) -> bool:
+    """Whether HTTP lets a response have a body."""
+    return method != "HEAD" and status not in (204, 304)
 
 
 def is_credential(header: str) -> bool:

@@ -43,6 +43,10 @@ class Batch(NamedTuple):
     middles: list[bytes]
     suffix: bytes
 
+    @classmethod
+    def of(cls, data: bytes) -> "Batch":
+        return cls(b"", [data], b"")
+
     def joined(self) -> bytes:
         return self.prefix + (self.suffix + self.prefix).join(self.middles) + self.suffix
 
@@ -68,7 +72,7 @@ class OneFrame(Source):
         self._data, self._payload = data, payload
 
     def render(self, start: int, stop: int) -> Batch:
-        return Batch(b"", [self._data], b"")
+        return Batch.of(self._data)
 
     def payload(self, index: int) -> bytes | None:
         return self._payload
@@ -139,7 +143,7 @@ class LongFrame(Source):
         return (part for part, times in segments for _ in range(times) if part)
 
     def render(self, start: int, stop: int) -> Batch:
-        return Batch(b"", [b"".join(self.blocks())], b"")
+        return Batch.of(b"".join(self.blocks()))
 
     def payload(self, index: int) -> bytes:
         return b"".join([part * times for part, times in self._segments])

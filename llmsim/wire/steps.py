@@ -1,9 +1,10 @@
 """Steps: all that the pure stages can ask of the server."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 from llmsim.wire.frames import Ending
 from llmsim.wire.http import HeaderList
+from llmsim.wire.sources import Batch
 
 GRACE = 0.05
 
@@ -12,6 +13,7 @@ GRACE = 0.05
 class Head:
     status: int
     headers: HeaderList
+    _: KW_ONLY
     chunked: bool = False
     length: int = 0  # The Content-Length that it declares.
     closes: bool = False  # The connection cannot serve another request afterwards.
@@ -32,9 +34,14 @@ class Label:
 
 @dataclass(slots=True)
 class Write:
-    data: bytes  # For the socket: with chunk framing and gzip, if the reply has them.
-    size: int  # The length of the same bytes with neither.
+    chunks: Batch  # With gzip, if the reply has it.
+    size: int  # Of them all.
+    plain_size: int  # The same before gzip.
     labels: list[Label]
+
+    @property
+    def data(self) -> bytes:
+        return self.chunks.joined()
 
 
 @dataclass(slots=True)

@@ -1,8 +1,7 @@
 """The controls over HTTP."""
 
 import asyncio
-
-from aiohttp import web
+from urllib.parse import parse_qsl
 
 from llmsim import jsonio, limits
 from llmsim.jsonio import Json
@@ -10,38 +9,44 @@ from llmsim.server.control.guard import check_origin, check_token
 from llmsim.server.control.page import FILES, serve_file
 from llmsim.server.control.routes import Order, perform
 from llmsim.server.hub import Hub
-from llmsim.server.intake import read_body
-from llmsim.wire.http import JSON, Refusal
+from llmsim.server.transport.channel import Channel
+from llmsim.wire.http import JSON, HttpRequest, Refusal
+from llmsim.wire.sources import Batch
+from llmsim.wire.steps import Head
 
-_HEADERS = {"content-type": JSON, "cache-control": "no-store", "x-content-type-options": "nosniff"}
+_HEADERS = [("content-type", JSON), ("cache-control", "no-store"), ("x-content-type-options", "nosniff")]
 
 
-async def serve_control(hub: Hub, space: str, path: str, request: web.BaseRequest) -> web.StreamResponse:
-    method = "GET" if request.method == "HEAD" else request.method
-    if method == "GET" and (path in FILES or path == "/_llmsim"):
-        return serve_file(path)
+async def serve_control(hub: Hub, space: str, http: HttpRequest, channel: Channel) -> None:
+    method = "GET" if http.method == "HEAD" else http.method
+    if method == "GET" and (http.path in FILES or http.path == "/_llmsim"):
+        serve_file(http.path, channel)
+        return
     try:
-        if path != "/_llmsim/health":
-            check_origin(request.headers, any_host=bool(hub.token))
-            check_token(request.headers, hub.token)
-        body = await read_body(request, limits.SCENARIO_BYTES, "a scenario")
-        answer = await perform(method, path, Order(hub, space, request.query, body))
+        if http.path != "/_llmsim/health":
+            check_origin(http.headers, any_host=bool(hub.token))
+            check_token(http.headers, hub.token)
+        body = await channel.read_body(limits.SCENARIO_BYTES, "a scenario")
+        query = dict(parse_qsl(http.query, keep_blank_values=True))
+        answer = await perform(method, http.path, Order(hub, space, query, body))
     except Refusal as refusal:
-        data = jsonio.dumps({"error": refusal.message, **refusal.details})
-        return web.Response(body=data, status=refusal.status, headers=_HEADERS)
-    if path == "/_llmsim/journal" and request.method == "GET":
-        return await _stream_journal(answer, request)
-    return web.Response(body=jsonio.dumps(answer, fallback=dict), headers=_HEADERS)
+        channel.answer(refusal.status, _HEADERS, jsonio.dumps({"error": refusal.message, **refusal.details}))
+        return
+    if http.path == "/_llmsim/journal" and http.method == "GET":
+        await _stream_journal(answer, channel)
+    else:
+        channel.answer(200, _HEADERS, jsonio.dumps(answer, fallback=dict))
 
 
-async def _stream_journal(answer: Json, request: web.BaseRequest) -> web.StreamResponse:
+async def _stream_journal(answer: Json, channel: Channel) -> None:
     """One exchange at a time: a full journal is hundreds of megabytes, and replies must go on meanwhile."""
-    response = web.StreamResponse(headers=_HEADERS)
-    await response.prepare(request)
+    chunked = channel.request.chunked_replies
+    headers = [*_HEADERS, ("transfer-encoding", "chunked")] if chunked else _HEADERS
+    channel.send_head(Head(200, headers, chunked=chunked, closes=not chunked))
+    channel.send([Batch.of(b'{"exchanges":[')])
     exchanges = answer.pop("exchanges")[::-1]
-    await response.write(b'{"exchanges":[')
-    while exchanges:
-        await response.write(jsonio.dumps(dict(exchanges.pop())) + (b"," if exchanges else b""))
+    while exchanges and not channel.is_closed:
+        channel.send([Batch.of(jsonio.dumps(dict(exchanges.pop())) + (b"," if exchanges else b""))])
+        await channel.drain()
         await asyncio.sleep(0)
-    await response.write_eof(b"]," + jsonio.dumps(answer)[1:])
-    return response
+    channel.finish([Batch.of(b"]," + jsonio.dumps(answer)[1:])])

@@ -3,9 +3,8 @@
 from functools import cache
 from pathlib import Path
 
-from aiohttp import web
-
 from llmsim.jsonio import Json
+from llmsim.server.transport.channel import Channel
 
 _STATIC = Path(__file__).parent / "static"
 FILES = {
@@ -24,11 +23,14 @@ _HEADERS = {
 }
 
 
-def serve_file(path: str) -> web.Response:
+def serve_file(path: str, channel: Channel) -> None:
     if path == "/_llmsim":
-        return web.Response(status=308, headers={"location": "_llmsim/"})
-    name, content_type = FILES[path]
-    return web.Response(body=_read(name), content_type=content_type, charset="utf-8", headers=_HEADERS)
+        channel.answer(308, [("location", "_llmsim/")])
+    else:
+        name, content_type = FILES[path]
+        channel.answer(
+            200, [("content-type", f"{content_type}; charset=utf-8"), *_HEADERS.items()], _read(name)
+        )
 
 
 @cache

@@ -15,11 +15,8 @@ from llmsim.journal import Ended
 from llmsim.pipeline.playback import Playback
 from llmsim.pipeline.responder import Response
 from llmsim.wire.framing import Framing
-from llmsim.wire.http import HttpRequest
-from llmsim.wire.reading import unchunk
-from llmsim.wire.steps import Head, Write
-
-RawHeaders = Sequence[tuple[bytes, bytes]]
+from llmsim.wire.http import HttpRequest, RawHeaders
+from llmsim.wire.steps import Write
 
 _PACK_AT = 128 << 10  # Frames compress twentyfold, which pays once a reply is this long.
 _MOST_FRAMES = limits.SENT_BYTES // 8
@@ -52,7 +49,6 @@ class Record:
         self.gzip = response.playback.reply.wire.gzip
         self._playback: Playback | None = response.playback
         self.request_cost = 1500 + len(http.body) + 150 * len(headers) + sum(map(len, chain(*headers)))
-        self._chunked = False
         self._packed: list[bytes] = []
         self._loose: list[bytes] = []
         self._loose_bytes = 0
@@ -70,14 +66,11 @@ class Record:
         frames = 8 * min(self.frames, _MOST_FRAMES) + 32 * len(self._labels)
         return self.request_cost + body + frames + 600 * len(self.choices)
 
-    def head(self, head: Head) -> None:
-        self.status, self._chunked = head.status, head.chunked
-
     def wrote(self, writes: list[Write], now: float) -> None:
         for write in writes:
             keep = self.size <= limits.SENT_BYTES
             if keep:
-                data = write.data[: limits.SENT_BYTES + 32]
+                data = write.data[: limits.SENT_BYTES]
                 self._loose.append(data)
                 self._loose_bytes += len(data) + 40
             for label in write.labels:
@@ -86,7 +79,7 @@ class Record:
                 if label.ending_frame:
                     self.ending_frames.append(label.ending_frame)
                 self.frames += len(label.sizes)
-            self.size += write.size
+            self.size += write.plain_size
         if self._loose_bytes > _PACK_AT:
             self.shrink()
 
@@ -125,9 +118,9 @@ class Record:
         return still
 
     def wire_bytes(self) -> bytes:
-        """The body as it was sent, without chunk framing."""
+        """The body as it was sent."""
         data = b"".join([*map(zlib.decompress, self._packed), *self._loose])
-        return (unchunk(data) if self._chunked else data)[: limits.SENT_BYTES]
+        return data[: limits.SENT_BYTES]
 
     def labelled(self) -> Iterator[tuple[float, tuple[str, ...], str | None, int]]:
         """The time, kinds, event and size of each frame that begins in the kept part of the body."""

@@ -1,0 +1,173 @@
+"""HTTP/1.1 and 1.0. aiohttp parses the requests, and llmsim writes every byte of the responses."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+from functools import partial
+from urllib.parse import unquote
+
+from aiohttp import web
+
+from llmsim import limits
+from llmsim.server.transport.arrival import waited
+from llmsim.server.transport.breaking import break_off
+from llmsim.server.transport.channel import Channel
+from llmsim.wire.http import HttpRequest, Refusal, has_body, phrase
+from llmsim.wire.sources import Batch
+from llmsim.wire.steps import End, Head
+
+
+class Http1Channel(Channel):
+    def __init__(self, request: web.BaseRequest, transport: asyncio.Transport) -> None:
+        url = request.rel_url
+        self.request = HttpRequest(
+            method=request.method,
+            path=unquote(url.raw_path),
+            raw_path=url.raw_path,
+            headers=request.headers,
+            query=url.raw_query_string,
+            chunked_replies=request.version >= (1, 1),
+        )
+        self.raw_headers = request.raw_headers
+        self.reusable = False  # The response is whole, and the connection can serve another request.
+        self._parsed, self._transport = request, transport
+        self._keeps_alive = request.keep_alive
+        self._head = b""  # Until it is sent.
+        self._chunked = self._bodiless = False
+
+    @property
+    def is_closed(self) -> bool:
+        return self._transport.is_closing()
+
+    @property
+    def unsent(self) -> int:
+        return self._transport.get_write_buffer_size()
+
+    def waited(self) -> float:
+        return waited(self._transport)
+
+    async def read_body(self, most: int, what: str) -> bytes:
+        try:
+            return await self._read_body(most, what)
+        except Refusal:
+            self._keeps_alive = False  # What is left of the body would be taken for the next request.
+            raise
+
+    async def _read_body(self, most: int, what: str) -> bytes:
+        """One that says that it is too large is refused before it is read."""
+        request, blocks = self._parsed, []
+        size = request.content_length or 0
+        if size <= most:
+            size, content = 0, request.content
+            # An aiohttp application has answered the expectation already.
+            if "expect" in request.headers and type(request) is web.BaseRequest:
+                self._transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+            try:
+                while size <= most and not content.at_eof():
+                    blocks.append(await content.readany())
+                    size += len(blocks[-1])
+            except web.RequestPayloadError:
+                raise Refusal(
+                    400, "The request body does not match its Content-Encoding or its chunks."
+                ) from None
+        if size > most:
+            raise Refusal(
+                413, f"llmsim takes at most {most // limits.MIB} MiB in {what}: send less.", "limit"
+            )
+        return b"".join(blocks)
+
+    def send_head(self, head: Head) -> None:
+        headers = head.headers
+        if not self._parsed.keep_alive and all(name.lower() != "connection" for name, _ in headers):
+            headers = [*headers, ("connection", "close")]
+        lines = [f"HTTP/1.1 {head.status} {phrase(head.status)}", *[f"{k}: {v}" for k, v in headers], "", ""]
+        if not "".join(lines).isprintable():  # A dialect may repeat a client's text in a header.
+            lines = [" ".join(line.replace("\0", " ").splitlines()) for line in lines]
+        self._head = "\r\n".join(lines).encode("utf-8", "replace")
+        self._bodiless = not has_body(self.request.method, head.status)
+        self._chunked = head.chunked and not self._bodiless
+        self._keeps_alive = self._keeps_alive and self.request.chunked_replies and not head.closes
+
+    def send(self, batches: Iterable[Batch]) -> None:
+        self._write(batches, b"")
+
+    async def drain(self) -> None:
+        await self._parsed.writer.drain()
+
+    def finish(self, batches: Iterable[Batch] = ()) -> None:
+        self._write(batches, b"0\r\n\r\n" if self._chunked else b"")
+        self.reusable = self._keeps_alive
+
+    def _write(self, batches: Iterable[Batch], last: bytes) -> None:
+        body = () if self._bodiless else map(_chunks if self._chunked else Batch.joined, batches)
+        data, self._head = b"".join([self._head, *body, last]), b""
+        if data:
+            self._transport.write(data)
+
+    async def break_off(self, end: End) -> None:
+        await break_off(self._transport, end)
+
+    def abort(self) -> None:
+        self._transport.abort()
+
+    # For the recorder, which passes on another server's response as it came.
+
+    def relay(self, data: bytes) -> None:
+        self._transport.write(data)
+
+    def finish_relay(self, *, closes: bool) -> None:
+        self.reusable = self._keeps_alive and not closes
+
+
+def _chunks(batch: Batch) -> bytes:
+    prefix, middles, suffix = batch
+    shared = len(prefix) + len(suffix)
+    if len(middles) == 1:
+        size = shared + len(middles[0])
+        return b"%x\r\n%b%b%b\r\n" % (size, prefix, middles[0], suffix) if size else b""
+    # What stands between two middles depends only on the second one's length, so it is built once for each.
+    sizes = [*map(len, middles)]
+    joints = {size: b"%b\r\n%x\r\n%b" % (suffix, size + shared, prefix) for size in set(sizes)}
+    parts = [suffix + b"\r\n"] * (2 * len(middles) + 1)
+    parts[:-1:2] = map(joints.__getitem__, sizes)
+    parts[1::2] = middles
+    parts[0] = parts[0][len(suffix) + 2 :]
+    return b"".join(parts)
+
+
+Handler = Callable[[Http1Channel], Awaitable[None]]
+
+
+class _Written(web.StreamResponse):
+    """Tells aiohttp that the response has been written."""
+
+    reusable = False
+
+    async def prepare(self, request: web.BaseRequest) -> None:
+        pass
+
+    async def write_eof(self, data: bytes = b"") -> None:
+        pass
+
+    @property
+    def keep_alive(self) -> bool:
+        return self.reusable
+
+
+async def serve_request(handler: Handler, request: web.BaseRequest) -> web.StreamResponse:
+    """An aiohttp handler, given llmsim's."""
+    written = _Written()
+    if request.transport is not None:
+        channel = Http1Channel(request, request.transport)
+        await handler(channel)
+        written.reusable = channel.reusable
+    return written
+
+
+def application(handler: Handler, on_shutdown: Callable[[], None]) -> web.Application:
+    async def shut_down(_: web.Application) -> None:
+        on_shutdown()
+
+    app = web.Application()
+    app.router.add_route("*", "/{path:(?s:.*)}", partial(serve_request, handler))
+    app.on_shutdown.append(shut_down)
+    return app

@@ -1,0 +1,93 @@
+"""A handler on a port."""
+
+import asyncio
+import logging
+import os
+import socket
+from contextlib import suppress
+from functools import partial
+from typing import Self
+
+from aiohttp import web
+
+from llmsim.server.transport.http1 import Handler, serve_request
+
+# With the usual 128, a burst of connections loses some SYNs, and their first tokens come seconds late.
+_BACKLOG = 4096
+_HEADER_BYTES = 64 << 10
+
+
+def bind(host: str, port: int) -> socket.socket:
+    """A listening socket. Raises an OSError whose `strerror` is fit to show."""
+    try:
+        found = socket.getaddrinfo(host or "0.0.0.0", port, type=socket.SOCK_STREAM)
+        family, _, _, _, address = min(found, key=lambda info: info[0] != socket.AF_INET)
+        both = family == socket.AF_INET6 and address[0] == "::" and socket.has_dualstack_ipv6()
+        return socket.create_server(address, family=family, backlog=_BACKLOG, dualstack_ipv6=both)
+    except UnicodeError:
+        raise OSError(0, f"cannot listen on {host!r}: that is not a host name") from None
+    except OSError as error:
+        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+        raise OSError(error.errno, f"cannot listen on {host} port {port}: {reason}") from None
+
+
+def url_of(sock: socket.socket) -> str:
+    host, port = sock.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+class _AiohttpLog(logging.LoggerAdapter[logging.Logger]):
+    """For aiohttp, which logs a traceback for each request that is not HTTP, and quotes the request."""
+
+    def exception(self, msg: object, *args: object, exc_info: object = True, **_: object) -> None:
+        self.warning("a request was not valid HTTP (%s)", type(exc_info).__name__)
+
+    def debug(self, msg: object, *args: object, **_: object) -> None:
+        pass
+
+
+class Port:
+    """Serves inside `async with`. Leaving it ends the requests in flight and frees the port."""
+
+    def __init__(self, handler: Handler, sock: socket.socket) -> None:
+        self._handler = handler
+        self.url = url_of(sock)
+        self._socket = sock
+
+    async def __aenter__(self) -> Self:
+        # The bare server, since an application's router and signals would cost a tenth of a reply.
+        self._web = web.Server(
+            partial(serve_request, self._handler),
+            handler_cancellation=True,  # Or a held client leaves unnoticed.
+            access_log=None,
+            logger=_AiohttpLog(logging.getLogger("llmsim")),
+            max_line_size=_HEADER_BYTES,
+            max_field_size=_HEADER_BYTES,
+        )
+        loop = asyncio.get_running_loop()
+        self._server = await loop.create_server(self._connect, sock=self._socket, backlog=_BACKLOG)
+        return self
+
+    def _connect(self) -> asyncio.Protocol:
+        self.on_connection()
+        return self._web()
+
+    def on_connection(self) -> None:
+        """Called for each connection that is accepted."""
+
+    def on_close(self) -> None:
+        """Called when the port has closed, before its connections are."""
+
+    async def __aexit__(self, *_: object) -> None:
+        # Stop accepting first: asyncio leaks a connection that is half accepted when its server closes.
+        with suppress(NotImplementedError):
+            asyncio.get_running_loop().remove_reader(self._socket)
+        for _turn in range(4):
+            await asyncio.sleep(0)
+        self._server.close()
+        self.on_close()
+        for connection in self._web.connections:
+            if connection.transport is not None:
+                connection.transport.abort()
+        await asyncio.sleep(0)
+        await self._web.shutdown(0.1)
