@@ -7,7 +7,7 @@ import click
 import pytest
 
 from llmsim.cli import main
-from llmsim.faults.registry import VERBS
+from llmsim.faults.registry import FAULTS
 from llmsim.scenario import schema
 from llmsim.scenario.library import bundled_files
 from llmsim.scenario.loading import load_scenario
@@ -47,7 +47,7 @@ def test_scenarios(page, code):
 
 def test_the_faults_in_the_table():
     examples = re.findall(r"^\| `(\w+)` \| `(\{.*?\})` \|", PAGES["docs/faults.md"], re.MULTILINE)
-    assert {verb for verb, _ in examples} == set(VERBS)
+    assert {verb for verb, _ in examples} == set(FAULTS)
     assert all(load_scenario(f"faults: {fault}".encode()).faults[0].verb == verb for verb, fault in examples)
 
 

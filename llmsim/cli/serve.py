@@ -61,7 +61,7 @@ def command(
     if control_token is not None and not control_token.strip():
         raise click.UsageError("--control-token is empty, which would leave the control routes open")
     launch = Launch(scenario)
-    hub = Hub(*launch.load(), dialect, control_token, journal)
+    hub = Hub(*launch.load(), dialect=dialect, token=control_token, journal_length=journal)
     sock = listen(host, port)
     with log_to_stderr(quiet), suppress(KeyboardInterrupt):
         asyncio.run(_serve(hub, sock, launch if watch else None))

@@ -1,13 +1,15 @@
 """How a dialect describes its metrics: each series is a name and a function of a finished request."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 Labels = tuple[tuple[str, str], ...]
 ABSENT = "\0"  # As the value of a label: this series lacks one that the rest of the page has.
 
 
-class Served(NamedTuple):
+@dataclass(slots=True, kw_only=True, unsafe_hash=True)  # Hashable, so that like requests add up together.
+class Served:
     """A generation request that has ended. Times are seconds since it arrived."""
 
     protocol: str

@@ -1,19 +1,26 @@
-"""The faults that a scenario can name. Each lives in the module of its verb, and loads on first use."""
+"""The faults that a scenario can name, by verb."""
 
-from importlib import import_module
 from typing import Annotated, Any
 
 from pydantic import GetJsonSchemaHandler, PlainSerializer, PlainValidator
 
+from llmsim.faults.abort import Abort
 from llmsim.faults.base import Fault
+from llmsim.faults.cut import Cut
+from llmsim.faults.drop import Drop
+from llmsim.faults.error import Error
+from llmsim.faults.hold import Hold
+from llmsim.faults.insert import Insert
+from llmsim.faults.repeat import Repeat
+from llmsim.faults.set import Set
+from llmsim.faults.split import Split
+from llmsim.faults.stall import Stall
+from llmsim.faults.unset import Unset
 from llmsim.values import as_data, suggest
 
-VERBS = ("cut", "abort", "error", "stall", "hold", "drop", "repeat", "insert", "set", "unset", "split")
-
-
-def fault_class(verb: str) -> type[Fault]:
-    found: type[Fault] = getattr(import_module(f"llmsim.faults.{verb}"), verb.title())
-    return found
+FAULTS: dict[str, type[Fault]] = {
+    fault.verb: fault for fault in (Cut, Abort, Error, Stall, Hold, Drop, Repeat, Insert, Set, Unset, Split)
+}
 
 
 def _validate(value: Any) -> Fault:
@@ -21,22 +28,21 @@ def _validate(value: Any) -> Fault:
         return value
     if not isinstance(value, dict):
         raise ValueError("a fault is a map of a verb and a place, as in {cut: reset, after: token 5}")
-    verbs = [key for key in value if key in VERBS]
+    verbs = [key for key in value if key in FAULTS]
     if len(verbs) > 1:
         raise ValueError(f"a fault has one verb: give `{verbs[0]}` and `{verbs[1]}` a list item each")
     if not verbs:
         stray = next((key for key in value if key not in ("before", "after", "at", "in")), None)
         problem = "this fault has no verb" if stray is None else f"{stray!r:.60} is not a fault"
-        raise ValueError(f"{problem}: {suggest(stray, VERBS)}")
-    return fault_class(verbs[0]).model_validate(value)
+        raise ValueError(f"{problem}: {suggest(stray, FAULTS)}")
+    return FAULTS[verbs[0]].model_validate(value)
 
 
 class _EveryVerb:
     def __get_pydantic_json_schema__(self, _: Any, handler: GetJsonSchemaHandler) -> Any:
-        classes = [fault_class(verb) for verb in VERBS]
-        for known in classes:
+        for known in FAULTS.values():
             known.model_rebuild()
-        return {"anyOf": [handler(known.__pydantic_core_schema__) for known in classes]}
+        return {"anyOf": [handler(known.__pydantic_core_schema__) for known in FAULTS.values()]}
 
 
 AnyFault = Annotated[

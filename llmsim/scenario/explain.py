@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from pydantic_core import ErrorDetails
 
 from llmsim.faults.error import Failure
-from llmsim.faults.registry import VERBS, fault_class
+from llmsim.faults.registry import FAULTS
 from llmsim.scenario.delivery import Binary, FrameStyle, Http, Timing, Usage, Wire
 from llmsim.scenario.nodes import Node
 from llmsim.scenario.output import OutputPart, Range, ToolCall
@@ -98,7 +98,7 @@ def _home(path: Sequence[str | int], root: Node, model: type[BaseModel]) -> str:
     key = str(path[-1])
     parent = next((step for step in reversed(path[:-1]) if step in _MODELS or step == "faults"), None)
     if parent == "faults":
-        model = fault_class(next(verb for verb in VERBS if verb in root.follow(path[:-1]).value))
+        model = next(fault for verb, fault in FAULTS.items() if verb in root.follow(path[:-1]).value)
     elif parent is not None:
         model = _MODELS[str(parent)]
     known = _keys(model)
@@ -107,7 +107,7 @@ def _home(path: Sequence[str | int], root: Node, model: type[BaseModel]) -> str:
     if ":" in key:
         return "put a space after the colon"
     if model in (Scenario, Rule):
-        if key in VERBS:
+        if key in FAULTS:
             return f"it is a fault, so write `faults: [{{{key}: ...}}]`"
         if key == "ignore_eos":
             return "that is a field of the request; to disregard it write `ignore: [ignore_eos]`"

@@ -21,6 +21,7 @@ class Hub:
         self,
         scenario: Scenario,
         known: Mapping[str, Scenario] | None = None,
+        *,
         dialect: str | None = None,
         token: str | None = None,
         journal_length: int = limits.JOURNAL_LENGTH,

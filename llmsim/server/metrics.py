@@ -136,16 +136,16 @@ def _served(job: Job, ended: Ended) -> Served:
     elif playback.failure is not None:
         stopped_by = "error"
     return Served(
-        request.protocol,
-        request.stream,
-        refusal.status if refusal else playback.answer.status,
-        refusal.cause if refusal else None,
-        sum([prompt.tokens for prompt in request.prompts]),
-        tuple(playback.tokens_generated(client_left=ended == "client_left")) if choices else (),
-        tuple([choice.cause for choice in choices]),
-        choices[0].limit if choices else 0,
-        ceil(((job.admitted or now) - job.arrived) * _STEPS) / _STEPS,
-        ceil(((job.first_token or now) - job.arrived) * _STEPS) / _STEPS,
-        ceil((now - job.arrived) * _STEPS) / _STEPS,
-        stopped_by,
+        protocol=request.protocol,
+        stream=request.stream,
+        status=refusal.status if refusal else playback.answer.status,
+        refused=refusal.cause if refusal else None,
+        prompt=sum([prompt.tokens for prompt in request.prompts]),
+        tokens=tuple(playback.tokens_generated(client_left=ended == "client_left")) if choices else (),
+        reasons=tuple([choice.cause for choice in choices]),
+        limit=choices[0].limit if choices else 0,
+        queued=ceil(((job.admitted or now) - job.arrived) * _STEPS) / _STEPS,
+        first_token=ceil(((job.first_token or now) - job.arrived) * _STEPS) / _STEPS,
+        total=ceil((now - job.arrived) * _STEPS) / _STEPS,
+        stopped_by=stopped_by,
     )

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from http import HTTPStatus
 from typing import Any, Literal
 
@@ -102,6 +102,7 @@ class Refusal(Exception):
     message: str
     cause: RefusalCause = "invalid"
     param: str | None = None
+    _: KW_ONLY
     type: str | None = None  # Overrides the dialect's name for this kind of error.
     code: str | None = None
     details: dict[str, Any] = field(default_factory=dict)
