@@ -1,6 +1,5 @@
 """From bytes or Python values to a checked `Scenario` or `Rule`."""
 
-import codecs
 import json
 from collections.abc import Callable
 from pathlib import Path
@@ -19,13 +18,6 @@ from llmsim.tokens.tokenizer import BUILT_IN, Tokenizer
 
 M = TypeVar("M", bound=Reply)
 FindTokenizer = Callable[[str | None], Tokenizer]
-
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def load_file(path: Path) -> Scenario:
@@ -125,13 +117,11 @@ def _read(data: bytes, origin: str, mistakes: list[Mistake]) -> Node:
 
 def decode(data: bytes) -> str:
     """Text as editors save it: UTF-8, UTF-16 or UTF-32, with a byte order mark or without."""
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), None)
-    if encoding is None:
-        encoding = "utf-16-be" if data[:1] == b"\0" else "utf-16-le" if data[1:2] == b"\0" else "utf-8"
     try:
-        return data.decode(encoding).lstrip("\ufeff")
+        return data.decode(json.detect_encoding(data)).lstrip("\ufeff")
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise Unreadable(
-            line, f"byte 0x{data[error.start]:02X} is not {encoding.upper()}: save the file as UTF-8"
+            line,
+            f"byte 0x{error.object[error.start]:02X} is not {error.encoding.upper()}: save the file as UTF-8",
         ) from None

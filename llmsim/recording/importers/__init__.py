@@ -1,6 +1,6 @@
 """Read saved traffic: a HAR file, the output of `curl -i`, or a response's body alone."""
 
-import codecs
+import json
 import re
 from collections.abc import Callable
 
@@ -15,9 +15,8 @@ _STREAM = re.compile(rb"\s*(data|event|id|retry|):")
 
 def read_captures(data: bytes, note: Callable[[str], object]) -> list[Capture]:
     """Raises a ValueError that says what is wrong with the file. `note` hears of what is left out."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        data = data.decode("utf-16", "replace").encode()
-    data = data.removeprefix(codecs.BOM_UTF8)
+    # As UTF-8. The bytes of a body that is not text pass through unchanged.
+    data = data.decode(json.detect_encoding(data), "surrogateescape").encode("utf-8", "surrogateescape")
     if HEAD.match(data):
         return [Capture(None, read_curl(data))]
     if _STREAM.match(data):
