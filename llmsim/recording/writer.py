@@ -2,6 +2,7 @@
 
 import json
 import os
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -14,8 +15,20 @@ from llmsim.scenario.writing import to_yaml
 _HEAD = "version: 1\nrules:\n"
 # Editors trim blank lines from the end of a file, and there they would be the end of a frame.
 _FOOT = "# Blank lines in a body are part of it.\n"
-_ONCE = "    times: 1\n"
 _DEEPEST = limits.NESTING - 10  # A request's body sits a few levels down in its rule.
+
+
+@dataclass
+class _Rule:
+    match: dict[str, Any]  # Its name and `when`.
+    reply: dict[str, Any]
+    text: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.text = to_yaml([self.match | self.reply])
+
+    def answer_once(self) -> None:
+        self.text = to_yaml([self.match | {"times": 1} | self.reply])
 
 
 class Recording:
@@ -25,17 +38,16 @@ class Recording:
         self.count = 0
         self.secrets = Secrets()
         self._timed = timed
-        self._rules: list[list[str]] = []  # Each one's name and `when`, its `times`, and its reply.
-        self._latest: dict[str, list[str]] = {}  # By `when`.
-        self._size = len(_HEAD + _FOOT)
+        self._rules: list[_Rule] = []
+        self._latest: dict[str, _Rule] = {}  # By `when`.
 
     @property
     def text(self) -> str:
-        return "".join([_HEAD, *map("".join, self._rules), _FOOT])
+        return "".join([_HEAD, *(rule.text for rule in self._rules), _FOOT])
 
     @property
     def fits(self) -> bool:
-        return self._size <= limits.SCENARIO_BYTES
+        return len(self.text.encode()) <= limits.SCENARIO_BYTES
 
     def add(self, capture: Capture) -> None:
         self.count += 1
@@ -50,18 +62,15 @@ class Recording:
             when = {"when": when_keys(self.secrets.masked(path), asked.method, kept, len(kept) == len(body))}
         bodiless = asked is not None and asked.method == "HEAD"
         reply = reply_keys(self.secrets.cleaned(capture.received), self._timed, bodiless)
-        head = f"  - name: exchange {self.count}\n" + (to_yaml(when, "    ") if when else "")
-        rule, key = [head, "", to_yaml(reply, "    ")], json.dumps(when, sort_keys=True)
+        rule, key = _Rule({"name": f"exchange {self.count}", **when}, reply), json.dumps(when, sort_keys=True)
         if key in self._latest:
-            self._latest[key][1] = _ONCE
+            self._latest[key].answer_once()
         self._latest[key] = rule
         self._rules.append(rule)
-        self._size += len(_ONCE) + len("".join(rule).encode())
 
     def keep_only_the_last(self) -> None:
         self._rules = self._rules[-1:]
         self._latest = {key: rule for key, rule in self._latest.items() if rule is self._rules[0]}
-        self._size = len(self.text.encode())
 
 
 class RecordingFile:
