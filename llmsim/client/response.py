@@ -1,10 +1,11 @@
 """Read a response from its bytes: each chunk, when it came, and how it ended."""
 
 import re
-from collections.abc import Generator
 from dataclasses import dataclass, field
 from time import monotonic
 from typing import Literal
+
+import h11
 
 from llmsim.wire.http import HeaderList
 
@@ -42,66 +43,68 @@ def parse_head(head: bytes) -> tuple[int, HeaderList]:
 
 
 class ResponseReader:
-    """Fills in `received` from a connection's bytes. Raises ValueError if they are not HTTP."""
+    """Fills in `received` from a connection's bytes. Raises ValueError if they are not HTTP.
+
+    h11 reads the body. It is not shown the real head, since it refuses illegal headers, and a server that
+    sends them is worth recording.
+    """
 
     def __init__(self, bodiless: bool = False) -> None:
         self.received = Received()
-        self._buffer = bytearray()
         self._started = monotonic()
-        self._in_data = self._until_close = False
-        self._steps = self._read(bodiless)
+        self._head = b""  # What has come of it.
+        self._chunk = bytearray()  # The same, of a chunk or of a body with a Content-Length.
+        self._until_close = False
+        self._h11 = h11.Connection(h11.CLIENT)
+        self._h11.send(h11.Request(method="HEAD" if bodiless else "GET", target="/", headers=[("host", "")]))
 
     def feed(self, data: bytes) -> None:
-        self._buffer += data
-        next(self._steps, None)
+        if self.received.status is None:
+            data = self._read_head(data)
+        if data:
+            self._h11.receive_data(data)
+            try:
+                self._read_body()
+            except h11.RemoteProtocolError as error:
+                raise ValueError(f"the body does not match its length or its chunks ({error})") from None
 
     def close(self, reset: bool = False) -> None:
         if self.received.ended == "open":
-            if self._in_data:
-                self._take(len(self._buffer))
+            self._end_chunk()
             self.received.ended = "reset" if reset else "clean" if self._until_close else "close"
 
-    def _read(self, bodiless: bool) -> Generator[None, None, None]:
+    def _read_head(self, data: bytes) -> bytes:
+        """Once the head is whole: one that says only how the body is framed, and what follows it."""
         received, status = self.received, 100
+        self._head += data
         while status < 200:
-            status, received.headers = parse_head((yield from self._through(b"\r\n\r\n")))
+            head, blank_line, rest = self._head.partition(b"\r\n\r\n")
+            if not blank_line:
+                if not b"HTTP/".startswith(head[:5]):
+                    parse_head(head[:80])
+                return b""
+            (status, received.headers), self._head = parse_head(head), rest
         received.status, received.head_time = status, monotonic() - self._started
-        length = received.header("content-length")
-        if bodiless or status in (204, 304):
-            pass
-        elif received.chunked:
-            while size := int((yield from self._through(b"\r\n")).partition(b";")[0], 16):
-                yield from self._data(size)
-                yield from self._through(b"\r\n")
-            while (yield from self._through(b"\r\n")) != b"\r\n":
-                pass
-        elif length is not None:
-            yield from self._data(int(length))
-        else:
-            self._until_close = True
-            while True:
-                self._take(len(self._buffer))
-                yield
-        received.ended = "clean"
+        framing = ""
+        if received.chunked:
+            framing = "transfer-encoding: chunked\r\n"
+        elif (length := received.header("content-length")) is not None:
+            framing = f"content-length: {length}\r\n"
+        self._until_close = not framing
+        return f"HTTP/1.1 {status} \r\n{framing}\r\n".encode() + self._head
 
-    def _through(self, mark: bytes) -> Generator[None, None, bytes]:
-        while (at := self._buffer.find(mark)) < 0:
-            if self.received.status is None and not b"HTTP/".startswith(self._buffer[:5]):
-                parse_head(bytes(self._buffer[:80]))
-            yield
-        found = bytes(self._buffer[: at + len(mark)])
-        del self._buffer[: len(found)]
-        return found
+    def _read_body(self) -> None:
+        while self.received.ended == "open" and (event := self._h11.next_event()) is not h11.NEED_DATA:
+            if isinstance(event, h11.Data):
+                self._chunk += event.data
+                if event.chunk_end or self._until_close:
+                    self._end_chunk()
+            elif isinstance(event, h11.EndOfMessage):
+                self._end_chunk()
+                self.received.ended = "clean"
 
-    def _data(self, size: int) -> Generator[None, None, None]:
-        self._in_data = True
-        while len(self._buffer) < size:
-            yield
-        self._in_data = False
-        self._take(size)
-
-    def _take(self, size: int) -> None:
-        if size > 0:
-            self.received.chunks.append(bytes(self._buffer[:size]))
+    def _end_chunk(self) -> None:
+        if self._chunk:
+            self.received.chunks.append(bytes(self._chunk))
             self.received.times.append(monotonic() - self._started)
-            del self._buffer[:size]
+            self._chunk.clear()
