@@ -32,10 +32,6 @@ class Signal:
     def __init__(self) -> None:
         self._waiting: dict[asyncio.Future[None], Callable[[], bool]] = {}
 
-    @property
-    def has_waiters(self) -> bool:
-        return bool(self._waiting)
-
     def changed(self) -> None:
         for future, holds in self._waiting.items():
             if not future.done() and holds():

@@ -104,11 +104,6 @@ class Hub:
         self.space(name).close()
         del self.spaces[name]
 
-    @property
-    def is_idle(self) -> bool:
-        """Whether no request is in flight and no control call waits."""
-        return not any(space.jobs or space.signal.has_waiters for space in self.spaces.values())
-
     def hang_up(self) -> None:
         """End the requests in flight. The journals stay."""
         for space in self.spaces.values():

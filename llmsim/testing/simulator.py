@@ -1,13 +1,11 @@
 """A server on a thread of its own."""
 
 import asyncio
-import selectors
 import socket
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from functools import partial
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self, TypeVar
 
 from llmsim.scenario.library import ScenarioSource, resolve
 from llmsim.scenario.mistakes import ScenarioError
@@ -20,22 +18,6 @@ from llmsim.wire.http import Refusal
 
 T = TypeVar("T")
 _HOST = "127.0.0.1"
-_INSTANT = frozenset(f"/_llmsim/{route}" for route in ("scenario", "rules", "journal", "verify"))
-
-
-class _Selector(selectors.DefaultSelector):
-    """The server's thread gives up its turn while it waits for the network."""
-
-    def __init__(self, turn: threading.Lock) -> None:
-        super().__init__()
-        self._turn = turn
-
-    def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
-        self._turn.release()
-        try:
-            return super().select(timeout)
-        finally:
-            self._turn.acquire()
 
 
 class Simulator(Controls):
@@ -47,7 +29,6 @@ class Simulator(Controls):
         self._thread: threading.Thread | None = None
         self._loop: asyncio.AbstractEventLoop | None = None
         self._stopping = asyncio.Event()
-        self._turn = threading.Lock()  # Whoever has it may touch the hub.
 
     @property
     def url(self) -> str:
@@ -93,26 +74,18 @@ class Simulator(Controls):
                 await self._stopping.wait()
 
         try:
-            loop = partial(asyncio.SelectorEventLoop, _Selector(self._turn))
-            with self._turn, asyncio.Runner(debug=False, loop_factory=loop) as runner:
+            # On Windows the default loop would be another, with other ways to close a socket.
+            with asyncio.Runner(debug=False, loop_factory=asyncio.SelectorEventLoop) as runner:
                 runner.run(serve())
         except BaseException as error:
             if ready.done():
                 raise
             ready.set_exception(error)
 
-    def _on_loop(self, work: Callable[[], Awaitable[T]], waits: bool) -> T:
+    def _on_loop(self, work: Callable[[], Awaitable[T]]) -> T:
         async def run() -> T:
             return await work()
 
-        if not waits and threading.current_thread() is not self._thread:
-            with self._turn:
-                if self._hub.is_idle:  # Then nothing needs the loop, and a change of thread is the main cost.
-                    try:
-                        run().send(None)
-                    except StopIteration as done:
-                        return cast(T, done.value)
-                    raise AssertionError("this control waits")
         if self._loop is None:
             with ThreadPoolExecutor(1) as pool:  # The caller's thread may have a loop running.
                 return pool.submit(asyncio.run, run()).result()
@@ -125,9 +98,7 @@ class Simulator(Controls):
         __tracebackhide__ = True
         order = Order(self._hub, ROOT, {key: str(value) for key, value in query.items()}, body)
         try:
-            return self._on_loop(
-                lambda: perform(method, path, order), waits=path not in _INSTANT or bool(query)
-            )
+            return self._on_loop(lambda: perform(method, path, order))
         except Refusal as refusal:
             cause = refusal.__cause__
             error = cause if isinstance(cause, ScenarioError) else error_for(refusal.status, refusal.message)
@@ -144,10 +115,9 @@ class Simulator(Controls):
         async def start_over() -> None:
             self._hub.start_over(loaded)
 
-        self.start()._on_loop(start_over, waits=False)
+        self.start()._on_loop(start_over)
 
     def _hang_up(self) -> None:
         """End what is in flight, without waiting for that."""
-        with self._turn:
-            if self._loop is not None and not self._hub.is_idle:
-                self._loop.call_soon_threadsafe(self._hub.hang_up)
+        if self._loop is not None:
+            self._loop.call_soon_threadsafe(self._hub.hang_up)
