@@ -131,3 +131,15 @@ def test_a_bad_call_is_refused(llmsim, method, path, body, status):
 def test_health_can_be_scripted_but_the_control_route_cannot(llmsim):
     llmsim.reply(when={"path": "/health"}, http={"status": 503})
     assert [fetch(llmsim.url, path).status for path in ("/health", "/_llmsim/health")] == [503, 200]
+
+
+def test_token_ids_are_remembered_by_one_space_until_its_reset(llmsim):
+    def decoded(space=""):
+        return fetch(llmsim.url, f"{space}/detokenize", {"tokens": ids}).json["prompt"]
+
+    ids = fetch(llmsim.url, "/tokenize", {"prompt": "Zyzzyva"}).json["tokens"]
+    llmsim.load({"text": "another scenario"})
+    assert decoded() == "Zyzzyva"
+    elsewhere = decoded("/s/short_stop")
+    llmsim.reset()
+    assert decoded() == elsewhere != "Zyzzyva"

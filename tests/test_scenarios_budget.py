@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from llmsim.tokens.tokenizer import BUILT_IN
+from llmsim.tokens.tokenizer import Tokenizer
 from tests.support.answers import EXITS, OPENAI_EXITS, said
 from tests.support.client import asking, fetch
 
@@ -24,7 +24,7 @@ def ask(llmsim, exit, **fields):
 
 
 def counted(answer):
-    return len(BUILT_IN.split(answer.text)), answer.tokens, answer.reason
+    return len(Tokenizer().split(answer.text)), answer.tokens, answer.reason
 
 
 @every_exit

@@ -14,7 +14,7 @@ from llmsim.scenario.mistakes import Mistake, ScenarioError
 from llmsim.scenario.nodes import Node, Unreadable, from_python
 from llmsim.scenario.schema import Reply, Rule, Scenario
 from llmsim.tokens.huggingface import find_tokenizer
-from llmsim.tokens.tokenizer import BUILT_IN, Tokenizer
+from llmsim.tokens.tokenizer import Tokenizer
 
 M = TypeVar("M", bound=Reply)
 FindTokenizer = Callable[[str | None], Tokenizer]
@@ -58,7 +58,7 @@ def _load(model: type[M], source: Any, origin: str, tokenizers: FindTokenizer) -
         raise ScenarioError(origin, [*mistakes, error.mistake]) from None
 
     loaded, data, errors = _validate(model, root)
-    tokenizer = BUILT_IN
+    tokenizer = Tokenizer()
     try:
         name = data.get("tokenizer")
         tokenizer = tokenizers(name if isinstance(name, str) else None)

@@ -15,6 +15,7 @@ from llmsim.server.log import log_exchange, warn
 from llmsim.server.metrics import Metrics
 from llmsim.server.transport.channel import Channel
 from llmsim.tokens.huggingface import find_tokenizer
+from llmsim.tokens.tokenizer import Tokenizer
 from llmsim.wire.http import HttpRequest
 
 
@@ -32,11 +33,13 @@ class Space:
         self.journal = Journal(self._ledger, self._journal_length)
         self.metrics = Metrics()
         self.verdict = Verdict()
+        self._built_in = Tokenizer()  # It outlasts a new scenario, so that ids from before still decode.
         self.load(self.starting)
 
     def load(self, scenario: Scenario) -> None:
         """Requests in flight keep the scenario they have."""
-        self.responder = Responder(scenario, self.engine, find_tokenizer(scenario.tokenizer), self.name)
+        tokenizer = self._built_in if scenario.tokenizer is None else find_tokenizer(scenario.tokenizer)
+        self.responder = Responder(scenario, self.engine, tokenizer, self.name)
         self.engine.configure(scenario)
 
     def reset(self) -> None:

@@ -5,15 +5,18 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from llmsim.tokens.tokenizer import BUILT_IN, WORDS, Token, Tokenizer
+from llmsim.tokens.tokenizer import WORDS, Token, Tokenizer
 
 _loaded: dict[str, Tokenizer] = {}
 
 
 def find_tokenizer(name: str | None) -> Tokenizer:
-    """The tokenizer of a Hub name or a file, loaded once. Raises a ValueError that says why not."""
+    """The tokenizer of a Hub name or a file, loaded once, or with None a new built-in one.
+
+    Raises a ValueError that says why it cannot be loaded.
+    """
     if name is None:
-        return BUILT_IN
+        return Tokenizer()
     if name not in _loaded:
         _loaded[name] = _HuggingFace(name)
     return _loaded[name]

@@ -3,7 +3,7 @@
 import re
 import zlib
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from hashlib import shake_128
 from pathlib import Path
 
@@ -33,16 +33,22 @@ MARKERS = {
     "reasoning": (Token("<think>", 3), Token("</think>", 4)),
     "tool": (Token("<tool_call>", 5), Token("</tool_call>", 6)),
 }
+_FIXED_IDS = {
+    piece: number
+    for number, piece in enumerate([*map(chr, range(128)), *WORDS, *(f" {word}" for word in WORDS)], 16)
+}
+_FIXED_PIECES = {number: piece for piece, number in _FIXED_IDS.items()} | {
+    token.id: token for token in (EOS, *MARKERS["reasoning"], *MARKERS["tool"])
+}
 
 
 class Tokenizer:
-    """Filler and ASCII have small fixed ids. Any other token's id is a hash, remembered for decoding."""
+    """Filler and ASCII have small fixed ids. Any other token's id is a hash.
+
+    A tokenizer remembers the hashes that it has handed out, to decode them. So each space has its own.
+    """
 
     def __init__(self) -> None:
-        fixed = [*map(chr, range(128)), *WORDS, *(f" {word}" for word in WORDS)]
-        self._ids = {piece: number for number, piece in enumerate(fixed, 16)}
-        self._fixed = {number: piece for piece, number in self._ids.items()}
-        self._fixed |= {token.id: token for token in (EOS, *MARKERS["reasoning"], *MARKERS["tool"])}
         self._seen: dict[int, str] = {}
         self._seen_characters = 0
 
@@ -73,8 +79,8 @@ class Tokenizer:
     def id(self, piece: str) -> int:
         if isinstance(piece, Token):
             return piece.id
-        if piece in self._ids:
-            return self._ids[piece]
+        if piece in _FIXED_IDS:
+            return _FIXED_IDS[piece]
         number = 1024 + zlib.crc32(piece.encode("utf-8", "surrogatepass")) % (2**31 - 1024)
         if number not in self._seen:
             self._seen_characters += len(piece) + 32
@@ -84,8 +90,8 @@ class Tokenizer:
         return number
 
     def piece(self, id: int) -> str:
-        """The token with this id. One that this process never handed out reads as a filler word."""
-        known = self._fixed.get(id, self._seen.get(id))
+        """The token with this id. One that this tokenizer never handed out reads as a filler word."""
+        known = _FIXED_PIECES.get(id, self._seen.get(id))
         return f" {WORDS[id % len(WORDS)]}" if known is None else known
 
     def decode(self, ids: Iterable[int]) -> str:
@@ -98,9 +104,13 @@ class Tokenizer:
     @cached_property
     def filler(self) -> list[str]:
         """A ring of filler tokens. Each reply starts at its own place in it."""
-        words = [f" {word}" for word in self.words()]
-        return [words[byte % len(words)] for byte in shake_128(b"filler").digest(4093)]
+        return _ring(tuple(self.words()))
+
+
+@cache
+def _ring(words: tuple[str, ...]) -> list[str]:
+    spaced = [f" {word}" for word in words]
+    return [spaced[byte % len(spaced)] for byte in shake_128(b"filler").digest(4093)]
 
 
 _WORD_GAP = re.compile(r"\S \S")
-BUILT_IN = Tokenizer()

@@ -28,6 +28,9 @@ def replay(llmsim, recording):
             return stack.enter_context(Connection(llmsim.url)).send(*asking(), headers=_KEY)
 
         llmsim.load(scenario)
+        if request["path"] == "/detokenize":  # llmsim decodes only the ids that it has handed out.
+            (text,) = recording.payloads[0].values()
+            post("/tokenize", {"prompt": text, "content": text})
         if re.search("queue_full|abort_requests_all", name):
             occupy({"hold": "busy"})
             llmsim.wait_held("busy")

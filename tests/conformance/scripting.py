@@ -6,7 +6,7 @@ from pathlib import Path
 
 from llmsim.pipeline.examples import parsed
 from llmsim.protocols.building import ExampleRequest
-from llmsim.tokens.tokenizer import BUILT_IN
+from llmsim.tokens.tokenizer import Tokenizer
 from tests.conformance.masking import payloads
 
 FOLDER = Path(__file__).parents[1] / "recordings"
@@ -49,10 +49,10 @@ class Recording:
         """The request's body, with llmsim's token ids in place of the real tokenizer's."""
         body = self.request.get("body")
         if self.request["path"] == "/detokenize":
-            return body | {"tokens": BUILT_IN.encode(*self.payloads[0].values())}
+            return body | {"tokens": Tokenizer().encode(*self.payloads[0].values())}
         if isinstance(body, dict) and "stop_token_ids" in body:
             tokens = dict(zip(self.generated["token_ids"], self.generated["tokens"], strict=True))
-            return body | {"stop_token_ids": [BUILT_IN.id(tokens[id]) for id in body["stop_token_ids"]]}
+            return body | {"stop_token_ids": [Tokenizer().id(tokens[id]) for id in body["stop_token_ids"]]}
         return body.encode() if isinstance(body, str) else body
 
     def scenario(self):
@@ -116,7 +116,7 @@ class Recording:
             prompt = request.prompts[0]
             counted = re.search(r'"(?:prompt|input)_tokens":([1-9]\d+)', self.response["body"] or "")
             if counted and "cache_read" not in self.response["body"] and not prompt.ids:
-                return CONTEXT - int(counted[1]) + len(BUILT_IN.split(prompt.text))
+                return CONTEXT - int(counted[1]) + len(Tokenizer().split(prompt.text))
             return CONTEXT - TEMPLATE_TOKENS * (not self.raw)
         return CONTEXT
 
@@ -135,7 +135,7 @@ class Recording:
             texts.append(delta if isinstance(delta, str) else delta.get("content") or delta.get("text"))
         texts = [text for text in texts if text]
         if len(texts) == 1 and not self.request["body"].get("stream"):
-            return BUILT_IN.split(texts[0])
+            return Tokenizer().split(texts[0])
         return texts or ([] if self.aborted else ["Hello"])
 
     def _parts(self, generated):
