@@ -1,16 +1,17 @@
 """How a dialect describes its metrics: each series is a name and a function of a finished request."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 Labels = tuple[tuple[str, str], ...]
 ABSENT = "\0"  # As the value of a label: this series lacks one that the rest of the page has.
 
 
-@dataclass(slots=True, kw_only=True, unsafe_hash=True)  # Hashable, so that like requests add up together.
-class Served:
-    """A generation request that has ended. Times are seconds since it arrived."""
+class Served(NamedTuple):
+    """A generation request that has ended. Times are seconds since it arrived.
+
+    It is a tuple so that like requests are quick to find and add up together. Give its values by name.
+    """
 
     protocol: str
     stream: bool

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Literal
 
-from llmsim.generation.request import Prompt
 from llmsim.journal import Reason
 from llmsim.scenario.output import ToolCall
 from llmsim.tokens.pieces import LongText, Pieces, join
@@ -60,10 +59,9 @@ class Part:
 
 @dataclass(slots=True, kw_only=True)
 class Outcome:
-    """One choice."""
+    """One choice. The journal keeps it, so it does not hold its prompt."""
 
     index: int
-    prompt: Prompt
     limit: int
     parts: list[Part]
     cause: Cause

@@ -41,6 +41,9 @@ class ParsedRequest:
     turn: int = 1
     headers: Mapping[str, str] = field(default_factory=dict)
 
+    def prompt_of(self, choice: int) -> Prompt:
+        return self.prompts[choice // self.n]
+
     @property
     def longest_prompt(self) -> int:
         return max([prompt.tokens for prompt in self.prompts])

@@ -95,7 +95,6 @@ class Sampler:
         eos = self.count_special and cause == "eos"
         return Outcome(
             index=index,
-            prompt=prompt,
             limit=limit,
             parts=parts,
             cause=cause,

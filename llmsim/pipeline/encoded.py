@@ -30,9 +30,11 @@ class EncodedContent(Content):
 
     @property
     def is_short(self) -> bool:
-        encoder, (choice, *others) = self.encoder, self.plan.choices
+        encoder, choice = self.encoder, self.encoder.choices[0]
         heavy = encoder.request.stream and (encoder.cumulative or encoder.request.logprobs is not None)
-        if others or choice.tokens > (_SHORT_TOKENS_IN_HEAVY_FRAMES if heavy else _SHORT_TOKENS):
+        if len(encoder.choices) > 1 or choice.tokens > (
+            _SHORT_TOKENS_IN_HEAVY_FRAMES if heavy else _SHORT_TOKENS
+        ):
             return False
         return sum([part.pieces.length * part.pieces.widest for part in choice.parts]) <= _SHORT_CHARACTERS
 

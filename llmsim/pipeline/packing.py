@@ -56,7 +56,7 @@ class Packer:
                     if not self.head_sent:
                         yield self._send_head()
                     write = write_run(item)
-                    self.offset += write.size
+                    self.offset += write.chunks.size
                     yield write
                     continue
                 yield from self._buffer_run(item)
@@ -88,9 +88,9 @@ class Packer:
         if isinstance(source, LongFrame):
             yield from self._buffer_frame(run, source.blocks(), source.size, source.without_text)
             return
-        prefix, own, suffix = source.render(run.start, run.stop)
-        for middle in own:
-            frame = prefix + middle + suffix
+        frames = source.render(run.start, run.stop)
+        for middle in frames.middles:
+            frame = frames.prefix + middle + frames.suffix
             yield from self._buffer_frame(run, [frame], len(frame), frame)
 
     def _buffer_frame(
@@ -144,7 +144,7 @@ class Packer:
 
     def _write(self, data: bytes, size: int, labels: list[Label]) -> Write:
         self.offset += len(data)
-        return Write(Batch.of(data), len(data), size, labels)
+        return Write(Batch([data]), size, labels)
 
     def _act(self) -> Iterator[Step]:
         while self._actions and self._actions[0].offset <= self.offset and not self._ended:
@@ -169,13 +169,13 @@ class Packer:
 def write_run(run: Run) -> Write:
     """The fast way: a chunk for each frame, and one write for them all."""
     assert run.source is not None
-    prefix, middles, suffix = frames = run.source.render(run.start, run.stop)
-    shared, sizes = len(prefix) + len(suffix), [*map(len, middles)]
-    size = sum(sizes) + shared * len(sizes)
+    frames = run.source.render(run.start, run.stop)
     if run.half == "second":
-        return Write(frames, size, size, [])
-    ending_frame = b"" if _ENDING_KINDS.isdisjoint(run.kinds) else prefix + middles[-1] + suffix
-    return Write(frames, size, size, [Label(run.kinds, run.event, sizes, shared, ending_frame)])
+        return Write(frames, frames.size, [])
+    reports_ending = not _ENDING_KINDS.isdisjoint(run.kinds)
+    ending_frame = frames.prefix + frames.middles[-1] + frames.suffix if reports_ending else b""
+    shared = len(frames.prefix) + len(frames.suffix)
+    return Write(frames, frames.size, [Label(run.kinds, run.event, frames.sizes, shared, ending_frame)])
 
 
 class _Gzip:

@@ -121,7 +121,15 @@ class Playback:
 
     @property
     def choices(self) -> list[Outcome]:
-        return [] if self.encoded is None else self.encoded.plan.choices
+        return [] if self.encoded is None else self.encoded.encoder.choices
+
+    @property
+    def context_tokens(self) -> int:
+        """How many tokens the choices hold when they are done, each with its prompt."""
+        if self.encoded is None:
+            return 0
+        request = self.encoded.plan.request
+        return sum([request.prompt_of(choice.index).tokens + choice.tokens for choice in self.choices])
 
     @property
     def failure(self) -> Refusal | None:

@@ -41,7 +41,7 @@ def refusal_reply(dialect: Dialect, call: Call, refusal: Refusal, request: Parse
     if not (refusal.in_stream and request is not None and request.stream):
         return plain_answer(dialect, call, dialect.refuse(refusal, call))
     assert call.protocol is not None
-    nothing = Outcome(index=0, prompt=request.prompts[0], limit=0, parts=[], cause="abort", reason="abort")
+    nothing = Outcome(index=0, limit=0, parts=[], cause="abort", reason="abort")
     plan = _plan(dialect, call, request, reply=_NO_REPLY, choices=[nothing], seed=call.ids)
     encoded = EncodedContent(dialect.encoder(call.protocol), plan, refusal)
     return Streamed(dialect, call, reply=_NO_REPLY, triggers=[], encoded=encoded)

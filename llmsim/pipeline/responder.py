@@ -59,7 +59,7 @@ class Responder:
         return _refused(*self._route(http, ids=Seed(self._space)), refusal)
 
     def _route(self, http: HttpRequest, ids: Seed) -> tuple[Dialect, Call]:
-        dialect, route, protocol = route_request(self.dialect, http)
+        dialect, route, protocol = route_request(self.dialect, http.path, http.raw_path)
         return dialect, Call(
             http=http,
             route=route,

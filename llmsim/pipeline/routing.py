@@ -1,12 +1,12 @@
 """Route a request, once. Later stages ask the `Call` for its protocol, and compare no paths."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from llmsim.dialects.base import Dialect
 from llmsim.dialects.registry import DIALECTS, PLAIN
 from llmsim.protocols.protocol import Protocol
 from llmsim.protocols.registry import PROTOCOLS
-from llmsim.wire.http import HttpRequest
 from llmsim.wire.routes import Route, find_route, protocol_by_prefix
 
 
@@ -16,14 +16,15 @@ class Routed(NamedTuple):
     protocol: Protocol | None
 
 
-def route_request(dialect: Dialect, http: HttpRequest) -> Routed:
-    route = find_route(http.path, http.raw_path)
+@lru_cache(64)  # Nearly all requests go to the same few paths.
+def route_request(dialect: Dialect, path: str, raw_path: str | None) -> Routed:
+    route = find_route(path, raw_path)
     if route is not None and not dialect.serves(route.protocol):
         route = None
-    name = protocol_by_prefix(http.path) if route is None else route.protocol
+    name = protocol_by_prefix(path) if route is None else route.protocol
     if name is None:
         return Routed(dialect, None, None)
-    if name not in dialect.encoders and (route is not None or PLAIN.has_route(http.path)):
+    if name not in dialect.encoders and (route is not None or PLAIN.has_route(path)):
         dialect = PLAIN
     return Routed(dialect, route, PROTOCOLS[name])
 

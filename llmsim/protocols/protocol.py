@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from llmsim.generation.request import ParsedRequest
@@ -18,9 +19,12 @@ _LINE_ENDS = {"lf": b"\n", "crlf": b"\r\n", "cr": b"\r"}
 
 
 def server_sent_events(wire: Wire) -> Framing:
-    return Sse(
-        eol=_LINE_ENDS[wire.eol], data_space=wire.data_space, event_lines=wire.event, ascii=bool(wire.ascii)
-    )
+    return _sse(wire.eol, wire.data_space, wire.event, bool(wire.ascii))
+
+
+@cache
+def _sse(eol: str, data_space: bool, event_lines: bool, ascii: bool) -> Sse:
+    return Sse(eol=_LINE_ENDS[eol], data_space=data_space, event_lines=event_lines, ascii=ascii)
 
 
 def _bearer(key: str | None) -> dict[str, str]:

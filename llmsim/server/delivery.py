@@ -42,7 +42,7 @@ class Delivery:
             else:
                 head, self._writes = whole
                 self._begin(head)
-                self._gathered = sum([write.size for write in self._writes])
+                self._gathered = sum([write.chunks.size for write in self._writes])
                 await self._finish(End(), bodiless=False)
         except (Gone, ConnectionError):
             pass
@@ -60,7 +60,7 @@ class Delivery:
                 if self._gathered >= _BATCH_BYTES or len(self._writes) >= _BATCH_WRITES:
                     await self._make_room()
                 self._writes.append(step)
-                self._gathered += step.size
+                self._gathered += step.chunks.size
             elif type(step) is Pace:
                 await self._pace(step)
             elif type(step) is Head:

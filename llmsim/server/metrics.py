@@ -78,7 +78,7 @@ class Metrics:
 
         self._add_up()
         scenario = responder.scenario
-        held = sum(c.prompt.tokens + c.tokens for job in engine.running for c in job.playback.choices)
+        held = sum(job.playback.context_tokens for job in engine.running)
         usage = min(1, held / (scenario.context * (scenario.max_running or _CACHED_SEQUENCES)))
         totals = defaultdict(float, {name: sum(counts.values()) for name, counts in self._counts.items()})
         families = self._families(_page_of(responder), Load(*engine.load, usage, totals))

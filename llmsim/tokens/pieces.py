@@ -1,6 +1,7 @@
 """Sequences of tokens, and their text, that are never spelled out unless someone reads them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 
 # Below this many characters, building a string is cheaper than avoiding it.
 _LONG = 1 << 16
@@ -24,6 +25,20 @@ def join(texts: Sequence[str | LongText]) -> str | LongText:
     if all(isinstance(text, str) for text in texts):
         return "".join(map(str, texts))
     return LongText([pair for t in texts for pair in (t.segments if isinstance(t, LongText) else [(t, 1)])])
+
+
+class Ring(list[str]):
+    """Tokens that many replies share. They are joined once, so that a stretch of them is one slice."""
+
+    def __init__(self, tokens: Iterable[str]) -> None:
+        super().__init__(tokens)
+        self._text = "".join(self) * 2
+        self._edges = [*accumulate(map(len, self * 2), initial=0)]
+
+    def text(self, start: int, count: int) -> str:
+        """The text of at most one lap."""
+        start %= len(self)
+        return self._text[self._edges[start] : self._edges[start + count]]
 
 
 class Pieces:
@@ -70,6 +85,8 @@ class Pieces:
 
     def text(self) -> str | LongText:
         fixed, lap = len(self.head), len(self.ring)
+        if isinstance(self.ring, Ring) and 0 <= self.length - fixed <= lap:
+            return "".join(self.head) + self.ring.text(self.offset, self.length - fixed)
         if self.length * self.widest < _LONG or self.length < fixed + 2 * lap or not lap:
             return "".join(self.take(0, self.length))
         lap *= max(1, _LONG // (4 * lap * (self.widest or 1)))

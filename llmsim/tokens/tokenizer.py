@@ -7,6 +7,8 @@ from functools import cache, cached_property
 from hashlib import shake_128
 from pathlib import Path
 
+from llmsim.tokens.pieces import Ring
+
 # Each word is one token, with or without a leading space, in the common real tokenizers.
 WORDS = (Path(__file__).parent / "words.txt").read_text("ascii").split()
 
@@ -102,15 +104,15 @@ class Tokenizer:
         return WORDS
 
     @cached_property
-    def filler(self) -> list[str]:
+    def filler(self) -> Ring:
         """A ring of filler tokens. Each reply starts at its own place in it."""
         return _ring(tuple(self.words()))
 
 
 @cache
-def _ring(words: tuple[str, ...]) -> list[str]:
+def _ring(words: tuple[str, ...]) -> Ring:
     spaced = [f" {word}" for word in words]
-    return [spaced[byte % len(spaced)] for byte in shake_128(b"filler").digest(4093)]
+    return Ring(spaced[byte % len(spaced)] for byte in shake_128(b"filler").digest(4093))
 
 
 _WORD_GAP = re.compile(r"\S \S")

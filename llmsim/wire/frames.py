@@ -59,7 +59,9 @@ class Run:
         return b"" if self.source is None else self.source.render(self.start, self.stop).joined()
 
     def size(self) -> int:
-        return self.source.size if isinstance(self.source, LongFrame) else len(self.data())
+        if isinstance(self.source, LongFrame):
+            return self.source.size
+        return 0 if self.source is None else self.source.render(self.start, self.stop).size
 
     def payload(self) -> bytes | None:
         """The first frame without its framing. None if llmsim did not frame it."""

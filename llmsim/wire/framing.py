@@ -1,14 +1,11 @@
 """Framings: how payloads become the bytes of a body, and how a client finds them in it again."""
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 from llmsim import jsonio
 from llmsim.wire.http import EVENT_STREAM, JSON
-
-_LINE_END = re.compile(rb"\r\n|\n|\r")
 
 
 class Event(NamedTuple):
@@ -70,7 +67,7 @@ class Sse(Framing):
 
     def split(self, body: bytes) -> Iterator[Event]:
         name, data = None, []
-        for line in _LINE_END.split(body)[:-1]:
+        for line in body.splitlines():
             field, _, value = line.partition(b":")
             if field == b"data":
                 data.append(value.removeprefix(b" "))

@@ -7,7 +7,7 @@ differ, and the slots' values are spliced in. That is where llmsim's speed comes
 import os
 import re
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from llmsim import jsonio
 from llmsim.wire.framing import Framing
@@ -36,16 +36,15 @@ class Slot:
         return [jsonio.dumps(value, ascii=ascii) for value in values]
 
 
-class Batch(NamedTuple):
+class Batch:
     """Several frames: what each begins with, what each has of its own, and what each ends with."""
 
-    prefix: bytes
-    middles: list[bytes]
-    suffix: bytes
+    __slots__ = ("middles", "prefix", "size", "sizes", "suffix")
 
-    @classmethod
-    def of(cls, data: bytes) -> "Batch":
-        return cls(b"", [data], b"")
+    def __init__(self, middles: list[bytes], prefix: bytes = b"", suffix: bytes = b"") -> None:
+        self.prefix, self.middles, self.suffix = prefix, middles, suffix
+        self.sizes = [*map(len, middles)]  # Of the middles.
+        self.size = sum(self.sizes) + len(middles) * (len(prefix) + len(suffix))
 
     def joined(self) -> bytes:
         return self.prefix + (self.suffix + self.prefix).join(self.middles) + self.suffix
@@ -66,59 +65,46 @@ class Source:
 
 
 class OneFrame(Source):
-    __slots__ = ("_data", "_payload")
+    __slots__ = ("_batch", "_payload")
 
     def __init__(self, data: bytes, payload: bytes | None = None) -> None:
-        self._data, self._payload = data, payload
+        self._batch, self._payload = Batch([data]), payload
 
     def render(self, start: int, stop: int) -> Batch:
-        return Batch.of(self._data)
+        return self._batch
 
     def payload(self, index: int) -> bytes | None:
         return self._payload
 
 
 class Template(Source):
-    """Payloads that are `fixed` apart from their slots. They have no framing yet."""
+    """Frames whose payloads are `fixed` apart from their slots."""
 
-    __slots__ = ("_ascii", "_between", "_prefix", "_slots", "_suffix", "batch_size")
+    __slots__ = ("_affixes", "_between", "_event", "_first", "_framing", "_last", "_slots", "batch_size")
 
-    def __init__(self, fixed: list[bytes], slots: list[Slot], ascii: bool) -> None:
-        self._prefix, *between, self._suffix = fixed
+    def __init__(self, fixed: list[bytes], slots: list[Slot], framing: Framing, event: str | None) -> None:
+        self._first, *between, self._last = fixed
         self._between = b"%s".join([b"", *(piece.replace(b"%", b"%%") for piece in between), b""])
-        self._slots = slots
-        self._ascii = ascii
+        self._slots, self._framing, self._event = slots, framing, event
+        self._affixes = framing.affixes(event)
         width = sum(map(len, fixed)) + sum([slot.width for slot in slots])
         self.batch_size = max(1, _BATCH_BYTES // width)
 
     def render(self, start: int, stop: int) -> Batch:
-        columns = [slot.serialise(start, stop, self._ascii) for slot in self._slots]
-        if len(columns) == 1:
-            return Batch(self._prefix, columns[0], self._suffix)
-        middles = [self._between % values for values in zip(*columns, strict=True)]
-        return Batch(self._prefix, middles, self._suffix)
-
-
-class Framed(Source):
-    """Payloads, in a framing."""
-
-    __slots__ = ("_affixes", "_event", "_framing", "_payloads", "batch_size")
-
-    def __init__(self, payloads: Source, framing: Framing, event: str | None) -> None:
-        self._payloads, self._framing, self._event = payloads, framing, event
-        self._affixes = framing.affixes(event)
-        self.batch_size = payloads.batch_size
-
-    def render(self, start: int, stop: int) -> Batch:
-        prefix, middles, suffix = self._payloads.render(start, stop)
+        middles = self._middles(start, stop)
         if self._affixes is None:
-            frames = [self._framing.wrap(prefix + middle + suffix, self._event) for middle in middles]
-            return Batch(b"", frames, b"")
+            return Batch([self._framing.wrap(self._first + one + self._last, self._event) for one in middles])
         before, behind = self._affixes
-        return Batch(before + prefix, middles, suffix + behind)
+        return Batch(middles, before + self._first, self._last + behind)
 
     def payload(self, index: int) -> bytes:
-        return self._payloads.render(index, index + 1).joined()
+        return self._first + self._middles(index, index + 1)[0] + self._last
+
+    def _middles(self, start: int, stop: int) -> list[bytes]:
+        columns = [slot.serialise(start, stop, self._framing.ascii) for slot in self._slots]
+        if len(columns) == 1:
+            return columns[0]
+        return [self._between % values for values in zip(*columns, strict=True)]
 
 
 class LongFrame(Source):
@@ -127,7 +113,7 @@ class LongFrame(Source):
     __slots__ = ("_affixes", "_segments", "size", "without_text")
 
     def __init__(
-        self, fixed: list[bytes], texts: list[Any], ascii: bool, affixes: tuple[bytes, bytes] = (b"", b"")
+        self, fixed: list[bytes], texts: list[Any], ascii: bool, affixes: tuple[bytes, bytes]
     ) -> None:
         self._affixes = affixes
         self._segments = [(fixed[0], 1)]  # Each with how often it repeats.
@@ -143,7 +129,7 @@ class LongFrame(Source):
         return (part for part, times in segments for _ in range(times) if part)
 
     def render(self, start: int, stop: int) -> Batch:
-        return Batch.of(b"".join(self.blocks()))
+        return Batch([b"".join(self.blocks())])
 
     def payload(self, index: int) -> bytes:
         return b"".join([part * times for part, times in self._segments])
@@ -163,7 +149,8 @@ def serialise(payload: Any, framing: Framing, event: str | None = None) -> Sourc
     parts = _HOLES.split(data)
     fixed, values = parts[::2], [deferred[int(number)] for number in parts[1::2]]
     if isinstance(values[0], Slot):
-        return Framed(Template(fixed, values, framing.ascii), framing, event)
+        return Template(fixed, values, framing, event)
     if (affixes := framing.affixes(event)) is not None:
         return LongFrame(fixed, values, framing.ascii, affixes)
-    return Framed(LongFrame(fixed, values, framing.ascii), framing, event)
+    whole = LongFrame(fixed, values, framing.ascii, (b"", b"")).payload(0)  # This framing must see all of it.
+    return OneFrame(framing.wrap(whole, event), whole)

@@ -35,8 +35,7 @@ class Label:
 @dataclass(slots=True)
 class Write:
     chunks: Batch  # With gzip, if the reply has it.
-    size: int  # Of them all.
-    plain_size: int  # The same before gzip.
+    plain_size: int  # Their size before gzip.
     labels: list[Label]
 
     @property

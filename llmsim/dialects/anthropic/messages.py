@@ -26,7 +26,7 @@ class AnthropicMessages(MessagesEncoder):
         return super().block(part, whole) | ({"thinking": ""} if self._omits(part) else {})
 
     def reason(self, choice: Outcome) -> str | None:
-        full = choice.prompt.tokens + choice.tokens >= self.plan.scenario.context
+        full = self.request.prompt_of(choice.index).tokens + choice.tokens >= self.plan.scenario.context
         if (
             full
             and choice.reason == "length"

@@ -52,7 +52,7 @@ class TokenIds:
 
     def __init__(self, plan: ReplyPlan) -> None:
         self.wanted = plan.request.body.get("return_token_ids") is True
-        self._tokenizer = plan.tokenizer
+        self._request, self._tokenizer = plan.request, plan.tokenizer
 
     def of_delta(self, delta: Delta) -> Any:
         return delta.each(lambda one: [*map(self._tokenizer.id, one.tokens)]) if self.wanted else None
@@ -61,4 +61,4 @@ class TokenIds:
         return [*map(self._tokenizer.id, choice.sampled())] if self.wanted else None
 
     def of_prompt(self, choice: Outcome) -> list[int] | None:
-        return choice.prompt.token_ids(self._tokenizer) if self.wanted else None
+        return self._request.prompt_of(choice.index).token_ids(self._tokenizer) if self.wanted else None

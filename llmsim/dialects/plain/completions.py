@@ -30,7 +30,11 @@ class PlainCompletions(CompletionsEncoder):
         return entry | {"stop_reason": choice.stop if final else None}
 
     def entry(self, delta: Delta) -> Json:
-        prompt_ids = delta.choice.prompt.token_ids(self.plan.tokenizer) if self.opens(delta) else None
+        prompt_ids = (
+            self.request.prompt_of(delta.choice.index).token_ids(self.plan.tokenizer)
+            if self.opens(delta)
+            else None
+        )
         return super().entry(delta) | {
             "prompt_token_ids": prompt_ids,
             "token_ids": self.token_ids.of_delta(delta),

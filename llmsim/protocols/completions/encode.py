@@ -37,7 +37,7 @@ class CompletionsEncoder(ChunkEncoder):
         if not lane.frames and self.first_alone():
             self._openers[lane.choice.index] = delta
             if self.echoes:
-                delta.text = join([lane.choice.prompt.text, delta.text])
+                delta.text = join([self.request.prompt_of(lane.choice.index).text, delta.text])
         super().write(lane, delta)
 
     def choice_entry(self, choice: Outcome, text: Any, logprobs: Any, final: bool) -> Json:
@@ -49,7 +49,12 @@ class CompletionsEncoder(ChunkEncoder):
         return self.choice_entry(delta.choice, delta.text, self.logprobs_in(delta), delta.final)
 
     def body_entry(self, choice: Outcome) -> Json:
-        text = join([choice.prompt.text if self.echoes else "", self.detokenizer.text(choice) or ""])
+        text = join(
+            [
+                self.request.prompt_of(choice.index).text if self.echoes else "",
+                self.detokenizer.text(choice) or "",
+            ]
+        )
         return self.choice_entry(choice, text, self.logprobs_of(choice), True)
 
     def logprobs_in(self, delta: Delta) -> Any:
@@ -61,7 +66,7 @@ class CompletionsEncoder(ChunkEncoder):
         return None if self.request.logprobs is None else self.logprobs(choice, choice.sampled(), 0, True)
 
     def prompt_scores(self, choice: Outcome) -> list[Score]:
-        prompt, tokenizer = choice.prompt, self.plan.tokenizer
+        prompt, tokenizer = self.request.prompt_of(choice.index), self.plan.tokenizer
         tokens = tokenizer.split(prompt.text) if prompt.ids is None else [*map(tokenizer.piece, prompt.ids)]
         return self.scores(tokens, -len(tokens))
 
@@ -80,6 +85,6 @@ class CompletionsEncoder(ChunkEncoder):
 
     def _offset(self, choice: Outcome, position: int) -> int:
         if choice.index not in self._offsets:
-            echoed = len(choice.prompt.text) if self.echoes else 0
+            echoed = len(self.request.prompt_of(choice.index).text) if self.echoes else 0
             self._offsets[choice.index] = [*accumulate(map(len, choice.sampled()), initial=echoed)]
         return self._offsets[choice.index][position]

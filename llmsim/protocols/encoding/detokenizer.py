@@ -17,6 +17,7 @@ class Detokenizer:
         """`reasoning` is a value of `frames.reasoning`. With `raw_text`, the protocol has only text."""
         self.plan, self.request = plan, plan.request
         self.reasoning, self.raw_text = reasoning, raw_text
+        self._parts: dict[int, list[Part]] = {}  # Those that are shown, by choice.
 
     # What an engine may change.
 
@@ -63,7 +64,11 @@ class Detokenizer:
         return replace(part, tags=("" if part.resumed else opening, closing if part.complete else ""))
 
     def parts(self, choice: Outcome) -> list[Part]:
-        return [shown for part in choice.parts if (shown := self.shown(part)) is not None]
+        if choice.index not in self._parts:
+            self._parts[choice.index] = [
+                shown for part in choice.parts if (shown := self.shown(part)) is not None
+            ]
+        return self._parts[choice.index]
 
     def shows_call(self, choice: Outcome) -> bool:
         return any(part.shown_as == "tool" for part in self.parts(choice))

@@ -228,13 +228,17 @@ class Encoder:
 
     def counts(self) -> Counts:
         """The whole reply's figures, or those that the scenario gives instead."""
-        counts = Counts(
-            sum([prompt.tokens for prompt in self.request.prompts]),
-            sum([choice.tokens for choice in self.choices]),
-            sum([self.detokenizer.reasoning_tokens(choice, choice.tokens) for choice in self.choices]),
-        ).as_scripted(self.plan.reply)
-        if self.profile.counts_unread_prompt or any(
-            one.tokens or one.cause != "abort" for one in self.choices
+        prompt = completion = reasoning = 0
+        for one in self.request.prompts:
+            prompt += one.tokens
+        for choice in self.choices:
+            completion += choice.tokens
+            reasoning += self.detokenizer.reasoning_tokens(choice, choice.tokens)
+        counts = Counts(prompt, completion, reasoning).as_scripted(self.plan.reply)
+        if (
+            self.profile.counts_unread_prompt
+            or completion
+            or any(choice.cause != "abort" for choice in self.choices)
         ):
             return counts
         return counts._replace(prompt=0)
@@ -242,7 +246,9 @@ class Encoder:
     def counts_at(self, choice: Outcome, tokens: int, final: bool = False) -> Counts:
         """One choice's running figures. A lie about the output comes with the `final` ones."""
         reasoning = self.detokenizer.reasoning_tokens(choice, tokens)
-        counts = Counts(choice.prompt.tokens, tokens, reasoning).as_scripted(self.plan.reply)
+        counts = Counts(self.request.prompt_of(choice.index).tokens, tokens, reasoning).as_scripted(
+            self.plan.reply
+        )
         return counts if final else counts._replace(completion=tokens, reasoning=reasoning)
 
     def scores(self, tokens: Iterable[str], position: int = 0) -> list[Score]:

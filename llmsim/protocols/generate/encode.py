@@ -137,7 +137,7 @@ class GenerateEncoder(ChunkEncoder):
 
     def _prompt_scores(self, choice: Outcome) -> list[Score]:
         start = self.request.body.get("logprob_start_len")
-        ids = choice.prompt.token_ids(self.plan.tokenizer)[
+        ids = self.request.prompt_of(choice.index).token_ids(self.plan.tokenizer)[
             start if isinstance(start, int) and start >= 0 else -1 :
         ]
         scores = self.scores(map(self.plan.tokenizer.piece, ids), -len(ids))

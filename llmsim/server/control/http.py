@@ -43,10 +43,10 @@ async def _stream_journal(answer: Json, channel: Channel) -> None:
     chunked = channel.request.chunked_replies
     headers = [*_HEADERS, ("transfer-encoding", "chunked")] if chunked else _HEADERS
     channel.send_head(Head(200, headers, chunked=chunked, closes=not chunked))
-    channel.send([Batch.of(b'{"exchanges":[')])
+    channel.send([Batch([b'{"exchanges":['])])
     exchanges = answer.pop("exchanges")[::-1]
     while exchanges and not channel.is_closed:
-        channel.send([Batch.of(jsonio.dumps(dict(exchanges.pop())) + (b"," if exchanges else b""))])
+        channel.send([Batch([jsonio.dumps(dict(exchanges.pop())) + (b"," if exchanges else b"")])])
         await channel.drain()
         await asyncio.sleep(0)
-    channel.finish([Batch.of(b"]," + jsonio.dumps(answer)[1:])])
+    channel.finish([Batch([b"]," + jsonio.dumps(answer)[1:]])])

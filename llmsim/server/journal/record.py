@@ -3,25 +3,24 @@
 import zlib
 from collections.abc import Iterator, Sequence
 from copy import copy
-from dataclasses import replace
 from itertools import chain
 from time import monotonic
 from typing import Any
 
 from llmsim import limits
 from llmsim.generation.outcome import Outcome
-from llmsim.generation.request import Prompt
 from llmsim.journal import Ended
 from llmsim.pipeline.playback import Playback
 from llmsim.pipeline.responder import Response
 from llmsim.wire.framing import Framing
 from llmsim.wire.http import HttpRequest, RawHeaders
+from llmsim.wire.sources import Batch
 from llmsim.wire.steps import Write
 
 _PACK_AT = 128 << 10  # Frames compress twentyfold, which pays once a reply is this long.
 _MOST_FRAMES = limits.SENT_BYTES // 8
 _MOST_MARKS = 1000
-_NO_PROMPT = Prompt("")
+_BATCH_COST = 250  # Bytes of memory, beyond those of its frames.
 
 
 class Record:
@@ -50,7 +49,7 @@ class Record:
         self._playback: Playback | None = response.playback
         self.request_cost = 1500 + len(http.body) + 150 * len(headers) + sum(map(len, chain(*headers)))
         self._packed: list[bytes] = []
-        self._loose: list[bytes] = []
+        self._loose: list[Batch] = []  # Not joined until someone reads them.
         self._loose_bytes = 0
         # Five values for each label, in one flat list. An object each would keep the collector busy.
         self._labels: list[Any] = []
@@ -70,12 +69,14 @@ class Record:
         for write in writes:
             keep = self.size <= limits.SENT_BYTES
             if keep:
-                data = write.data[: limits.SENT_BYTES]
-                self._loose.append(data)
-                self._loose_bytes += len(data) + 40
+                chunks = write.chunks
+                if chunks.size > limits.SENT_BYTES:
+                    chunks = Batch([write.data[: limits.SENT_BYTES]])
+                self._loose.append(chunks)
+                self._loose_bytes += chunks.size + _BATCH_COST
             for label in write.labels:
                 if keep and self.frames < _MOST_FRAMES:
-                    self._labels += (now, label.kinds, label.event, label.shared, tuple(label.sizes))
+                    self._labels += (now, label.kinds, label.event, label.shared, label.sizes)
                 if label.ending_frame:
                     self.ending_frames.append(label.ending_frame)
                 self.frames += len(label.sizes)
@@ -85,7 +86,7 @@ class Record:
 
     def shrink(self) -> None:
         if self._loose:
-            self._packed.append(zlib.compress(b"".join(self._loose), 1))
+            self._packed.append(zlib.compress(b"".join(map(Batch.joined, self._loose)), 1))
             self._loose, self._loose_bytes = [], 0
 
     def mark(self, what: str, now: float) -> None:
@@ -97,8 +98,7 @@ class Record:
         assert playback is not None
         self.ended, self.duration = ended, monotonic() - self.started
         self.framing = playback.framing
-        # The request's body has the prompt, so the journal need not keep it twice.
-        self.choices = [replace(choice, prompt=_NO_PROMPT) for choice in playback.choices]
+        self.choices = playback.choices
         self.sent_all = playback.sent_all and ended != "client_left"
         if playback.triggers:
             self.unfired = [fault.summary for fault in playback.unfired]
@@ -119,7 +119,7 @@ class Record:
 
     def wire_bytes(self) -> bytes:
         """The body as it was sent."""
-        data = b"".join([*map(zlib.decompress, self._packed), *self._loose])
+        data = b"".join([*map(zlib.decompress, self._packed), *map(Batch.joined, self._loose)])
         return data[: limits.SENT_BYTES]
 
     def labelled(self) -> Iterator[tuple[float, tuple[str, ...], str | None, int]]:

@@ -57,4 +57,4 @@ class Channel(ABC):
     def answer(self, status: int, headers: HeaderList, body: bytes = b"") -> None:
         """Send a whole response that no scenario has a say in."""
         self.send_head(Head(status, [*headers, ("content-length", str(len(body)))]))
-        self.finish([Batch.of(body)])
+        self.finish([Batch([body])])

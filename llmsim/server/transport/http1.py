@@ -79,7 +79,7 @@ class Http1Channel(Channel):
         headers = head.headers
         if not self._parsed.keep_alive and all(name.lower() != "connection" for name, _ in headers):
             headers = [*headers, ("connection", "close")]
-        lines = [f"HTTP/1.1 {head.status} {phrase(head.status)}", *[f"{k}: {v}" for k, v in headers], "", ""]
+        lines = [f"HTTP/1.1 {head.status} {phrase(head.status)}", *map(": ".join, headers), "", ""]
         if not "".join(lines).isprintable():  # A dialect may repeat a client's text in a header.
             lines = [" ".join(line.replace("\0", " ").splitlines()) for line in lines]
         self._head = "\r\n".join(lines).encode("utf-8", "replace")
@@ -119,13 +119,11 @@ class Http1Channel(Channel):
 
 
 def _chunks(batch: Batch) -> bytes:
-    prefix, middles, suffix = batch
-    shared = len(prefix) + len(suffix)
+    prefix, middles, suffix = batch.prefix, batch.middles, batch.suffix
     if len(middles) == 1:
-        size = shared + len(middles[0])
-        return b"%x\r\n%b%b%b\r\n" % (size, prefix, middles[0], suffix) if size else b""
+        return b"%x\r\n%b%b%b\r\n" % (batch.size, prefix, middles[0], suffix) if batch.size else b""
     # What stands between two middles depends only on the second one's length, so it is built once for each.
-    sizes = [*map(len, middles)]
+    sizes, shared = batch.sizes, len(prefix) + len(suffix)
     joints = {size: b"%b\r\n%x\r\n%b" % (suffix, size + shared, prefix) for size in set(sizes)}
     parts = [suffix + b"\r\n"] * (2 * len(middles) + 1)
     parts[:-1:2] = map(joints.__getitem__, sizes)
