@@ -24,7 +24,7 @@ REPLIES = st.fixed_dictionaries(
 )
 
 
-def gist(head, writes):
+def on_the_wire(head, writes):
     sizes = [
         (label.kinds, label.event, label.shared + size)
         for write in writes
@@ -35,15 +35,15 @@ def gist(head, writes):
 
 
 @given(REPLIES, st.sampled_from(EXITS), st.integers(1, 300), st.integers(1, 2))
-def test_it_gives_what_the_long_way_gives(reply, exit_, max_tokens, n):
+def test_it_is_the_same_as_when_played_step_by_step(reply, exit_, max_tokens, n):
     scenario, request = load_scenario(reply), asking(*exit_, max_tokens=max_tokens, n=n)
     short, long = respond(scenario, *request).playback, respond(scenario, *request).playback
     whole, steps = short.at_once(), list(long)
     if whole is not None:
         head = next(step for step in steps if isinstance(step, Head))
-        assert gist(*whole) == gist(head, [step for step in steps if isinstance(step, Write)])
+        assert on_the_wire(*whole) == on_the_wire(head, [step for step in steps if isinstance(step, Write)])
         assert (short.sent_all, steps[-1]) == (long.sent_all, End())
 
 
-def test_it_is_taken():
+def test_the_default_reply_leaves_at_once():
     assert all(respond(load_scenario({}), *asking(*exit_)).playback.at_once() for exit_ in EXITS)

@@ -85,3 +85,14 @@ def test_an_editor_completes_the_keys_that_exist(model):
 def test_an_editor_completes_the_ways_to_show_reasoning():
     allowed = get_args(delivery.FrameStyle.model_fields["reasoning"].annotation)[0]
     assert get_type_hints(keys.FrameStyle)["reasoning"] == allowed
+
+
+def test_a_server_that_never_answers_counts_connections_then_refuses_them():
+    with Simulator({"faults": {"hold": "ever", "before": "headers"}}) as simulator:
+        with Connection(simulator.url) as first, Connection(simulator.url) as second:
+            first.send(*asking())
+            second.send(*asking())
+            simulator.wait_held("ever", 2)
+        assert (simulator.connections, [one.status for one in simulator.wait_ended(2)]) == (2, [None, None])
+    with pytest.raises(ConnectionRefusedError):
+        fetch(simulator.url, "/health")

@@ -1,8 +1,10 @@
 """Which rule answers."""
 
+import json
+
 import pytest
 
-from tests.support.answers import said
+from tests.support.answers import OPENAI_EXITS, said
 from tests.support.client import asking, fetch
 
 TOOL_TURN = [
@@ -92,3 +94,13 @@ def test_the_api_key_and_models_are_checked(llmsim):
     assert fetch(llmsim.url, *asking(model="small"), headers=key).status == 404
     assert fetch(llmsim.url, *asking(model="big"), headers=key).status == 200
     assert [model["id"] for model in fetch(llmsim.url, "/v1/models", headers=key).json["data"]] == ["big"]
+
+
+@pytest.mark.parametrize("exit", OPENAI_EXITS, ids=str)
+def test_nth_and_every_cycle_replies_in_arrival_order(llmsim, exit):
+    rules = [{"when": {"nth": number, "every": 2}, "tokens": 6 * number} for number in (1, 2)]
+    llmsim.load({"rules": rules, "usage": {"prompt_tokens": 9}})
+    got = [fetch(llmsim.url, *asking(*exit, prompt=f"prompt {number}")) for number in range(4)]
+    assert [len(said(one).text.split()) for one in got] == [6, 12, 6, 12]
+    assert b'"prompt_tokens":9' in got[0].body
+    assert "prompt 3" in json.dumps(llmsim.journal[3].request.body)

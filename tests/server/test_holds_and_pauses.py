@@ -173,3 +173,29 @@ def test_a_wait_that_times_out_says_what_arrived(llmsim, send):
         llmsim.wait_held("mdi", timeout=0)
     with pytest.raises(ValueError, match="no such hold"):
         llmsim.release("mdi")
+
+
+def test_a_held_request_with_an_image_fills_the_queue(llmsim):
+    held = {"hold": "mid", "after": "token 1"}
+    timing = {"ttft": "1ms", "itl": "1ms", "jitter": 0.5}
+    llmsim.load(
+        {
+            "models": ["a", "b"],
+            "seed": 3,
+            "max_running": 1,
+            "max_waiting": 0,
+            "timing": timing,
+            "faults": held,
+        }
+    )
+    assert [model["id"] for model in fetch(llmsim.url, "/v1/models").json["data"]] == ["a", "b"]
+    request = asking(
+        model="a",
+        messages=[{"role": "user", "content": [{"type": "image_url", "image_url": {"url": "data:,"}}]}],
+    )
+    with Connection(llmsim.url) as first:
+        first.send(*request)
+        llmsim.wait_held("mid")
+        assert fetch(llmsim.url, *request).status == 503
+        llmsim.release("mid")
+        assert said(first.read()).reason == "stop"

@@ -1,25 +1,11 @@
-"""Each fault, place and `wire` key, seen from a raw socket."""
-
-import gzip
-from itertools import pairwise
+"""Each fault and place, seen from a raw socket."""
 
 import pytest
 
 from tests.support.answers import EXITS, said
-from tests.support.client import asking, fetch
+from tests.support.fox import FIVE, FOX
 
-FOX = "The quick brown fox jumps over the lazy dog."
-FIVE = "The quick brown fox jumps"
 STREAMS = [protocol for protocol, stream in EXITS if stream]
-
-
-@pytest.fixture
-def ask(llmsim):
-    def ask(*faults, protocol="chat", stream=True, request=None, **keys):
-        llmsim.load({"text": FOX, "faults": list(faults), **keys})
-        return fetch(llmsim.url, *asking(protocol, stream, 64, **(request or {})))
-
-    return ask
 
 
 def texts(received):
@@ -185,60 +171,3 @@ def test_a_fault_that_finds_nothing_is_loud(ask, llmsim):
     with pytest.raises(AssertionError, match="token 50"):
         llmsim.verify()
     llmsim.reset()
-
-
-@pytest.mark.parametrize(("eol", "end"), [("crlf", b"\r\n\r\n"), ("cr", b"\r\r")])
-def test_line_ends(ask, eol, end):
-    got = ask(wire={"eol": eol})
-    assert all(chunk.endswith(end) for chunk in got.chunks)
-    assert said(got).text == FOX
-
-
-def test_field_spelling(ask):
-    got = ask(protocol="messages", wire={"data_space": False, "event": False})
-    assert all(chunk.startswith(b"data:{") for chunk in got.chunks)
-
-
-def test_chunking_changes_no_byte(ask, llmsim):
-    def chunks(chunk):
-        llmsim.reset()
-        return ask(wire={"chunk": chunk}).chunks
-
-    frames = chunks("1 frame")
-    body = b"".join(frames)
-    assert chunks("all") == [body]
-    assert chunks("line") == body.splitlines(keepends=True)
-    assert chunks("7 bytes") == [body[start : start + 7] for start in range(0, len(body), 7)]
-    assert chunks("4 frames") == [b"".join(frames[start : start + 4]) for start in range(0, len(frames), 4)]
-
-
-@pytest.mark.parametrize("stream", [True, False])
-def test_gzip(ask, llmsim, stream):
-    got = ask(stream=stream, wire={"gzip": True})
-    assert got.headers["content-encoding"] == "gzip"
-    assert gzip.decompress(got.body).decode() == llmsim.journal[-1].sent
-    assert llmsim.journal[-1].sent_bytes == got.body
-
-
-def test_ascii(ask):
-    assert "é".encode() in ask(text="é").body
-    assert b"\\u00e9" in ask(text="é", wire={"ascii": True}).body
-
-
-def test_a_scripted_body_has_frames(ask):
-    body = ["one", {"base64": "/w=="}, "three"]
-    got = ask({"cut": "close", "after": "frame 2", "grace": 0}, http={"body": body})
-    assert (got.chunks, got.ended) == ([b"one", b"\xff"], "close")
-
-
-def test_no_token_leaves_before_its_time(ask, llmsim):
-    ask(timing={"ttft": "20ms", "itl": "3ms", "prefill": "10ms"})
-    exchange = llmsim.journal[-1]
-    times = [frame.time - exchange.started for frame in exchange.frames if "text" in frame.kinds]
-    assert all(time >= 0.03 + 0.003 * index - 1e-6 for index, time in enumerate(times))
-    assert all(first <= second for first, second in pairwise(times))
-
-
-def test_a_unary_reply_takes_as_long_as_its_stream(ask, llmsim):
-    ask(stream=False, timing={"ttft": "10ms", "itl": "3ms"})
-    assert llmsim.journal[-1].duration >= 0.037 - 1e-6

@@ -21,10 +21,10 @@ VALUES = st.recursive(
 
 @given(st.dictionaries(TEXT, VALUES, max_size=4))
 @example({"k" * 2000: ["a\n\n\n", "b\n", {"c": "d \n \n"}], "lone": "\ud800"})
-def test_any_value(value):
+def test_any_value_comes_back(value):
     assert load_scenario(to_yaml({"http": {"body": value}}).encode()).http.body == value
 
 
-def test_every_bundled_scenario():
+def test_every_bundled_scenario_comes_back():
     for name in bundled_files():
         assert load_scenario(to_yaml(as_data(bundled(name))).encode()) == bundled(name)

@@ -1,5 +1,7 @@
 """/metrics: each engine's names, labels and buckets, and what it counts."""
 
+import re
+
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -98,3 +100,11 @@ def test_model_names_can_neither_grow_nor_forge_the_page(llmsim):
     assert labels() == before
     llmsim.load({"models": (name := 'a"} 1\nforged{b="')})
     assert {found.get("model_name") for _, found in labels()} == {name}
+
+
+def test_a_path_rule_replaces_the_page(llmsim):
+    llmsim.load({"dialect": "vllm"})
+    fetch(llmsim.url, *asking("completions", stream=False))
+    assert re.search(rb"vllm:request_success_total\{.*\} 1", fetch(llmsim.url, "/metrics").body)
+    llmsim.reply(when={"path": "/metrics"}, http={"body": "vllm:request_success 1\n"})
+    assert fetch(llmsim.url, "/metrics").body == b"vllm:request_success 1\n"

@@ -143,3 +143,8 @@ def test_token_ids_are_remembered_by_one_space_until_its_reset(llmsim):
     elsewhere = decoded("/s/short_stop")
     llmsim.reset()
     assert decoded() == elsewhere != "Zyzzyva"
+
+
+def test_journaled_headers_keep_their_case(llmsim):
+    fetch(llmsim.url, *asking(), headers={"X-Tenant-ID": "a"})
+    assert ("X-Tenant-ID", "a") in llmsim.journal[0].request.headers.items()

@@ -2,7 +2,6 @@
 
 import json
 import re
-from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -11,11 +10,12 @@ from hypothesis import strategies as st
 from llmsim.scenario.schema import DIALECT_NAMES
 from tests.support.answers import EXITS, OPENAI_EXITS, said
 from tests.support.client import Connection, asking, fetch
+from tests.support.pages import ROOT
 
 VERSION = {"anthropic-version": "2023-06-01"}
 DETAILED = {"nvext": {"extra_fields": ["detailed_finish_reason"]}}
 HELD = {"tokens": 9, "faults": {"hold": "mid", "after": "token 5"}}
-PAGE = Path(__file__).parents[1] / "docs" / "dialects.md"
+PAGE = ROOT / "docs" / "dialects.md"
 CALL = {"name": "f", "arguments": ['{"a": "', *"b" * 16, '"}']}
 ENDINGS = [
     {"tokens": 3},

@@ -4,7 +4,6 @@ import base64
 import gzip
 import json
 import signal
-from pathlib import Path
 
 import pytest
 
@@ -17,6 +16,7 @@ from llmsim.scenario.loading import load_file, load_scenario
 from tests.conformance import scripting
 from tests.support.canned import canned, on_the_wire
 from tests.support.client import Connection, asking, fetch
+from tests.support.pages import ROOT
 from tests.support.processes import run, started
 
 REAL = [scripting.Recording(name) for name in scripting.names()]
@@ -329,7 +329,7 @@ def test_an_upstream_that_is_down_is_loud_and_not_recorded(tmp_path):
 
 def test_files_of_format_1_open_whole(llmsim):
     """The files in tests/format_1 are never edited: users have saved ones like them."""
-    folder = Path(__file__).parent / "format_1"
+    folder = ROOT / "tests/format_1"
     scenario = load_file(folder / "every_key.yaml")
     assert scenario.model_fields_set == set(type(scenario).model_fields) - {"tokenizer", "parts", "choices"}
     llmsim.load(folder / "recording.yaml")
