@@ -22,6 +22,7 @@ class Stage(Protocol):
     """What a fault can see and do of the reply that it acts on."""
 
     framing: Framing
+    is_stream: bool
     interrupted: bool  # The test has aborted the request.
 
     def ping(self) -> Run:

@@ -3,7 +3,7 @@
 from llmsim.faults.cursor import Progress
 from llmsim.jsonio import Json
 from llmsim.wire.frames import Frames, Run
-from llmsim.wire.framing import Framing
+from llmsim.wire.framing import Framing, JsonBody
 from llmsim.wire.http import Refusal
 from llmsim.wire.sources import OneFrame, serialise
 
@@ -11,6 +11,10 @@ from llmsim.wire.sources import OneFrame, serialise
 class Content:
     def __init__(self, framing: Framing) -> None:
         self.framing = framing
+
+    @property
+    def is_stream(self) -> bool:
+        return not isinstance(self.framing, JsonBody)
 
     def frames(self) -> Frames:
         raise NotImplementedError

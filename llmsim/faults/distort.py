@@ -28,8 +28,15 @@ class SendHead:
 
 
 class Distorter:
-    def __init__(self, content: Content, triggers: list[Trigger], *, singly: bool = False) -> None:
-        """With `singly`, frames go out one at a time, so that a later stage can stop between any two."""
+    def __init__(
+        self, content: Content, triggers: list[Trigger], *, singly: bool = False, sends_frames: bool = True
+    ) -> None:
+        """With `singly`, frames go out one at a time, so that a later stage can stop between any two.
+
+        Without `sends_frames` they only go by, and nothing comes out but what the faults themselves do.
+        """
+        self.is_stream = content.is_stream
+        self._sends_frames = sends_frames
         self.framing = content.framing
         self.cursor = Cursor(content.frames())
         self.interrupted = False
@@ -130,7 +137,7 @@ class Distorter:
             count = min(count, *[index for index, _ in hits]) if hits else count
             if count:
                 last = self._take(count)
-                if last.source is not None:
+                if last.source is not None and self._sends_frames:
                     yield last
             else:
                 here = [trigger for index, trigger in hits if index == 0]
@@ -187,12 +194,14 @@ class Distorter:
             multibyte = _MULTIBYTE.search(data)
             middle = multibyte.end() if multibyte else len(data) // 2
             self._mid_frame = True
-            yield frame.holding(data[:middle], half="first")
+            if self._sends_frames:
+                yield frame.holding(data[:middle], half="first")
             for trigger in inside:
                 yield from self.fire(trigger)
             self._mid_frame = False
             copies[0] = frame.holding(data[middle:], half="second")
-        yield from copies
+        if self._sends_frames:
+            yield from copies
 
     def _behind(self, run: Run) -> Iterator[Item]:
         here = [t for t in self._triggers if t.side in ("after", "at") and t.is_behind(run)]

@@ -67,6 +67,6 @@ class Stall(Interjection):
 
     def _ping(self, stage: Stage) -> Run:
         usual = stage.ping()
-        if self.ping is None or usual.data().isspace():  # A unary body takes nothing but white space.
+        if self.ping is None or not stage.is_stream:  # A unary body takes nothing but white space.
             return usual
         return replace(extra_frame(stage, self.ping), kinds=usual.kinds)

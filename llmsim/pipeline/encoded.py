@@ -29,6 +29,10 @@ class EncodedContent(Content):
         return self.encoder.plan
 
     @property
+    def is_stream(self) -> bool:
+        return self.encoder.request.stream
+
+    @property
     def is_short(self) -> bool:
         encoder, choice = self.encoder, self.encoder.choices[0]
         heavy = encoder.request.stream and (encoder.cumulative or encoder.request.logprobs is not None)
@@ -70,7 +74,7 @@ class EncodedContent(Content):
         return bool(running)
 
     def ping(self) -> Run:
-        if self.plan.request.stream:
+        if self.is_stream:
             return self.encoder.ping()
         return Run(source=OneFrame(self.encoder.profile.body_framing.keepalive), kinds=("ping",))
 

@@ -14,7 +14,9 @@ from llmsim.wire.steps import Head, Wait
 
 
 class BodyLength:
-    def __init__(self, content: Content, triggers: list[Trigger], wire: Wire) -> None:
+    def __init__(self, content: Content, triggers: list[Trigger], wire: Wire, *, sent: int) -> None:
+        """`sent` counts the keep-alives that went out before the content was ready."""
+        self._sent = sent
         self._content, self._triggers, self._wire = content, triggers, wire
 
     def declared(self) -> int:
@@ -30,12 +32,12 @@ class BodyLength:
     def offset_of(self, trigger: Trigger) -> int:
         """How many bytes come before a fault that is placed at a byte."""
         number = trigger.place.number or 0
-        byte = self._uncut + 1 + number if number < 0 else number
+        byte = self._sent + self._uncut + 1 + number if number < 0 else number
         return max(0, byte - 1 if trigger.side == "before" else byte)
 
     def share(self, fraction: float) -> int:
-        """That fraction of the body in bytes, and never all of it."""
-        return max(0, min(int(self._uncut * fraction), self._uncut - 1))
+        """How many bytes are out after that fraction of the content, which is never all of it."""
+        return self._sent + max(0, min(int(self._uncut * fraction), self._uncut - 1))
 
     @cached_property
     def _uncut(self) -> int:

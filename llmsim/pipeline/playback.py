@@ -166,8 +166,9 @@ class Playback:
     def _head(self) -> Head:
         return build_head(self.dialect, self.call, self.reply, self.answer, self._length)
 
-    def _distort(self, content: Content, triggers: list[Trigger], *, singly: bool = False) -> Distorter:
-        self._distorter = Distorter(content, triggers, singly=singly)
+    def _walk_with(self, distorter: Distorter) -> Distorter:
+        """Make this the walk that an interruption acts on, also one that came before it."""
+        self._distorter = distorter
         if self._interrupted:
             self._distorter.interrupt(self._interrupting_failure)
         return self._distorter
@@ -178,11 +179,11 @@ class Playback:
         """The items of the body. One that is `sized` has a Content-Length."""
         assert self._packer is not None
         at_bytes = [trigger for trigger in triggers if trigger.at_byte]
-        distorter = self._distort(content, triggers, singly=bool(at_bytes))
-        length = BodyLength(content, triggers, self.reply.wire)
+        distorter = self._walk_with(Distorter(content, triggers, singly=bool(at_bytes)))
+        length = BodyLength(content, triggers, self.reply.wire, sent=self._packer.offset)
         actions = [AtByte(length.offset_of(one), partial(distorter.fire, one)) for one in at_bytes]
         if cut is not None:
-            actions.append(AtByte(self._packer.offset + length.share(cut.fraction), lambda: [cut.end]))
+            actions.append(AtByte(length.share(cut.fraction), lambda: [cut.end]))
         self._packer.act_at(actions)
         if sized or self.reply.wire.missing:
             ends_properly = cut is not None and cut.end.how == "clean"

@@ -10,7 +10,7 @@ from dataclasses import replace
 from llmsim.dialects.base import Dialect
 from llmsim.dialects.calls import Call
 from llmsim.faults.base import Item
-from llmsim.faults.distort import SendHead
+from llmsim.faults.distort import Distorter, SendHead
 from llmsim.faults.triggers import Trigger
 from llmsim.pipeline.encoded import EncodedContent
 from llmsim.pipeline.playback import Items, Playback, ShareCut
@@ -71,8 +71,8 @@ class Unary(Playback):
         return max([choice.tokens for choice in self.choices])
 
     def _generate(self, triggers: list[Trigger]) -> Generator[Item, None, ShareCut | None]:
-        """Walk the stream's frames, and pass on its waits. A cut among them is put off to the body."""
-        distorter = self._distort(self.encoded, triggers)
+        """Walk the stream's frames, and pass on what the faults do. A cut among them is put off to the body."""
+        distorter = self._walk_with(Distorter(self.encoded, triggers, sends_frames=False))
         cut_at: tuple[int, End] | None = None
         for item in distorter:
             if isinstance(item, End):
@@ -80,7 +80,7 @@ class Unary(Playback):
                     cut_at = max([progress.tokens for progress in distorter.cursor.progress]), item
                 elif cut_at is None and item.how != "clean":  # This server dies with its engine.
                     yield item
-            elif not isinstance(item, SendHead | Run) or (isinstance(item, Run) and "ping" in item.kinds):
+            elif not isinstance(item, SendHead):
                 yield item
         return None if cut_at is None else ShareCut(cut_at[0] / max(1, self._tokens), cut_at[1])
 
