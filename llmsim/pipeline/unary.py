@@ -72,6 +72,10 @@ class Unary(Playback):
 
     def _generate(self, triggers: list[Trigger]) -> Generator[Item, None, ShareCut | None]:
         """Walk the stream's frames, and pass on what the faults do. A cut among them is put off to the body."""
+        plan = self.encoded.plan  # A unary reply has usage without being asked, so that is a place too.
+        self.encoded = self.encoded.following(
+            replace(plan, request=replace(plan.request, include_usage=True))
+        )
         distorter = self._walk_with(Distorter(self.encoded, triggers, sends_frames=False))
         cut_at: tuple[int, End] | None = None
         for item in distorter:

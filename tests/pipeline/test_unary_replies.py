@@ -60,3 +60,12 @@ def test_keepalives_are_newlines_and_move_no_place_from_the_end(llmsim, dialect,
     stall = {"stall": "2.5ms", "keepalive": "1ms", "ping": ": hello\n\n", **AT_A_TOKEN}
     got = unary(llmsim, dialect, protocol, faults=[stall, {"cut": "clean", "before": "byte -1"}])
     assert got.body == b"\n\n" + plain.body[:-1]
+
+
+@pytest.mark.parametrize(("dialect", "protocol"), SERVED)
+@pytest.mark.parametrize("kind", ["text", "finish", "usage"])
+def test_a_fault_finds_every_kind_that_the_body_has(llmsim, dialect, protocol, kind):
+    stalled = unary(llmsim, dialect, protocol, faults={"stall": "1ms", "after": kind})
+    assert (said(stalled).text, llmsim.journal[0].unfired) == ("Hello there", [])
+    cut = unary(llmsim, dialect, protocol, faults={"cut": "close", "before": kind, "grace": 0})
+    assert (cut.ended, len(cut.body) < len(stalled.body), llmsim.journal[0].unfired) == ("close", True, [])
