@@ -59,13 +59,14 @@ class Dialect:
         """Refuse a generation request before its body is read."""
 
     def check(self, request: ParsedRequest, call: Call) -> None:
-        """Refuse a request that the server would. May also change it to what the server makes of it."""
+        """Refuse a request that the server would."""
         self.check_model(request, call)
         self.check_values(request)
         self.check_context(request, call.scenario.context)
 
     def check_model(self, request: ParsedRequest, call: Call) -> None:
-        routes.check_model(call, request.model)
+        if request.protocol != "generate":  # It serves whatever model is loaded.
+            routes.check_model(call, request.model)
 
     def check_values(self, request: ParsedRequest) -> None:
         if request.body.get("messages") == []:
@@ -86,6 +87,10 @@ class Dialect:
                 f"{request.longest_prompt} input tokens, which leaves no room for output."
             )
             raise Refusal(400, message, "context", "input_tokens")
+
+    def reply_model(self, request: ParsedRequest, call: Call) -> str:
+        """The model that a reply names."""
+        return call.models[0] if request.model is None else request.model
 
     def admit(self, request: ParsedRequest, call: Call) -> None:
         """Refuse a request that arrives while the engine is paused or dead. If not refused, it is held."""

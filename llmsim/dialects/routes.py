@@ -7,7 +7,7 @@ from llmsim.jsonio import Json
 from llmsim.protocols.chat import request as chat
 from llmsim.protocols.embeddings import embedding_entries, parse_embeddings
 from llmsim.protocols.messages import request as messages
-from llmsim.protocols.parsing import invalid, token_ids
+from llmsim.protocols.parsing import flag, invalid, token_ids
 from llmsim.seeds import Seed
 from llmsim.wire.http import CREATED, Answer, Refusal
 
@@ -80,7 +80,7 @@ def tokenize(call: Call) -> Answer:
     body = call.json()
     text = chat.parse_body(body).prompts[0].text if "messages" in body else body.get("prompt")
     ids = encoded(call, text, "prompt")
-    names = [*map(call.tokenizer.piece, ids)] if body.get("return_token_strs") else None
+    names = [*map(call.tokenizer.piece, ids)] if flag(body, "return_token_strs") else None
     return Answer(
         {"count": len(ids), "max_model_len": call.scenario.context, "tokens": ids, "token_strs": names}
     )

@@ -8,6 +8,7 @@ from llmsim import jsonio
 from llmsim.faults.base import Fault
 from llmsim.generation.request import ParsedRequest
 from llmsim.generation.script import Script
+from llmsim.protocols.parsing import model_and_stream
 from llmsim.scenario.defaults import choice_of, with_defaults
 from llmsim.scenario.patterns import compile_pattern
 from llmsim.scenario.schema import Reply, Rule, Scenario, When
@@ -48,9 +49,9 @@ class Subject:
             return getattr(self.http, key)
         if key in ("contains", "regex"):
             return self.question
-        if key in ("model", "stream"):
-            given = self.body.get(key) if isinstance(self.body, dict) else None
-            return bool(given) if key == "stream" else given
+        if key in ("model", "stream") and request is None:
+            model, stream = model_and_stream(self.body)
+            return model if key == "model" else stream
         if key == "tool_result":
             return list(request.tool_results) if request else []
         return getattr(request, key, None)

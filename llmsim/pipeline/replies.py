@@ -103,7 +103,7 @@ def _plan(
         reply=reply,
         scenario=call.scenario,
         tokenizer=call.tokenizer,
-        model=call.models[0] if request.model is None else request.model,
+        model=dialect.reply_model(request, call),
         choices=choices,
         seed=seed,
         ids=call.ids,

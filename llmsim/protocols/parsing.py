@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Annotated, Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic_core import SchemaValidator
 
 from llmsim import jsonio
 from llmsim.generation.request import ParsedRequest, Prompt
@@ -12,6 +13,7 @@ from llmsim.wire.http import HttpRequest, Refusal
 
 B = TypeVar("B", bound="Body")
 Int = Annotated[int, Field(ge=-(2**63), le=2**63)]
+_BOOLEAN = SchemaValidator({"type": "bool"})
 MessageContent = str | list[Any] | None
 
 
@@ -87,6 +89,21 @@ def validated(model: type[B], body: Any, prefix: str = "") -> B:
 def invalid(param: str, problem: str, kind: str = "value_error") -> Refusal:
     """A field that is missing or of the wrong type."""
     return Refusal(400, f"{param}: {problem}", param=param, details={"kind": kind, "problem": problem})
+
+
+def flag(body: Json, key: str, default: bool = False) -> bool:
+    """A boolean that no model declares, read as the servers read one: "false" is false."""
+    if body.get(key) is None:
+        return default
+    try:
+        return bool(_BOOLEAN.validate_python(body[key]))
+    except ValidationError:
+        return default
+
+
+def model_and_stream(body: Any) -> tuple[Any, bool]:
+    """What can be told of a request that no protocol has parsed, by the usual keys."""
+    return (body.get("model"), flag(body, "stream")) if isinstance(body, dict) else (None, False)
 
 
 def text_of(content: Any) -> str:

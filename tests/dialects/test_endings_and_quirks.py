@@ -205,3 +205,18 @@ def test_a_frame_style_changes_no_call_and_loses_no_role(llmsim, dialect, protoc
     got = fetch(llmsim.url, *asking(protocol), headers={"anthropic-version": "2023-06-01"})
     assert [(name, json.loads(arguments)) for name, arguments in said(got).calls] == [("f", {"a": "b c"})]
     assert protocol == "responses" or b'"assistant"' in got.body
+
+
+@pytest.mark.parametrize(("sent", "meant"), [("false", False), ("true", True)])
+def test_a_flag_in_quotes_means_what_it_says(llmsim, sent, meant):
+    llmsim.load({"dialect": "vllm", "reasoning": "Hm", "text": "Hi"})
+    got = fetch(llmsim.url, *asking(stream=False, return_token_ids=sent, include_reasoning=sent))
+    assert (bool(got.json["choices"][0]["token_ids"]), bool(said(got).reasoning)) == (meant, meant)
+
+    llmsim.load({"dialect": "sglang", "text": "Hi there", "faults": {"hold": "mid", "after": "token 1"}})
+    with Connection(llmsim.url) as connection:
+        connection.send(*asking())
+        llmsim.wait_held("mid")
+        fetch(llmsim.url, "/abort_request", {"abort_all": sent})
+        llmsim.release("mid")
+        assert said(connection.read()).reason == ("abort" if meant else "stop")

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support.answers import OPENAI_EXITS, said
-from tests.support.client import asking, fetch
+from tests.support.client import PATHS, asking, fetch
 
 TOOL_TURN = [
     {"role": "user", "content": "Hello"},
@@ -104,3 +104,41 @@ def test_nth_and_every_cycle_replies_in_arrival_order(llmsim, exit):
     assert [len(said(one).text.split()) for one in got] == [6, 12, 6, 12]
     assert b'"prompt_tokens":9' in got[0].body
     assert "prompt 3" in json.dumps(llmsim.journal[3].request.body)
+
+
+@pytest.mark.parametrize("protocol", PATHS)
+@pytest.mark.parametrize(
+    ("sent", "streams"), [("false", False), ("0", False), (None, False), ("true", True), (1, True)]
+)
+def test_when_stream_agrees_with_the_reply(llmsim, protocol, sent, streams):
+    llmsim.load({"text": "unary", "rules": {"when": {"stream": True}, "text": "stream"}})
+    path, body = asking(protocol, stream=False)
+    got = fetch(llmsim.url, path, body | {"stream": sent})
+    assert (said(got).text, "event-stream" in got.headers["content-type"]) == (
+        "stream" if streams else "unary",
+        streams,
+    )
+
+
+def test_a_path_rule_reads_model_and_stream_as_a_protocol_would(llmsim):
+    rules = [
+        {"when": {"path": "/mine", "model": "a", "stream": stream}, "http": {"body": str(stream)}}
+        for stream in (True, False)
+    ]
+    llmsim.load({"rules": rules})
+    assert [
+        fetch(llmsim.url, "/mine", {"model": "a", "stream": sent}).body for sent in ("false", "true")
+    ] == [b"False", b"True"]
+
+
+@pytest.mark.parametrize(("dialect", "protocol"), [("llamacpp", "chat"), (None, "generate")])
+def test_when_model_is_the_one_asked_for_even_where_the_server_disregards_it(llmsim, dialect, protocol):
+    llmsim.load(
+        {
+            "dialect": dialect,
+            "models": "loaded",
+            "text": "n",
+            "rules": {"when": {"model": "other"}, "text": "y"},
+        }
+    )
+    assert answers(llmsim, 1, protocol=protocol, model="other") == "y"

@@ -32,10 +32,12 @@ class LlamaCpp(Dialect):
     routes = routes.ENDPOINTS
     open_paths = ("/", "/health", "/v1/models")
 
+    def reply_model(self, request: ParsedRequest, call: Call) -> str:
+        """The one that is loaded."""
+        return call.models[0] if call.scenario.models else super().reply_model(request, call)
+
     def check(self, request: ParsedRequest, call: Call) -> None:
-        """Any model name and any budget pass, and the reply names the model that is loaded."""
-        if call.scenario.models:
-            request.model = call.models[0]
+        """Any model name and any budget pass."""
         if (prompt := request.longest_prompt) >= (context := call.scenario.context):
             room = f"the available context size ({context} tokens)"
             details = {"n_prompt_tokens": prompt, "n_ctx": context}

@@ -8,6 +8,7 @@ from llmsim.protocols.encoding.chunks import ChunkEncoder
 from llmsim.protocols.encoding.counts import Counts
 from llmsim.protocols.encoding.deltas import Delta
 from llmsim.protocols.encoding.plan import ReplyPlan
+from llmsim.protocols.parsing import flag
 
 FINGERPRINT = "vllm-0.35.0-7a170486"
 TRANSFER_KEYS = {"kv_transfer_params": None, "ec_transfer_params": None, "metrics": None}
@@ -51,7 +52,7 @@ class TokenIds:
     """The ids that a request gets with `return_token_ids`. Without it, each is None."""
 
     def __init__(self, plan: ReplyPlan) -> None:
-        self.wanted = plan.request.body.get("return_token_ids") is True
+        self.wanted = flag(plan.request.body, "return_token_ids")
         self._request, self._tokenizer = plan.request, plan.tokenizer
 
     def of_delta(self, delta: Delta) -> Any:

@@ -4,7 +4,7 @@ from functools import partial
 
 from llmsim.dialects import routes as plain
 from llmsim.dialects.calls import Call, Endpoints
-from llmsim.protocols.parsing import invalid
+from llmsim.protocols.parsing import flag, invalid
 from llmsim.wire.http import CREATED, Answer
 
 PAUSE_MODES = ("abort", "retract", "in_place")
@@ -26,7 +26,7 @@ def resume(call: Call) -> Answer:
 
 def abort_request(call: Call) -> Answer:
     body = call.json()
-    if body.get("abort_all"):
+    if flag(body, "abort_all"):
         call.engine.abort()
     elif isinstance(rid := body.get("rid"), str) and rid:
         call.engine.abort(lambda id: id.startswith(rid))
@@ -38,7 +38,7 @@ def update_weight_version(call: Call) -> Answer:
     body = call.json()
     if not isinstance(version := body.get("new_version"), str):
         raise invalid("new_version", "Field required", "missing")
-    if body.get("abort_all_requests", True):
+    if flag(body, "abort_all_requests", default=True):
         call.engine.abort()
     return Answer(
         {"success": True, "message": f"Weight version updated to {version}", "new_version": version}

@@ -8,6 +8,7 @@ from llmsim.generation.outcome import Outcome, Part
 from llmsim.protocols.encoding.deltas import Delta
 from llmsim.protocols.encoding.detokenizer import Detokenizer
 from llmsim.protocols.encoding.plan import ReplyPlan
+from llmsim.protocols.parsing import flag
 from llmsim.tokens.pieces import Pieces
 from llmsim.tokens.tokenizer import EOS, Token
 
@@ -16,7 +17,7 @@ _MOST_LAGGED = 1 << 14  # Tokens. A longer text is streamed without the lag, whi
 
 class VllmDetokenizer(Detokenizer):
     def __init__(self, plan: ReplyPlan, *, reasoning: str, raw_text: bool) -> None:
-        self.withholds_reasoning = plan.request.body.get("include_reasoning") is False
+        self.withholds_reasoning = not flag(plan.request.body, "include_reasoning", default=True)
         super().__init__(
             plan, reasoning="hidden" if self.withholds_reasoning else reasoning, raw_text=raw_text
         )
@@ -38,7 +39,7 @@ class VllmDetokenizer(Detokenizer):
             return None
         if self.parsing and is_padding(part):
             return None
-        shows_eos = self.parsing or self.request.body.get("skip_special_tokens") is False
+        shows_eos = self.parsing or not flag(self.request.body, "skip_special_tokens", default=True)
         if shows_eos and self.request.ignore_eos:
             given = part.pieces
             head = [Token(EOS.name, EOS.id) if token is EOS else token for token in given.head]

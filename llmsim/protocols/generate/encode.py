@@ -13,6 +13,7 @@ from llmsim.protocols.encoding.chunks import ChunkEncoder, ChunkProfile
 from llmsim.protocols.encoding.deltas import Delta
 from llmsim.protocols.encoding.plan import ReplyPlan
 from llmsim.protocols.encoding.profile import Id, Profile
+from llmsim.protocols.parsing import flag
 from llmsim.tokens.tokenizer import EOS
 from llmsim.wire.http import CREATED
 
@@ -118,7 +119,7 @@ class GenerateEncoder(ChunkEncoder):
 
     def logprobs(self, delta: Delta) -> Json:
         def entry(candidate: Candidate) -> list[Any]:
-            named = self.request.body.get("return_text_in_logprobs")
+            named = flag(self.request.body, "return_text_in_logprobs")
             return [candidate.logprob, candidate.id, candidate.token if named else None]
 
         prompt = self._prompt_scores(delta.choice)

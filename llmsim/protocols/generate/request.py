@@ -6,7 +6,7 @@ from llmsim.generation.request import ParsedRequest
 from llmsim.jsonio import Json
 from llmsim.protocols.building import DEFAULT_PROMPT, Changes, ExampleRequest, amended
 from llmsim.protocols.parsing import Body, Int, invalid, prompts_of, strings, validated
-from llmsim.protocols.reading import as_map
+from llmsim.protocols.reading import as_map, as_text
 from llmsim.wire.routes import ROUTES
 
 
@@ -46,6 +46,7 @@ def parse_body(body: Json) -> ParsedRequest:
         protocol="generate",
         body=body,
         prompts=prompts_of(body[param], param),
+        model=as_text(body.get("model")) or None,
         stream=bool(fields.stream),
         max_tokens=params.max_new_tokens,
         max_tokens_is_default="max_new_tokens" not in params.model_fields_set,
