@@ -220,3 +220,14 @@ def test_a_flag_in_quotes_means_what_it_says(llmsim, sent, meant):
         fetch(llmsim.url, "/abort_request", {"abort_all": sent})
         llmsim.release("mid")
         assert said(connection.read()).reason == ("abort" if meant else "stop")
+
+
+@pytest.mark.parametrize(
+    ("dialect", "protocol"), [(None, "completions"), ("vllm", "completions"), ("llamacpp", "chat")]
+)
+def test_running_usage_has_the_keys_of_the_final_one(llmsim, dialect, protocol):
+    llmsim.load({"dialect": dialect, "text": "Hi there", "frames": {"usage": "every"}})
+    *running, final = [
+        frame["usage"] for frame in fetch(llmsim.url, *asking(protocol)).data[:-1] if "usage" in frame
+    ]
+    assert {tuple(usage) for usage in running} == {tuple(final)}

@@ -23,9 +23,6 @@ class LlamaChat(ChatEncoder):
     def usage(self, counts: Counts) -> Json:
         return chunks.usage(counts)
 
-    def running_usage(self, counts: Counts) -> Json:
-        return self.usage(counts) | {"completion_tokens_details": None}
-
     def first_alone(self) -> bool:
         return True
 

@@ -22,9 +22,6 @@ class PlainCompletions(CompletionsEncoder):
     def usage(self, counts: Counts) -> Json:
         return chunks.usage(counts, with_reasoning=counts.reasoning > 0)
 
-    def running_usage(self, counts: Counts) -> Json:
-        return chunks.with_details(self.usage(counts))
-
     def choice_entry(self, choice: Outcome, text: Any, logprobs: Any, final: bool) -> Json:
         entry = {"index": choice.index} | super().choice_entry(choice, text, logprobs, final)
         return entry | {"stop_reason": choice.stop if final else None}
