@@ -8,14 +8,14 @@ from typing import NamedTuple
 from llmsim.faults.base import Item
 from llmsim.faults.distort import SendHead
 from llmsim.limits import MIB
+from llmsim.pipeline.labelling import Labeller
 from llmsim.scenario.delivery import Wire, parse_chunk
 from llmsim.wire.frames import Run
 from llmsim.wire.sources import Batch, LongFrame
-from llmsim.wire.steps import AwaitRelease, End, Head, Label, Step, Wait, Write
+from llmsim.wire.steps import AwaitRelease, End, Head, Step, Wait, Write
 
 # With no time stamp and no operating system in it.
 _GZIP_HEADER = b"\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\xff"
-_ENDING_KINDS = frozenset(["finish", "usage"])
 
 
 class AtByte(NamedTuple):
@@ -41,8 +41,7 @@ class Packer:
         self._actions: deque[AtByte] = deque()
         self._buffer = bytearray()
         self._frames = 0  # In the buffer.
-        self._labels: deque[tuple[int, Label]] = deque()  # Each with the offset of its frame, before gzip.
-        self._buffered = self._taken = 0  # Bytes that have entered and left the buffer.
+        self._labeller = Labeller()
 
     def act_at(self, actions: list[AtByte]) -> None:
         if actions:
@@ -52,12 +51,10 @@ class Packer:
     def pack(self, items: Iterable[Item | SendHead]) -> Iterator[Step]:
         for item in items:
             if isinstance(item, Run):
-                if self._direct and type(item.source) is not LongFrame:
+                if self._direct and item.half is None and type(item.source) is not LongFrame:
                     if not self.head_sent:
                         yield self._send_head()
-                    write = write_run(item)
-                    self.offset += write.chunks.size
-                    yield write
+                    yield self._write(item)
                     continue
                 yield from self._buffer_run(item)
             elif isinstance(item, SendHead):
@@ -93,19 +90,13 @@ class Packer:
             frame = frames.prefix + middle + frames.suffix
             yield from self._buffer_frame(run, [frame], len(frame), frame)
 
-    def _buffer_frame(
-        self, run: Run, blocks: Iterable[bytes], size: int, ending_frame: bytes
-    ) -> Iterator[Step]:
+    def _buffer_frame(self, run: Run, blocks: Iterable[bytes], size: int, data: bytes) -> Iterator[Step]:
+        self._labeller.expect(run, size, data)
         if run.half != "second":
-            label = Label(
-                run.kinds, run.event, [size], 0, b"" if _ENDING_KINDS.isdisjoint(run.kinds) else ending_frame
-            )
-            self._labels.append((self._buffered, label))
             self._frames += 1
         buffer = self._buffer
         for block in blocks:
             buffer += block
-            self._buffered += len(block)
             while self._unit == "byte" and len(buffer) >= self._per_chunk and not self._ended:
                 yield from self._flush(self._per_chunk)
             while self._unit == "line" and (end := buffer.find(b"\n") + 1 or buffer.find(b"\r") + 1):
@@ -115,7 +106,7 @@ class Packer:
             if self._ended:
                 self.withheld |= size > len(block)
                 return
-        if self._unit == "frame" and self._frames >= self._per_chunk:
+        if self._direct or (self._unit == "frame" and self._frames >= self._per_chunk):
             yield from self._flush(len(buffer))
 
     def _flush(self, length: int) -> Iterator[Step]:
@@ -124,34 +115,31 @@ class Packer:
         del self._buffer[:length]
         self._frames = 0
         if chunk and not self._ended:
-            yield from self._send(chunk if self._gzip is None else self._gzip.pack(chunk), len(chunk))
+            yield from self._send(chunk if self._gzip is None else self._gzip.pack(chunk))
         self.withheld |= self._ended and bool(self._buffer)
 
-    def _send(self, data: bytes, size: int) -> Iterator[Step]:
-        """Send a chunk that is `size` bytes before gzip, parted where faults are placed in it."""
+    def _send(self, data: bytes) -> Iterator[Step]:
+        """Send a chunk, parted where faults are placed in it."""
         yield from self._open()
         while data and not self._ended:
             room = self._actions[0].offset - self.offset if self._actions else len(data)
             piece, data = data[:room], data[room:]
-            plain, size = (len(piece), 0) if self._gzip is None else (size, 0)
-            self._taken += plain
-            labels = []
-            while self._labels and self._labels[0][0] < self._taken:
-                labels.append(self._labels.popleft()[1])
-            yield self._write(piece, plain, labels)
+            plain_size = len(piece) if self._gzip is None else self._gzip.unpacked_size(piece)
+            self.offset += len(piece)
+            yield Write(Batch([piece]), plain_size, self._labeller.take(plain_size))
             yield from self._act()
         self.withheld |= bool(data)
 
-    def _write(self, data: bytes, size: int, labels: list[Label]) -> Write:
-        self.offset += len(data)
-        return Write(Batch([data]), size, labels)
+    def _write(self, run: Run) -> Write:
+        write = write_run(run, self._labeller)
+        self.offset += write.chunks.size
+        return write
 
     def _act(self) -> Iterator[Step]:
         while self._actions and self._actions[0].offset <= self.offset and not self._ended:
             for item in self._actions.popleft().act():
                 if isinstance(item, Run):
-                    data = item.data()
-                    yield self._write(data, len(data), [Label(item.kinds, item.event, [len(data)])])
+                    yield self._write(item)
                 else:
                     self._ended |= isinstance(item, End)
                     yield item
@@ -160,27 +148,23 @@ class Packer:
         if self._buffer:
             yield from self._flush(len(self._buffer))
         if end.how == "clean" and not self._ended:
-            yield from self._open() if self._gzip is None else self._send(self._gzip.finish(), 0)
+            yield from self._open() if self._gzip is None else self._send(self._gzip.finish())
         if not self._ended:
             self._ended = True
             yield end
 
 
-def write_run(run: Run) -> Write:
-    """The fast way: a chunk for each frame, and one write for them all."""
+def write_run(run: Run, labeller: Labeller) -> Write:
+    """The fast way for whole frames: a chunk for each, and one write for them all."""
     assert run.source is not None
     frames = run.source.render(run.start, run.stop)
-    if run.half == "second":
-        return Write(frames, frames.size, [])
-    reports_ending = not _ENDING_KINDS.isdisjoint(run.kinds)
-    ending_frame = frames.prefix + frames.middles[-1] + frames.suffix if reports_ending else b""
-    shared = len(frames.prefix) + len(frames.suffix)
-    return Write(frames, frames.size, [Label(run.kinds, run.event, frames.sizes, shared, ending_frame)])
+    return Write(frames, frames.size, [labeller.label(run, frames)])
 
 
 class _Gzip:
     def __init__(self) -> None:
         self._deflate = zlib.compressobj(6, wbits=-15)
+        self._inflate = zlib.decompressobj(31)
         self._header = _GZIP_HEADER
         self._crc = self._size = 0
 
@@ -188,6 +172,10 @@ class _Gzip:
         self._crc, self._size = zlib.crc32(data, self._crc), self._size + len(data)
         header, self._header = self._header, b""
         return header + self._deflate.compress(data) + self._deflate.flush(zlib.Z_SYNC_FLUSH)
+
+    def unpacked_size(self, piece: bytes) -> int:
+        """How many more bytes a client can unpack with the next piece, which may end anywhere."""
+        return len(self._inflate.decompress(piece))
 
     def finish(self) -> bytes:
         trailer = self._crc.to_bytes(4, "little") + (self._size % 2**32).to_bytes(4, "little")

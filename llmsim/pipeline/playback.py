@@ -17,6 +17,7 @@ from llmsim.faults.triggers import Trigger
 from llmsim.generation.outcome import Outcome
 from llmsim.pipeline.encoded import EncodedContent
 from llmsim.pipeline.heads import accepts_gzip, build_head
+from llmsim.pipeline.labelling import Labeller
 from llmsim.pipeline.measuring import BodyLength
 from llmsim.pipeline.packing import AtByte, Packer, write_run
 from llmsim.scenario.schema import Reply
@@ -92,8 +93,8 @@ class Playback:
         ):
             return None
         runs = self._undistorted_runs()
-        self._sent_at_once = True
-        return self._head(), [*map(write_run, runs)]
+        self._sent_at_once, labeller = True, Labeller()
+        return self._head(), [write_run(run, labeller) for run in runs]
 
     def reach(self, token: float) -> None:
         """Answer a `Pace`: only the tokens up to this one are due."""

@@ -71,7 +71,7 @@ class Unary(Playback):
         return max([choice.tokens for choice in self.choices])
 
     def _generate(self, triggers: list[Trigger]) -> Generator[Item, None, ShareCut | None]:
-        """Walk the stream's frames, and pass on what the faults do. A cut among them is put off to the body."""
+        """Walk the stream's frames, and pass on what the faults do. A cut is put off to the body."""
         plan = self.encoded.plan  # A unary reply has usage without being asked, so that is a place too.
         self.encoded = self.encoded.following(
             replace(plan, request=replace(plan.request, include_usage=True))

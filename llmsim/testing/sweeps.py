@@ -123,7 +123,11 @@ def _length(response: Response, unit: str) -> int:
                 "llmsim_cuts needs a reply that ends by itself: remove the hold or endless stall"
             )
         if isinstance(step, Write):
-            count += len(step.data) if unit == "byte" else sum(len(label.sizes) for label in step.labels)
+            count += (
+                len(step.data)
+                if unit == "byte"
+                else sum(len(label.sizes) for label in step.labels if label.continues is None)
+            )
         if count > _MOST_PLACES:
             raise ValueError(f"the reply has over {_MOST_PLACES:,} {unit}s to cut at: use a shorter one")
     return count

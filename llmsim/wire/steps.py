@@ -21,15 +21,16 @@ class Head:
 
 @dataclass(slots=True)
 class Label:
-    """Frames that begin in a write. Each has `shared` bytes and its entry of `sizes`."""
+    """Frames in a write. Of each, it has `shared` bytes and its entry of `sizes`."""
 
     kinds: tuple[str, ...]
     event: str | None
     sizes: list[int]
     shared: int = 0
-    ending_frame: bytes = (
-        b""  # A frame that reports the ending, for a journal that is too full to keep the body.
-    )
+    # A frame that reports the ending, for a journal that is too full to keep the body.
+    ending_frame: bytes = b""
+    _: KW_ONLY
+    continues: int | None = None  # The number of a frame from an earlier write, if this is more of that.
 
 
 @dataclass(slots=True)

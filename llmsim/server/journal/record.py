@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Iterator, Sequence
 from copy import copy
-from itertools import chain
+from itertools import chain, count
 from time import monotonic
 from typing import Any
 
@@ -53,6 +53,8 @@ class Record:
         self._loose_bytes = 0
         # Five values for each label, in one flat list. An object each would keep the collector busy.
         self._labels: list[Any] = []
+        self._kept_frames = 0
+        self._later_bytes: dict[int, int] = {}  # By frame: those that came after its first write.
 
     @property
     def truncated(self) -> bool:
@@ -62,7 +64,7 @@ class Record:
     def cost(self) -> int:
         """About how many bytes of memory it takes."""
         body = self._loose_bytes + sum(map(len, self._packed)) + sum(map(len, self.ending_frames))
-        frames = 8 * min(self.frames, _MOST_FRAMES) + 32 * len(self._labels)
+        frames = 8 * min(self.frames, _MOST_FRAMES) + 32 * len(self._labels) + 64 * len(self._later_bytes)
         return self.request_cost + body + frames + 600 * len(self.choices)
 
     def wrote(self, writes: list[Write], now: float) -> None:
@@ -75,11 +77,17 @@ class Record:
                 self._loose.append(chunks)
                 self._loose_bytes += chunks.size + _BATCH_COST
             for label in write.labels:
-                if keep and self.frames < _MOST_FRAMES:
-                    self._labels += (now, label.kinds, label.event, label.shared, label.sizes)
                 if label.ending_frame:
                     self.ending_frames.append(label.ending_frame)
-                self.frames += len(label.sizes)
+                if label.continues is None:
+                    if keep and self.frames < _MOST_FRAMES:
+                        self._labels += (now, label.kinds, label.event, label.shared, label.sizes)
+                    self.frames += len(label.sizes)
+                    self._kept_frames = self.frames if keep else self._kept_frames
+                elif label.continues < min(self._kept_frames, _MOST_FRAMES):
+                    self._later_bytes[label.continues] = (
+                        self._later_bytes.get(label.continues, 0) + label.sizes[0]
+                    )
             self.size += write.plain_size
         if self._loose_bytes > _PACK_AT:
             self.shrink()
@@ -115,6 +123,7 @@ class Record:
             [*self._labels],
         )
         still._packed, still._loose = [*self._packed], [*self._loose]
+        still._later_bytes = dict(self._later_bytes)
         return still
 
     def wire_bytes(self) -> bytes:
@@ -124,9 +133,10 @@ class Record:
 
     def labelled(self) -> Iterator[tuple[float, tuple[str, ...], str | None, int]]:
         """The time, kinds, event and size of each frame that begins in the kept part of the body."""
-        offset, values = 0, iter(self._labels)
+        offset, numbers, values = 0, count(), iter(self._labels)
         for time, kinds, event, shared, sizes in zip(values, values, values, values, values, strict=True):
-            for size in sizes:
+            for own in sizes:
+                size = shared + own + self._later_bytes.get(next(numbers), 0)
                 if offset < limits.SENT_BYTES:
-                    yield time, kinds, event, shared + size
-                offset += shared + size
+                    yield time, kinds, event, size
+                offset += size
