@@ -19,6 +19,8 @@ faults:
             self_harm: {filtered: false, severity: safe}
             sexual: {filtered: false, severity: safe}
             violence: {filtered: false, severity: safe}
+rules:
+  - {name: a unary reply has no frames, when: {stream: false}, faults: []}
 
 example:
   body:

@@ -2,7 +2,9 @@
 
 import pytest
 
-from llmsim.scenario.library import bundled, bundled_files
+from llmsim.scenario.library import bundled, bundled_files, tagged
+from tests.support.answers import said
+from tests.support.client import fetch
 from tests.support.pages import assert_generated
 from tests.support.processes import run
 
@@ -49,3 +51,18 @@ def test_the_catalogue_is_generated_from_the_files():
             lines.append(f"| {' | '.join(cells)} |")
         lines.append("")
     assert_generated("docs/catalogue.md", "\n".join(lines))
+
+
+@pytest.mark.llmsim(strict=False)  # Some faults have no place in a unary reply.
+@pytest.mark.parametrize("name", [name for name in tagged(["valid"]) if "status" not in bundled(name).tags])
+def test_a_valid_scenario_gives_a_unary_client_one_document_with_the_answer(llmsim, name):
+    scenario = bundled(name)
+    llmsim.load(scenario)
+    body = {key: value for key, value in scenario.example.body.items() if key != "stream_options"}
+    got = fetch(
+        llmsim.url,
+        scenario.example.path,
+        body | {"stream": False},
+        headers={"anthropic-version": "2023-06-01"},
+    )
+    assert (got.status, said(got).text) == (200, llmsim.journal[0].truth.text)
