@@ -29,18 +29,19 @@ def _parsed(text):
 
 
 def comparable(status, content_type, ended, body, context, filler_after=None):
-    """Lines of text, so that a difference is easy to read."""
+    """The frames come choice by choice, since servers interleave them as they please."""
     frames = [(event, _masked(data, "", status, context)) for event, data in payloads(body)]
     lanes = {}
     for event, data in frames:
         choices = data.get("choices") if isinstance(data, dict) else None
         lane = choices[0]["index"] if choices and len(choices) == 1 else 99
         lanes.setdefault(lane if len(frames) > 1 else 0, []).append((event, data))
-    lines = [f"{status} {content_type} {ended}"]
-    for _, lane in sorted(lanes.items()):
-        joined = _without_filler(_arguments_joined(lane), filler_after)
-        lines += [f"{event or ''} {json.dumps(data, ensure_ascii=False)}" for event, data in joined]
-    return lines
+    ordered = [
+        frame
+        for _, lane in sorted(lanes.items())
+        for frame in _without_filler(_arguments_joined(lane), filler_after)
+    ]
+    return {"status": status, "content type": content_type, "ended": ended, "frames": ordered}
 
 
 def _masked(value, key, status, context):
@@ -60,9 +61,8 @@ def _masked(value, key, status, context):
         return "<logprob>"
     if key in ("token_logprobs", "prompt_logprobs"):
         return [None if item is None else "<logprob>" for item in value]
-    if key == "top_logprobs" and isinstance(
-        value, list
-    ):  # Which tokens are likely is a matter of logprob values.
+    # Which tokens are likely is a matter of logprob values.
+    if key == "top_logprobs" and isinstance(value, list):
         return [item and ([*item] if "logprob" in item else len(item)) for item in value]
     if key.endswith("_token_logprobs"):
         return [[entry[0] is None, "<id>", entry[2]] for entry in value]
