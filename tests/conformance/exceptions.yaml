@@ -106,7 +106,7 @@
     - 'frame 4 /usage/cache_read_input_tokens: recorded nothing, llmsim "<cache_read_input_tokens>"'
 
 - reason: Launch flag
-  detail: '`--sse-keep-alive-interval`. Script it with a stall''s `keepalive`'
+  detail: '`--sse-keep-alive-interval`, and a reasoning parser that takes the answer for a thought. Script the first with a stall''s `keepalive`'
   recordings:
     vllm/chat_stream_keep_alive:
     - 'frame 2 /choices/0/delta/reasoning: recorded " one", llmsim nothing'
@@ -119,7 +119,7 @@
     - 'frame 7: only recorded: [null,": keep-alive"]'
 
 - reason: Launch flag
-  detail: 'Another reasoning parser: the last delta has an empty `content`'
+  detail: 'Another reasoning parser: the last delta has an empty `content`. Its usage also lacks `multimodal_tokens`'
   recordings:
     vllm/chat_stream_reasoning_deepseek_r1:
     - 'frame 12 /choices/0/delta/content: recorded "", llmsim nothing'
@@ -173,7 +173,7 @@
     - 'frame 1 /nvext/detailed_finish_reason: recorded "cancelled", llmsim "stop"'
 
 - reason: Launch flag
-  detail: Launched with a scripted worker, whose usage has no cached count
+  detail: Launched with a scripted worker, whose usage has no cached count. In the last it also counts one token fewer
   recordings:
     dynamo/chat_stream_cancelled_empty_chunk_detailed:
     - 'frame 5 /usage/prompt_tokens_details: recorded nothing, llmsim {"cached_tokens":"<cached_tokens>"}'
@@ -231,8 +231,8 @@
     vllm/generate_stream_stop:
     - 'status: recorded 200, llmsim 404'
     - 'content type: recorded "text/event-stream; charset=utf-8", llmsim "application/json"'
-    - 'headers/transfer-encoding: recorded "it", llmsim nothing'
-    - 'headers/content-length: recorded nothing, llmsim "it"'
+    - 'headers/transfer-encoding: recorded "present", llmsim nothing'
+    - 'headers/content-length: recorded nothing, llmsim "present"'
     - 'frame 1 /request_id: recorded "generate-tokens-9fcf33a43c579d3c", llmsim nothing'
     - 'frame 1 /usage: recorded null, llmsim nothing'
     - 'frame 1 /output_mode: recorded "tokens", llmsim nothing'
@@ -262,10 +262,10 @@
     llamacpp/generate_stream_stop:
     - 'status: recorded 200, llmsim 404'
     - 'content type: recorded "text/event-stream", llmsim "application/json; charset=utf-8"'
-    - 'headers/keep-alive: recorded "it", llmsim nothing'
-    - 'headers/transfer-encoding: recorded "it", llmsim nothing'
-    - 'headers/connection: recorded nothing, llmsim "it"'
-    - 'headers/content-length: recorded nothing, llmsim "it"'
+    - 'headers/keep-alive: recorded "present", llmsim nothing'
+    - 'headers/transfer-encoding: recorded "present", llmsim nothing'
+    - 'headers/connection: recorded nothing, llmsim "present"'
+    - 'headers/content-length: recorded nothing, llmsim "present"'
     - 'frame 1 /index: recorded 0, llmsim nothing'
     - 'frame 1 /content: recorded "H", llmsim nothing'
     - 'frame 1 /tokens: recorded ["<id>"], llmsim nothing'

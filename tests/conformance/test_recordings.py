@@ -30,7 +30,7 @@ def compared(llmsim, name):
         if recording.request["path"] == "/metrics" and status == 200 and body.startswith("# HELP"):
             body = whose
         found = comparable(status, headers.get("content-type"), ended, body, context, filler_after)
-        return found | {"headers": dict.fromkeys(sorted({*headers} - _UNCOMPARED_HEADERS), "it")}
+        return found | {"headers": dict.fromkeys(sorted({*headers} - _UNCOMPARED_HEADERS), "present")}
 
     headers = {key.lower(): value for key, value in wanted["headers"] or ()}
     return differences(
@@ -75,10 +75,7 @@ def test_the_page_has_the_true_figures_and_exceptions():
     assert [name for name, lines in EXCEPTIONS.items() if not lines] == []
     assert f"{matching} of {total}" in (ROOT / "docs/conformance.md").read_text("utf-8")
     assert matching / total >= 0.9
-    rows = [
-        f"| {', '.join(f'`{name}`' for name in group['recordings'])} | {group['reason']} | {group['detail']} |\n"
-        for group in GROUPS
-    ]
+    rows = [f"| `{'`, `'.join(one['recordings'])}` | {one['reason']} | {one['detail']} |\n" for one in GROUPS]
     assert_generated(
         "docs/conformance.md", "| Recordings | Reason | Detail |\n|---|---|---|\n" + "".join(rows)
     )
