@@ -1,9 +1,9 @@
 """No input gives a traceback, a hang or an unscripted 500. For minutes of it: --hypothesis-profile=long."""
 
-import contextlib
 from copy import deepcopy
 from itertools import islice
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -14,14 +14,14 @@ from llmsim.pipeline.offline import respond
 from llmsim.protocols.building import Changes
 from llmsim.recording.importers import read_captures
 from llmsim.recording.writer import Recording
-from llmsim.scenario.library import bundled, bundled_files
+from llmsim.scenario.library import bundled_files
 from llmsim.scenario.loading import load_file, load_scenario
 from llmsim.scenario.mistakes import ScenarioError
 from llmsim.scenario.schema import DIALECT_NAMES
 from llmsim.values import as_data
 from llmsim.wire.steps import Head
 from tests.conformance import scripting
-from tests.support.client import PATHS
+from tests.support.client import PATHS, asking
 from tests.support.pages import ROOT
 
 ODD = [
@@ -133,9 +133,30 @@ def spliced(data, text):
     )
 
 
+def played(response):
+    """The status, if the first steps have one."""
+    return next(
+        (step.status for step in list(islice(response.playback, 300)) if isinstance(step, Head)), None
+    )
+
+
 def status_of(scenario, path, body):
-    steps = list(islice(respond(scenario, path, body).playback, 300))
-    return next((step.status for step in steps if isinstance(step, Head)), None)
+    return played(respond(scenario, path, body))
+
+
+def statuses_allowed(response):
+    """A refusal is the client's mistake. Any other status, or none, is one that the scenario asked for."""
+    if response.refusal is not None:
+        return {400, 401, 404}
+    playback = response.playback
+    allowed = {playback.reply.http.status}
+    for fault in (as_data(trigger.fault) for trigger in playback.triggers):
+        if "error" in fault:
+            error = fault["error"] if isinstance(fault["error"], dict) else {}
+            allowed |= {error.get("status", 500), *([503, None] if error.get("fatal") else [])}
+        elif "cut" in fault or "keepalive" in fault:
+            allowed.add(None)
+    return allowed
 
 
 @given(st.data(), st.sampled_from(REQUESTS), st.sampled_from([None, *DIALECT_NAMES]))
@@ -156,7 +177,8 @@ def test_a_scenario_is_refused_or_plays(data, file, protocol, stream):
         assert error.lines
         return
     example = changed(example_of(scenario, protocol), Changes(stream=stream))
-    assert status_of(scenario, example.path, example.body) in (None, *range(200, 600))
+    response = respond(scenario, *example)
+    assert played(response) in statuses_allowed(response)
 
 
 @given(st.data(), st.sampled_from(FILES))
@@ -164,17 +186,28 @@ def test_a_damaged_file_is_refused_with_a_line_or_loads(data, file):
     try:
         load_scenario(spliced(data, spliced(data, file.read_bytes())), "file")
     except ScenarioError as error:
-        assert all(line.startswith("file:") for line in error.lines)
+        assert {line[:5] for line in error.lines} == {"file:"}
 
 
 @given(PLACES | st.text(), st.sampled_from(["before", "after", "at", "in"]), st.booleans())
 def test_places(place, side, stream):
-    with contextlib.suppress(ValueError):
-        parse_place(place)
-    with contextlib.suppress(ScenarioError):
-        scenario = load_scenario(REPLY | {"faults": {"cut": "clean", side: place}})
-        example = changed(example_of(bundled("aborted")), Changes(stream=stream))
-        assert status_of(scenario, example.path, example.body) in (200, None)
+    keys = REPLY | {"faults": {"cut": "clean", side: place}}
+    try:
+        parsed = parse_place(place)
+    except ValueError:
+        with pytest.raises(ScenarioError, match="faults"):
+            load_scenario(keys)
+        return
+    if (side == "in" and parsed.unit in ("headers", "byte")) or (side, parsed.unit, parsed.number) == (
+        "before",
+        "byte",
+        0,
+    ):
+        with pytest.raises(ScenarioError, match="write `"):
+            load_scenario(keys)
+        return
+    status = status_of(load_scenario(keys), *asking(stream=stream))
+    assert status == (None if (side, parsed.unit) == ("before", "headers") else 200)
 
 
 CAPTURES = [
@@ -188,8 +221,23 @@ CAPTURES = [
 
 @given(st.data(), st.sampled_from(CAPTURES))
 def test_a_damaged_capture_is_refused_or_imported(data, capture):
+    try:
+        captures = read_captures(spliced(data, capture), print)
+    except ValueError as error:
+        assert len(str(error).split()) > 3  # It says why.
+    else:
+        assert len(imported(captures).rules) == len(captures) > 0
+
+
+@pytest.mark.parametrize(
+    ("capture", "status"), [*zip(CAPTURES, [200, 429, 200], strict=True)], ids=["raw", "curl", "har"]
+)
+def test_the_captures_are_imported_when_whole(capture, status):
+    assert [rule.http.status for rule in imported(read_captures(capture, print)).rules] == [status]
+
+
+def imported(captures):
     recording = Recording(timed=True)
-    with contextlib.suppress(ValueError):
-        for one in read_captures(spliced(data, capture), print):
-            recording.add(one)
-        assert load_scenario(recording.text.encode()).rules
+    for one in captures:
+        recording.add(one)
+    return load_scenario(recording.text.encode())

@@ -171,3 +171,36 @@ def test_a_fault_that_finds_nothing_is_loud(ask, llmsim):
     with pytest.raises(AssertionError, match="token 50"):
         llmsim.verify()
     llmsim.reset()
+
+
+@pytest.mark.parametrize(
+    ("place", "text"),
+    [
+        ({"after": "token -1"}, FOX),
+        ({"before": "token -1"}, FOX[:-1]),
+        ({"after": "token -6"}, FIVE),
+        ({"before": "token -10"}, ""),
+    ],
+    ids=str,
+)
+def test_tokens_count_from_the_end(ask, place, text):
+    got = said(ask({"cut": "clean", **place}))
+    assert (got.text, got.reason) == (text, None)
+
+
+@pytest.mark.parametrize("stream", [True, False])
+@pytest.mark.parametrize(
+    ("place", "stop"),
+    [
+        ({"before": "byte 1"}, 0),
+        ({"before": "byte 10"}, 9),
+        ({"after": "byte 10"}, 10),
+        ({"before": "byte -3"}, -3),
+        ({"after": "byte -3"}, -2),
+    ],
+    ids=str,
+)
+def test_before_a_byte_leaves_it_out_and_after_sends_it(ask, llmsim, stream, place, stop):
+    whole = ask(stream=stream).body
+    llmsim.reset()
+    assert ask({"cut": "clean", **place}, stream=stream).body == whole[:stop]

@@ -99,7 +99,7 @@ def test_echo_logprobs_and_prompt_lists(llmsim):
     choices = fetch(llmsim.url, "/v1/completions", body).json["choices"]
     assert [choice["text"] for choice in choices] == ["x a b", "x a b", "y a b", "y a b"]
     assert choices[0]["logprobs"]["tokens"] == ["x", " a", " b"]
-    assert all(value <= 0 for value in choices[0]["logprobs"]["token_logprobs"][1:])
+    assert [value and value < 0 for value in choices[0]["logprobs"]["token_logprobs"]] == [None, True, True]
 
 
 def test_continuous_usage_counts_up(llmsim):
@@ -126,3 +126,22 @@ def test_token_ids_are_a_prompt(llmsim):
     assert fetch(llmsim.url, "/detokenize", {"tokens": ids}).json["prompt"] == "Grüße, world"
     got = fetch(llmsim.url, "/v1/completions", {"model": "m", "prompt": ids})
     assert got.json["usage"]["prompt_tokens"] == len(ids)
+
+
+@pytest.mark.parametrize(
+    ("stops", "text", "matched", "tokens"),
+    [
+        ([" b", " d"], "a", " b", 2),
+        ([" d", " b"], "a", " b", 2),
+        (["b c d", " c"], "a b", " c", 3),  # The other begins sooner, and is not whole yet.
+        (["c", "b c"], "a ", "b c", 3),  # One token completes both.
+    ],
+)
+def test_the_stop_string_that_is_whole_first_wins(llmsim, stops, text, matched, tokens):
+    llmsim.reply(text="a b c d e")
+    got = fetch(llmsim.url, *asking(stream=False, stop=stops))
+    assert (said(got).text, got.json["choices"][0]["stop_reason"], said(got).tokens) == (
+        text,
+        matched,
+        tokens,
+    )

@@ -142,3 +142,18 @@ def test_when_model_is_the_one_asked_for_even_where_the_server_disregards_it(llm
         }
     )
     assert answers(llmsim, 1, protocol=protocol, model="other") == "y"
+
+
+@pytest.mark.parametrize(("counting", "wanted"), [({"nth": 2}, "nnnynnnn"), ({"every": 2}, "nnnynnny")])
+def test_only_requests_that_match_the_other_keys_are_counted(llmsim, counting, wanted):
+    llmsim.load({"text": "n", "rules": {"when": {"contains": "cat", **counting}, "text": "y"}})
+    assert "".join(answers(llmsim, 1, prompt=prompt) for prompt in ["dog", "cat"] * 4) == wanted
+
+
+@pytest.mark.parametrize(
+    ("value", "same", "other"),
+    [(True, True, 1), (1, 1.0, True), (0, 0, False), ({"a": [True]}, {"a": [True]}, {"a": [1]})],
+)
+def test_when_body_tells_a_boolean_from_a_number(llmsim, value, same, other):
+    llmsim.load({"text": "n", "rules": {"when": {"body": {"/extra": value}}, "text": "y"}})
+    assert (answers(llmsim, 1, extra=same), answers(llmsim, 1, extra=other)) == ("y", "n")

@@ -2,14 +2,20 @@
 
 from itertools import pairwise
 
+import pytest
+
+from llmsim.pipeline.pacing import Pacer
+from llmsim.scenario.delivery import Timing
+from llmsim.seeds import Seed
 from tests.support.answers import said
-from tests.support.client import asking, fetch
+from tests.support.client import Connection, asking, fetch
 
 
 def test_no_token_leaves_before_its_time(ask, llmsim):
     ask(timing={"ttft": "20ms", "itl": "3ms", "prefill": "10ms"})
     exchange = llmsim.journal[-1]
     times = [frame.time - exchange.started for frame in exchange.frames if "text" in frame.kinds]
+    assert len(times) == 10
     assert all(time >= 0.03 + 0.003 * index - 1e-6 for index, time in enumerate(times))
     assert all(first <= second for first, second in pairwise(times))
 
@@ -43,3 +49,19 @@ def test_parts_with_their_own_gaps_are_stamped_in_the_journal(llmsim):
     ]
     assert all(a.time <= b.time for a, b in pairwise(exchange.frames))
     assert exchange.frames[3].time - exchange.started >= 0.059  # Never early. How late is for the benchmark.
+
+
+@pytest.mark.parametrize(("others", "deadlines"), [(0, [1, 3, 5]), (1, [1.5, 4.5, 7.5]), (4, [3, 9, 15])])
+def test_slowdown_stretches_each_delay_by_the_other_requests(others, deadlines):
+    pacer = Pacer(Timing(ttft=1, itl=2, slowdown=0.5), 0, Seed(""), others=lambda: others, start=0)
+    assert [pacer.deadline(token) for token in (1, 2, 3)] == deadlines
+
+
+def test_a_running_request_slows_the_next(llmsim):
+    llmsim.reply(times=1, faults={"hold": "mid", "after": "token 1"})
+    llmsim.reply(tokens=3, timing={"itl": "1ms", "slowdown": 99})
+    with Connection(llmsim.url) as first:
+        first.send(*asking())
+        llmsim.wait_held("mid")
+        fetch(llmsim.url, *asking())
+    assert llmsim.journal[1].duration >= 0.2 - 1e-6

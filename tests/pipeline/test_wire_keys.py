@@ -18,7 +18,7 @@ def test_line_ends(ask, eol, end):
 
 def test_field_spelling(ask):
     got = ask(protocol="messages", wire={"data_space": False, "event": False})
-    assert all(chunk.startswith(b"data:{") for chunk in got.chunks)
+    assert ({chunk[:6] for chunk in got.chunks}, said(got).text) == ({b"data:{"}, FOX)
 
 
 def test_chunking_changes_no_byte(ask, llmsim):

@@ -46,7 +46,7 @@ def test_durations(typed, seconds):
         ("faults:\n  - {cutt: reset, after: start}", 2, "cut"),
         ("faults:\n  - {cut: reset, after: tokn 5}", 2, "token"),
         ("rules:\n  - when: {regex: '('}", 2, "regex"),
-        ("text: [a", 1, ""),
+        ("text: [a", 1, "close the quote or bracket"),
         ("version: 2", 1, "version"),
         ("- a", 1, "map"),
     ],

@@ -204,7 +204,8 @@ def test_empty_first_deltas(ask):
 
 @pytest.mark.llmsim("data_without_space")
 def test_data_without_space(ask):
-    assert all(chunk.startswith((b"data:{", b"data:[DONE]")) for chunk in ask().chunks)
+    got = ask()
+    assert ({chunk[:6] for chunk in got.chunks}, said(got).text) == ({b"data:{", b"data:["}, FOX)
 
 
 @pytest.mark.llmsim("no_event_lines")
@@ -215,7 +216,9 @@ def test_no_event_lines(ask):
 
 @pytest.mark.llmsim("crlf_line_ends")
 def test_crlf_line_ends(ask):
-    assert all(re.fullmatch(rb"data: [^\r\n]+\r\n\r\n", chunk) for chunk in ask().chunks)
+    got = ask()
+    assert all(re.fullmatch(rb"data: [^\r\n]+\r\n\r\n", chunk) for chunk in got.chunks)
+    assert said(got).text == FOX
 
 
 @pytest.mark.llmsim("gzip_stream")
