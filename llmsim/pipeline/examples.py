@@ -2,18 +2,17 @@
 
 from dataclasses import replace
 
-from llmsim import jsonio
 from llmsim.dialects.registry import DIALECTS
 from llmsim.generation.request import ParsedRequest
 from llmsim.protocols.building import Changes, ExampleRequest
 from llmsim.protocols.registry import PROTOCOLS
 from llmsim.scenario.schema import Scenario
-from llmsim.wire.http import HttpRequest, Refusal
-from llmsim.wire.routes import DEFAULT_PROTOCOL, find_route
+from llmsim.wire.http import Refusal
+from llmsim.wire.routes import DEFAULT_PROTOCOL
 
 
 def protocol_of(request: ExampleRequest) -> str | None:
-    route = find_route(request.path)
+    route = request.route
     return None if route is None else route.protocol
 
 
@@ -23,11 +22,10 @@ def changed(request: ExampleRequest, changes: Changes) -> ExampleRequest:
 
 def parsed(request: ExampleRequest) -> ParsedRequest | None:
     """None if it is no generation request, or one that its protocol refuses."""
-    if (route := find_route(request.path)) is None:
+    if (route := request.route) is None:
         return None
-    http = HttpRequest(method="POST", path=request.path, body=jsonio.dumps(request.body))
     try:
-        return PROTOCOLS[route.protocol].parse(http, route.parameters)
+        return PROTOCOLS[route.protocol].parse(request.as_http(), route.parameters)
     except Refusal:
         return None
 

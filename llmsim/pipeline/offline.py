@@ -1,15 +1,15 @@
 """The pipeline with no server: for `llmsim show`, sweeps and tests of the pure stages."""
 
 from collections.abc import Callable
-from typing import Any
+from dataclasses import replace
 
-from llmsim import jsonio
 from llmsim.dialects.calls import InFlight
+from llmsim.jsonio import Json
 from llmsim.pipeline.responder import Responder, Response
+from llmsim.protocols.building import ExampleRequest
 from llmsim.protocols.registry import client_headers
 from llmsim.scenario.schema import Scenario
 from llmsim.tokens.huggingface import find_tokenizer
-from llmsim.wire.http import HttpRequest
 
 
 class IdleEngine:
@@ -36,10 +36,9 @@ class IdleEngine:
         return b""
 
 
-def respond(scenario: Scenario, path: str, body: Any) -> Response:
+def respond(scenario: Scenario, path: str, body: Json) -> Response:
     """The response that a fresh server would give to a client of HTTP/1.0."""
-    data = body if isinstance(body, bytes) else jsonio.dumps(body)
-    http = HttpRequest(
-        method="POST", path=path, body=data, headers=client_headers(scenario.api_key), chunked_replies=False
+    http = replace(
+        ExampleRequest(path, body).as_http(client_headers(scenario.api_key)), chunked_replies=False
     )
     return Responder(scenario, IdleEngine(), find_tokenizer(scenario.tokenizer)).respond(http, ordinal=1)

@@ -1,17 +1,34 @@
 """What the protocols share in building the requests that llmsim sends itself."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
+from urllib.parse import unquote
 
+from llmsim import jsonio
 from llmsim.jsonio import Json
+from llmsim.wire.http import HttpRequest
+from llmsim.wire.routes import Route, find_route
 
 DEFAULT_MODEL = "sim-model"
 DEFAULT_PROMPT = "Hello"
 
 
 class ExampleRequest(NamedTuple):
-    path: str
+    path: str  # As it is sent: percent-encoded, and with any query.
     body: Json
+
+    def as_http(self, headers: Mapping[str, str] | None = None) -> HttpRequest:
+        path, _, query = self.path.partition("?")
+        body = jsonio.dumps(self.body)
+        return HttpRequest(
+            method="POST", path=unquote(path), raw_path=path, query=query, body=body, headers=headers or {}
+        )
+
+    @property
+    def route(self) -> Route | None:
+        path = self.path.partition("?")[0]
+        return find_route(unquote(path), path)
 
 
 @dataclass(frozen=True, kw_only=True)

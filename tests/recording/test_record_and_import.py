@@ -335,3 +335,24 @@ def test_files_of_format_1_open_whole(llmsim):
     llmsim.load(folder / "recording.yaml")
     got = fetch(llmsim.url, "/v1/completions", {"model": "m", "prompt": "Hi", "stream": True})
     assert (got.chunks, got.ended) == ([b"data: caf\xc3", b"\xa9\n\n", b"data: two\n\n"], "reset")
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        b"bad name: 1",
+        b"no colon",
+        b"x-a: nul\0l",
+        b"x-a : 1",
+        b"content-length: 7",
+        b"transfer-encoding: chunked",
+    ],
+)
+def test_a_response_with_an_illegal_header_is_recorded(llmsim, tmp_path, header):
+    reply = CHUNKED[:-2] + header + b"\r\n\r\n1\r\na\r\n2\r\nbc\r\n0\r\n\r\n"
+    with canned((reply, "fin")) as upstream, recording_to(upstream, tmp_path / "out.yaml") as recorder:
+        fetch(recorder.url, *asking())
+        assert "saved" in recorder.stderr.readline()
+    llmsim.load(tmp_path / "out.yaml")
+    got = fetch(llmsim.url, *asking())
+    assert (got.chunks, got.ended) == ([b"a", b"bc"], "clean")

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from tests.support.client import PATIENCE
 
-COMMAND = [sys.executable, "-W", "error", "-m", "llmsim"]
+COMMAND = [sys.executable, "-W", "error", "-m"]
 
 
 def _environment(extra):
@@ -17,16 +17,16 @@ def _environment(extra):
     )
 
 
-def run(*arguments, cwd=None, env=None, timeout=4 * PATIENCE):
-    command = [*COMMAND, *map(str, arguments)]
+def run(*arguments, module="llmsim", cwd=None, env=None, timeout=4 * PATIENCE):
+    command = [*COMMAND, module, *map(str, arguments)]
     settings = {"cwd": cwd, "env": _environment(env), "encoding": "utf-8", "errors": "replace"}
     return subprocess.run(command, capture_output=True, timeout=timeout, check=False, **settings)
 
 
 @contextmanager
-def started(*arguments, cwd=None, env=None):
+def started(*arguments, module="llmsim", cwd=None, env=None):
     """A command that prints a URL on its first line. The process has that as `url`."""
-    command, pipe = [*COMMAND, *map(str, arguments)], subprocess.PIPE
+    command, pipe = [*COMMAND, module, *map(str, arguments)], subprocess.PIPE
     with subprocess.Popen(
         command, stdout=pipe, stderr=pipe, cwd=cwd, env=_environment(env), text=True
     ) as process:
