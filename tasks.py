@@ -1,6 +1,7 @@
 """Set-up and chores, with nothing but Python: `python3 tasks.py serve|test|lint|e2e|image|bench [ARGUMENTS]`.
 
 The first run makes .venv. Later ones use it as it is, until pyproject.toml or constraints.txt changes.
+LLMSIM_VENV names another folder. LLMSIM_VERSIONS is `pinned`, `oldest` or `newest`: see `versions`.
 """
 
 import hashlib
@@ -8,10 +9,12 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).resolve().parent
 VENV = Path(os.environ.get("LLMSIM_VENV", ROOT / ".venv")).resolve()
 BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
+VERSIONS = os.environ.get("LLMSIM_VERSIONS", "pinned")
 
 # For each task: whether it needs the development tools, and its commands.
 TASKS = {
@@ -29,21 +32,37 @@ def run(command: list[str], folder: Path | None = ROOT) -> None:
         sys.exit(status)
 
 
+def versions(project: dict[str, Any]) -> list[str]:
+    """Constraints for pip. Only llmsim's own dependencies vary: the development tools stay pinned."""
+    pinned = (ROOT / "constraints.txt").read_text().splitlines()
+    if VERSIONS == "pinned":
+        return pinned
+    tools = {name.lower() for name in project["dependency-groups"]["dev"]}
+    kept = [line for line in pinned if line.partition("==")[0].lower().replace("_", "-") in tools]
+    if VERSIONS == "newest":
+        return kept
+    own = [*project["project"]["dependencies"], *project["project"]["optional-dependencies"]["tokenizer"]]
+    return kept + [requirement.replace(">=", "==") for requirement in own]
+
+
 def set_up(for_development: bool) -> None:
     import tomllib
 
-    project = (ROOT / "pyproject.toml").read_bytes()
-    state = hashlib.sha256(project + (ROOT / "constraints.txt").read_bytes() + bytes(ROOT)).hexdigest()
+    text = (ROOT / "pyproject.toml").read_text("utf-8")
+    project = tomllib.loads(text)
+    constraints = "\n".join(versions(project))
+    state = hashlib.sha256(f"{text}{constraints}{ROOT}".encode()).hexdigest()
     stamp = VENV / ("llmsim-dev.stamp" if for_development else "llmsim.stamp")
-    if stamp.exists() and stamp.read_text() == state:
+    if stamp.exists() and stamp.read_text() == state and VERSIONS != "newest":
         return
     print(f"Installing llmsim into {VENV}", file=sys.stderr)
     if not (BIN / "pip").exists() and not (BIN / "pip.exe").exists():
         run([sys.executable, "-m", "venv", str(VENV)])
-    tools = tomllib.loads(project.decode())["dependency-groups"]["dev"]
-    wanted = [".[tokenizer]", *tools] if for_development else ["."]
+    (VENV / "constraints.txt").write_text(constraints)
+    wanted = [".[tokenizer]", *project["dependency-groups"]["dev"]] if for_development else ["."]
     pip = [str(BIN / "python"), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
-    run([*pip, "--constraint", "constraints.txt", "--editable", *wanted])
+    upgrade = ["--upgrade", "--upgrade-strategy", "eager"] if VERSIONS == "newest" else []
+    run([*pip, *upgrade, "--constraint", str(VENV / "constraints.txt"), "--editable", *wanted])
     stamp.write_text(state)
 
 
@@ -52,6 +71,8 @@ def main(name: str = "", *arguments: str) -> None:
         sys.exit(__doc__)
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("llmsim needs Python 3.11 or later.")
+    if VERSIONS not in ("pinned", "oldest", "newest"):
+        sys.exit(f"LLMSIM_VERSIONS is pinned, oldest or newest, not {VERSIONS!r}.")
     for_development, commands = TASKS[name]
     set_up(for_development)
     os.environ["PATH"] = f"{BIN}{os.pathsep}{os.environ.get('PATH', '')}"
