@@ -112,8 +112,8 @@ class Dialect:
         """How the JSON of errors and of the routes that generate nothing is written."""
         return JsonBody()
 
-    def headers(self, call: Call, status: int, content: HeaderList, framing: HeaderList) -> HeaderList:
-        """All of a response's headers in their order, given its own and those that frame its body."""
-        if framing and framing[0][0] == "content-length":
-            return [("date", DATE), ("server", "uvicorn"), *framing, *content]
-        return [("date", DATE), ("server", "uvicorn"), *content, *framing]
+    def headers(self, call: Call, status: int, content: HeaderList, delimiting: HeaderList) -> HeaderList:
+        """All of a response's headers in order, given its own and those that say where its body ends."""
+        if delimiting and delimiting[0][0] == "content-length":
+            return [("date", DATE), ("server", "uvicorn"), *delimiting, *content]
+        return [("date", DATE), ("server", "uvicorn"), *content, *delimiting]

@@ -28,13 +28,13 @@ class FastApi(Dialect):
     def stream_headers(self, call: Call) -> HeaderList:
         return []
 
-    def headers(self, call: Call, status: int, content: HeaderList, framing: HeaderList) -> HeaderList:
+    def headers(self, call: Call, status: int, content: HeaderList, delimiting: HeaderList) -> HeaderList:
         own = [header for header in content if header[0] == "allow"]
         rest = [header for header in content if header[0] != "allow"]
         rest += [] if status == 401 else [("vary", "Origin")]
-        if framing and framing[0][0] == "content-length":
-            return [("date", DATE), ("server", "uvicorn"), *own, *framing, *rest]
-        chunked = [(self.chunked_header, value) for _, value in framing]
+        if delimiting and delimiting[0][0] == "content-length":
+            return [("date", DATE), ("server", "uvicorn"), *own, *delimiting, *rest]
+        chunked = [(self.chunked_header, value) for _, value in delimiting]
         return [("date", DATE), ("server", "uvicorn"), *self.stream_headers(call), *rest, *chunked]
 
 

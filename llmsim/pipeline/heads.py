@@ -25,30 +25,32 @@ def build_head(dialect: Dialect, call: Call, reply: Reply, answer: Answer, lengt
     if reply.wire.gzip:
         content.append(("content-encoding", "gzip"))
 
-    framing: HeaderList = []
+    delimiting: HeaderList = []
     chunked = False
     declared = own.get("content-length")
     if declared is not None:
-        framing = [("content-length", declared)]
+        delimiting = [("content-length", declared)]
     elif answer.status in (204, 304):
         pass
     elif length is not None and "content-length" not in own and not own.get("transfer-encoding"):
-        framing = [("content-length", str(length + reply.wire.missing))]
+        delimiting = [("content-length", str(length + reply.wire.missing))]
     elif call.http.chunked_replies and own.get("transfer-encoding", "chunked") is not None:
-        framing, chunked = [("transfer-encoding", "chunked")], True
+        delimiting, chunked = [("transfer-encoding", "chunked")], True
 
-    headers = dialect.headers(call, answer.status, content, framing)
+    headers = dialect.headers(call, answer.status, content, delimiting)
     if own:
         if not chunked:
             own["transfer-encoding"] = None
         headers = _overlaid(
             headers, {k: v for k, v in reply.http.headers.items() if own[k.lower()] == v}, own
         )
-    # Without framing only a close ends the body, and after a wrong length the connection is out of step.
+    # Without such a header only a close ends the body. After a wrong length the connection is out of step.
     closes = (
-        not framing or declared not in (None, str(length)) or (own.get("connection") or "").lower() == "close"
+        not delimiting
+        or declared not in (None, str(length))
+        or (own.get("connection") or "").lower() == "close"
     )
-    promised = framing[0][1] if framing and not chunked else ""
+    promised = delimiting[0][1] if delimiting and not chunked else ""
     stated = int(promised[:18]) if promised.isdecimal() else 0
     return Head(answer.status, headers, chunked=chunked, length=stated, closes=closes)
 

@@ -58,9 +58,8 @@ class Playback:
         self.dialect, self.call, self.reply, self.triggers = dialect, call, reply, triggers
         self.answer = answer  # What the head is made from.
         self.uses_engine = uses_engine  # It takes a place in the queue, and a pause stops it.
-        self.framing: Framing | None = (
-            None  # The body's, once it begins. None if the scenario wrote the body.
-        )
+        # The body's, once it begins. None if the scenario wrote the body.
+        self.framing: Framing | None = None
         self._late_headers = False
         self._length: int | None = None
         self._distorter: Distorter | None = None

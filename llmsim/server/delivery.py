@@ -91,7 +91,7 @@ class Delivery:
         """Journal the gathered writes. They leave with the next flush."""
         if self._writes:
             if self._job.record is not None:
-                self._job.record.wrote(self._writes, monotonic())
+                self._job.record.sent.add(self._writes, monotonic())
             self._out += [write.chunks for write in self._writes]
             self._writes = []
 
@@ -116,7 +116,7 @@ class Delivery:
     async def _drain(self) -> None:
         if self._channel.unsent > _BATCH_BYTES // 2:
             if self._job.record is not None:
-                self._job.record.shrink()
+                self._job.record.sent.shrink()
             await self._channel.drain()
 
     async def _until(self, deadline: float) -> None:

@@ -69,13 +69,13 @@ class Anthropic(Dialect):
             refusal = Refusal(401, "invalid x-api-key")
         return anthropic_error(refusal) | {"request_id": _request_id(call)}
 
-    def headers(self, call: Call, status: int, content: HeaderList, framing: HeaderList) -> HeaderList:
+    def headers(self, call: Call, status: int, content: HeaderList, delimiting: HeaderList) -> HeaderList:
         own = [("x-should-retry", "false")] if status in (400, 401) else _RATE_LIMITS
         cache = [("cache-control", "no-cache")] if ("content-type", EVENT_STREAM) in content else []
         return [
             ("date", DATE),
             *content,
-            *framing,
+            *delimiting,
             *cache,
             *own,
             ("request-id", _request_id(call)),

@@ -100,6 +100,6 @@ class Dynamo(Dialect):
     def chunks_body(self, call: Call) -> bool:
         return call.route is not None
 
-    def headers(self, call: Call, status: int, content: HeaderList, framing: HeaderList) -> HeaderList:
+    def headers(self, call: Call, status: int, content: HeaderList, delimiting: HeaderList) -> HeaderList:
         streams = any(value == "text/event-stream" for _, value in content)
-        return [*content, *[("cache-control", "no-cache")] * streams, *framing, ("date", DATE)]
+        return [*content, *[("cache-control", "no-cache")] * streams, *delimiting, ("date", DATE)]

@@ -60,8 +60,8 @@ class LlamaCpp(Dialect):
             refusal = Refusal(404, refusal.message, "path")
         return super().refuse(refusal, call)
 
-    def headers(self, call: Call, status: int, content: HeaderList, framing: HeaderList) -> HeaderList:
+    def headers(self, call: Call, status: int, content: HeaderList, delimiting: HeaderList) -> HeaderList:
         content = [(name, f"{JSON}; charset=utf-8" if value == JSON else value) for name, value in content]
         first = ("Connection", "close") if status >= 400 else ("Keep-Alive", "timeout=5, max=100")
-        headers = [first, *content, ("Server", "llama.cpp"), *framing, ("Access-Control-Allow-Origin", "")]
+        headers = [first, *content, ("Server", "llama.cpp"), *delimiting, ("Access-Control-Allow-Origin", "")]
         return [(name.title(), value) for name, value in headers]

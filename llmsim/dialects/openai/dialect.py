@@ -82,7 +82,7 @@ class OpenAi(Dialect):
     def answer_framing(self, call: Call) -> Framing:
         return PRETTY
 
-    def headers(self, call: Call, status: int, content: HeaderList, framing: HeaderList) -> HeaderList:
+    def headers(self, call: Call, status: int, content: HeaderList, delimiting: HeaderList) -> HeaderList:
         own = [("openai-processing-ms", "0"), ("openai-version", "2020-10-01"), *_RATE_LIMITS]
         id = ("x-request-id", f"req_{call.ids.hex('request', 32)}")
-        return [("date", DATE), *content, *framing, ("server", "cloudflare"), *own, id]
+        return [("date", DATE), *content, *delimiting, ("server", "cloudflare"), *own, id]

@@ -83,7 +83,7 @@ class Fields(Mapping[str, Any]):
     def reading(self) -> Reading:
         """What a careful client makes of the reply. Of one that is too long to keep, only the ending."""
         record = self.record
-        body = b"".join(record.ending_frames) if record.truncated else self._plain
+        body = b"".join(record.sent.ending_frames) if record.truncated else self._plain
         return read_reply(body, PROTOCOLS.get(record.protocol or ""), record.framing)
 
     @property
@@ -108,7 +108,7 @@ class Fields(Mapping[str, Any]):
     def frames(self) -> list[Json]:
         return [
             {"kinds": [*kinds], "time": time, "size": size, "event": event}
-            for time, kinds, event, size in self.record.labelled()
+            for time, kinds, event, size in self.record.sent.labelled()
         ]
 
     @cached_property
@@ -121,7 +121,7 @@ class Fields(Mapping[str, Any]):
 
     @cached_property
     def _wire(self) -> bytes:
-        return self.record.wire_bytes()
+        return self.record.sent.data()
 
     @cached_property
     def _plain(self) -> bytes:

@@ -10,9 +10,14 @@ def in_brief(record: Record) -> Json:
     truth = {"reason": worst_reason(record.choices), "tokens": sum(one.tokens for one in record.choices)}
     facts = {
         key: getattr(record, key)
-        for key in ("ordinal", "started", "method", "path", "rule", "status", "ended", "frames")
+        for key in ("ordinal", "started", "method", "path", "rule", "status", "ended")
     }
-    return facts | {"truth": truth, "reported": fields.reported, "flags": _flags(fields, truth)}
+    return facts | {
+        "frames": record.sent.frames,
+        "truth": truth,
+        "reported": fields.reported,
+        "flags": _flags(fields, truth),
+    }
 
 
 def _flags(fields: Fields, truth: Json) -> list[str]:

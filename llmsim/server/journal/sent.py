@@ -1,0 +1,89 @@
+"""What the journal keeps of a reply's body: its bytes and its frames, up to a limit, in little memory."""
+
+import zlib
+from collections.abc import Iterator
+from copy import copy
+from itertools import count
+from typing import Any
+
+from llmsim import limits
+from llmsim.wire.sources import Batch
+from llmsim.wire.steps import Write
+
+_PACK_AT = 128 << 10  # Frames compress twentyfold, which pays once a reply is this long.
+_MOST_FRAMES = limits.SENT_BYTES // 8
+
+
+class SentBody:
+    def __init__(self) -> None:
+        self.size = self.frames = 0  # So far, before gzip.
+        self.ending_frames: list[bytes] = []  # Those that report the ending, kept even when the body is not.
+        self._packed: list[bytes] = []
+        self._loose: list[bytes | Batch] = []
+        self._loose_bytes = 0
+        # Five values for each label, in one flat list. An object each would keep the collector busy.
+        self._labels: list[Any] = []
+        self._kept_frames = 0
+        self._later_bytes: dict[int, int] = {}  # By frame: those that came after its first write.
+
+    @property
+    def truncated(self) -> bool:
+        return self.size > limits.SENT_BYTES
+
+    @property
+    def cost(self) -> int:
+        """About how many bytes of memory it takes."""
+        body = self._loose_bytes + sum(map(len, self._packed)) + sum(map(len, self.ending_frames))
+        return body + 8 * self._kept_frames + 32 * len(self._labels) + 64 * len(self._later_bytes)
+
+    def add(self, writes: list[Write], now: float) -> None:
+        for write in writes:
+            keep = self.size <= limits.SENT_BYTES
+            if keep:
+                # Many frames are smaller as they are, with their shared ends stored once.
+                chunks = write.chunks
+                as_it_is = len(chunks.middles) > 4 and chunks.size <= limits.SENT_BYTES
+                self._loose.append(chunks if as_it_is else chunks.joined()[: limits.SENT_BYTES])
+                self._loose_bytes += min(chunks.size, limits.SENT_BYTES) + 40
+            for label in write.labels:
+                if label.ending_frame:
+                    self.ending_frames.append(label.ending_frame)
+                if label.continues is None:
+                    if keep and self.frames < _MOST_FRAMES:
+                        self._labels += (now, label.kinds, label.event, label.shared, tuple(label.sizes))
+                        self._kept_frames += len(label.sizes)
+                    self.frames += len(label.sizes)
+                elif (frame := label.continues) < self._kept_frames:
+                    self._later_bytes[frame] = self._later_bytes.get(frame, 0) + label.sizes[0]
+            self.size += write.plain_size
+        if self._loose_bytes > _PACK_AT:
+            self.shrink()
+
+    def shrink(self) -> None:
+        if self._loose:
+            self._packed.append(zlib.compress(self._loose_data(), 1))
+            self._loose, self._loose_bytes = [], 0
+
+    def snapshot(self) -> "SentBody":
+        still = copy(self)
+        still.ending_frames, still._labels = [*self.ending_frames], [*self._labels]
+        still._packed, still._loose = [*self._packed], [*self._loose]
+        still._later_bytes = dict(self._later_bytes)
+        return still
+
+    def data(self) -> bytes:
+        """The kept part of the body, as it was sent."""
+        return b"".join([*map(zlib.decompress, self._packed), self._loose_data()])[: limits.SENT_BYTES]
+
+    def labelled(self) -> Iterator[tuple[float, tuple[str, ...], str | None, int]]:
+        """The time, kinds, event and size of each frame that begins in the kept part of the body."""
+        offset, numbers, values = 0, count(), iter(self._labels)
+        for time, kinds, event, shared, sizes in zip(values, values, values, values, values, strict=True):
+            for own in sizes:
+                size = shared + own + self._later_bytes.get(next(numbers), 0)
+                if offset < limits.SENT_BYTES:
+                    yield time, kinds, event, size
+                offset += size
+
+    def _loose_data(self) -> bytes:
+        return b"".join([piece if isinstance(piece, bytes) else piece.joined() for piece in self._loose])
