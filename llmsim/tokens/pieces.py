@@ -1,7 +1,13 @@
 """Sequences of tokens, and their text, that are never spelled out unless someone reads them."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import accumulate
+from typing import TypeVar
+
+from llmsim import jsonio
+
+T = TypeVar("T")
 
 # Below this many characters, building a string is cheaper than avoiding it.
 _LONG = 1 << 16
@@ -28,10 +34,11 @@ def join(texts: Sequence[str | LongText]) -> str | LongText:
 
 
 class Ring(list[str]):
-    """Tokens that many replies share. They are joined once, so that a stretch of them is one slice."""
+    """ASCII tokens that many replies share. They are joined and serialised once, and then only sliced."""
 
     def __init__(self, tokens: Iterable[str]) -> None:
         super().__init__(tokens)
+        self.serialised = [*map(cache(jsonio.dumps), self)]
         self._text = "".join(self) * 2
         self._edges = [*accumulate(map(len, self * 2), initial=0)]
 
@@ -69,10 +76,14 @@ class Pieces:
     def take(self, start: int, stop: int) -> list[str]:
         stop = min(stop, self.length)
         taken = list(self.head[start:stop])
-        start += len(taken)
+        return taken + self.laps(self.ring, start + len(taken), stop)
+
+    def laps(self, ring: Sequence[T], start: int, stop: int) -> list[T]:
+        """Tokens `start` to `stop`, which lie behind the head, from the ring or from a twin of it."""
+        taken: list[T] = []
         while start < stop:
-            at = (self.offset + start - len(self.head)) % len(self.ring)
-            lap = self.ring[at : at + stop - start]
+            at = (self.offset + start - len(self.head)) % len(ring)
+            lap = ring[at : at + stop - start]
             taken += lap
             start += len(lap)
         return taken

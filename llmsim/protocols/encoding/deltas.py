@@ -13,7 +13,7 @@ from typing import Any
 from llmsim.generation.outcome import Outcome, Part
 from llmsim.scenario.output import Range
 from llmsim.seeds import Seed
-from llmsim.tokens.pieces import LongText, Pieces, join
+from llmsim.tokens.pieces import LongText, Pieces, Ring, join
 from llmsim.wire.frames import Edge, one_frame_edge
 from llmsim.wire.sources import Slot
 
@@ -60,13 +60,35 @@ class Delta:
         return start
 
 
+class _TokenTexts(Slot):
+    """The texts of frames of one token each. Filler is serialised already."""
+
+    __slots__ = ("_first", "_pieces")
+
+    def __init__(self, pieces: Pieces, first: int) -> None:
+        super().__init__(lambda a, b: pieces.take(first + a, first + b), pieces.widest, flat=True)
+        self._pieces, self._first = pieces, first
+
+    def serialise(self, start: int, stop: int, ascii: bool) -> list[bytes]:
+        pieces, first = self._pieces, self._first
+        if not isinstance(pieces.ring, Ring):
+            return super().serialise(start, stop, ascii)
+        filler = min(stop, max(start, len(pieces.head) - first))
+        scripted = super().serialise(start, filler, ascii) if start < filler else []
+        return scripted + pieces.laps(pieces.ring.serialised, first + filler, first + stop)
+
+
 class Deltas(Delta):
     """Frames `start` to `stop` of a part."""
 
     __slots__ = ("_cutter", "_start", "_stop")
 
     def __init__(self, cutter: "Cutter", start: int, stop: int) -> None:
-        text = Slot(lambda a, b: cutter.texts(start + a, start + b), cutter.width, flat=True)
+        text: Slot
+        if cutter.token_by_token:
+            text = _TokenTexts(cutter.part.pieces, start)
+        else:
+            text = Slot(lambda a, b: cutter.texts(start + a, start + b), cutter.width, flat=True)
         first, last = cutter.base + cutter.offset(start), cutter.base + cutter.offset(stop)
         super().__init__(cutter.choice, cutter.part, first, last, text)
         self._cutter, self._start, self._stop = cutter, start, stop
@@ -125,6 +147,11 @@ class Cutter:
         self.width = part.pieces.widest * (self.most if before is None else part.end)
 
     @property
+    def token_by_token(self) -> bool:
+        """Whether each frame's text is one token and no more."""
+        return self.most == 1 and self._before is None
+
+    @property
     def extra_width(self) -> int:
         """About how many bytes a frame's other values take, such as ids or logprobs."""
         return 512 + (8 * self.width if self._before is None else self.width)
@@ -141,7 +168,7 @@ class Cutter:
         return laps * (len(self._edges) - 1) + bisect_left(self._edges, rest + 1) - 1
 
     def texts(self, start: int, stop: int) -> list[str]:
-        if self.most == 1 and self._before is None:
+        if self.token_by_token:
             return self._pieces.take(start, stop)
         self._batch = {frame: self.one(frame) for frame in range(start, stop)}
         return [str(delta.text) for delta in self._batch.values()]
