@@ -75,15 +75,14 @@ class Call:
     def json(self) -> Json:
         return read_body(self.http.body)
 
-    def measure(self, prompts: list[Prompt]) -> int:
-        """Count each prompt's tokens, and spell out those given as ids. Returns the total."""
+    def measure(self, prompts: list[Prompt]) -> None:
+        """Count each prompt's tokens, and spell out those given as ids."""
         context = self.scenario.context
         for prompt in prompts:
             if prompt.ids is None:
                 prompt.tokens = self.tokenizer.count(prompt.text, context)
             else:
                 prompt.tokens, prompt.text = len(prompt.ids), self.tokenizer.decode(prompt.ids[:context])
-        return sum([prompt.tokens for prompt in prompts])
 
 
 Endpoint = Callable[[Call], Answer]

@@ -93,7 +93,8 @@ def detokenize(call: Call) -> Answer:
 def input_tokens(call: Call) -> int:
     request = messages.parse_body(call.json() | {"max_tokens": 1})
     check_model(call, request.model)
-    return call.measure(request.prompts)
+    call.measure(request.prompts)
+    return request.prompt_tokens
 
 
 def count_tokens(call: Call) -> Answer:

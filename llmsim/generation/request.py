@@ -1,7 +1,8 @@
 """A generation request, in no protocol's words."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 from llmsim.jsonio import Json
 from llmsim.tokens.tokenizer import Tokenizer
@@ -15,6 +16,9 @@ class Prompt:
 
     def token_ids(self, tokenizer: Tokenizer) -> list[int]:
         return self.ids or tokenizer.encode(self.text)
+
+
+_TOKENS: Callable[[Prompt], int] = attrgetter("tokens")
 
 
 @dataclass(slots=True, kw_only=True)
@@ -46,4 +50,8 @@ class ParsedRequest:
 
     @property
     def longest_prompt(self) -> int:
-        return max([prompt.tokens for prompt in self.prompts])
+        return max(map(_TOKENS, self.prompts))
+
+    @property
+    def prompt_tokens(self) -> int:
+        return sum(map(_TOKENS, self.prompts))

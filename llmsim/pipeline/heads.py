@@ -19,12 +19,16 @@ def accepts_gzip(headers: Mapping[str, str]) -> bool:
 
 def build_head(dialect: Dialect, call: Call, reply: Reply, answer: Answer, length: int | None) -> Head:
     """The head for a body of this length. None: it is not known yet."""
-    own = {name.lower(): value for name, value in reply.http.headers.items()}
     content: HeaderList = [("content-type", answer.content_type)] if answer.content_type else []
     content += answer.headers
     if reply.wire.gzip:
         content.append(("content-encoding", "gzip"))
+    if length is not None and not reply.http.headers and answer.status not in (204, 304):  # The usual case.
+        stated = length + reply.wire.missing
+        headers = dialect.headers(call, answer.status, content, [("content-length", str(stated))])
+        return Head(answer.status, headers, length=stated)
 
+    own = {name.lower(): value for name, value in reply.http.headers.items()}
     delimiting: HeaderList = []
     chunked = False
     declared = own.get("content-length")

@@ -172,6 +172,7 @@ class Rules:
         self._scenario, self._tokenizer = scenario, tokenizer
         self.entries = [self._entry(rule, f"rules[{index}]") for index, rule in enumerate(scenario.rules)]
         self._top = Entry(TOP_LEVEL, scenario, scenario, tokenizer)
+        self._top_has_answer = scenario.scripts_output or scenario.http.body is not None
         self._added = self._added_with_times = 0
         self._index()
 
@@ -206,9 +207,7 @@ class Rules:
             if not entry.counted or entry.has_its_turn(seed):
                 entry.answered += 1
                 return entry
-        if generation and (
-            self._scenario.scripts_output or self._scenario.http.body is not None or not self.entries
-        ):
+        if generation and (self._top_has_answer or not self.entries):
             return self._top
         return None
 

@@ -13,7 +13,7 @@ def warn(space: str, message: str) -> None:
     LOG.warning("%s", _line(space, message))
 
 
-def log_exchange(space: str, record: Record, lies: list[str]) -> None:
+def log_exchange(space: str, record: Record) -> None:
     if LOG.isEnabledFor(logging.INFO):
         facts = [str(record.status or "no status")]
         if record.rule is not None:
@@ -21,6 +21,7 @@ def log_exchange(space: str, record: Record, lies: list[str]) -> None:
         if record.choices:
             tokens = sum([choice.tokens for choice in record.choices])
             facts.append(f"{tokens} token{'s' * (tokens != 1)}, {worst_reason(record.choices)}")
+        lies = [choice.lie for choice in record.choices if choice.lie is not None]
         facts += [f"reported as {lie}" for lie in lies[:1]]
         facts.append(f"ended {record.ended} after {1000 * (record.duration or 0):.0f} ms")
         LOG.info("%s", _line(space, f"#{record.ordinal} {record.method} {record.path} {', '.join(facts)}"))

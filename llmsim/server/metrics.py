@@ -140,7 +140,7 @@ def _served(job: Job, ended: Ended) -> Served:
         stream=request.stream,
         status=refusal.status if refusal else playback.answer.status,
         refused=refusal.cause if refusal else None,
-        prompt=sum([prompt.tokens for prompt in request.prompts]),
+        prompt=request.prompt_tokens,
         tokens=tuple(playback.tokens_generated(client_left=ended == "client_left")) if choices else (),
         reasons=tuple([choice.cause for choice in choices]),
         limit=choices[0].limit if choices else 0,

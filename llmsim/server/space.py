@@ -102,7 +102,7 @@ class Space:
         record.end(ended)
         self.journal.settle(record)
         self.engine.leave(job)
-        log_exchange(self.name, record, [choice.lie for choice in record.choices if choice.lie is not None])
+        log_exchange(self.name, record)
 
     async def settle(self) -> None:
         """Let the requests that a control has just woken run, so that the journal shows what it did."""

@@ -36,8 +36,11 @@ class Detokenizer:
 
     def reasoning_tokens(self, choice: Outcome, upto: int) -> int:
         """How many of a choice's first `upto` tokens count as reasoning."""
-        thoughts = [part for part in choice.parts if part.kind == "reasoning" and part.start < upto]
-        return sum([part.upto(upto).pieces.length for part in thoughts])
+        tokens = 0
+        for part in choice.parts:
+            if part.kind == "reasoning" and part.start < upto:
+                tokens += part.upto(upto).pieces.length
+        return tokens
 
     def own_deltas(self, choice: Outcome, part: Part, finishes: bool) -> list[Delta] | None:
         """A part's frames, if its text does not come out with its tokens. `finishes`: no frame follows."""

@@ -228,13 +228,11 @@ class Encoder:
 
     def counts(self) -> Counts:
         """The whole reply's figures, or those that the scenario gives instead."""
-        prompt = completion = reasoning = 0
-        for one in self.request.prompts:
-            prompt += one.tokens
+        completion = reasoning = 0
         for choice in self.choices:
             completion += choice.tokens
             reasoning += self.detokenizer.reasoning_tokens(choice, choice.tokens)
-        counts = Counts(prompt, completion, reasoning).as_scripted(self.plan.reply)
+        counts = Counts(self.request.prompt_tokens, completion, reasoning).as_scripted(self.plan.reply)
         if (
             self.profile.counts_unread_prompt
             or completion

@@ -20,7 +20,7 @@ class SentBody:
         self.ending_frames: list[bytes] = []  # Those that report the ending, kept even when the body is not.
         self._packed: list[bytes] = []
         self._loose: list[bytes | Batch] = []
-        self._loose_bytes = 0
+        self._loose_bytes = self._other_bytes = 0  # The others are those packed, and the ending frames.
         # Five values for each label, in one flat list. An object each would keep the collector busy.
         self._labels: list[Any] = []
         self._kept_frames = 0
@@ -33,7 +33,7 @@ class SentBody:
     @property
     def cost(self) -> int:
         """About how many bytes of memory it takes."""
-        body = self._loose_bytes + sum(map(len, self._packed)) + sum(map(len, self.ending_frames))
+        body = self._loose_bytes + self._other_bytes
         return body + 8 * self._kept_frames + 32 * len(self._labels) + 64 * len(self._later_bytes)
 
     def add(self, writes: list[Write], now: float) -> None:
@@ -48,6 +48,7 @@ class SentBody:
             for label in write.labels:
                 if label.ending_frame:
                     self.ending_frames.append(label.ending_frame)
+                    self._other_bytes += len(label.ending_frame)
                 if label.continues is None:
                     if keep and self.frames < _MOST_FRAMES:
                         self._labels += (now, label.kinds, label.event, label.shared, tuple(label.sizes))
@@ -62,6 +63,7 @@ class SentBody:
     def shrink(self) -> None:
         if self._loose:
             self._packed.append(zlib.compress(self._loose_data(), 1))
+            self._other_bytes += len(self._packed[-1])
             self._loose, self._loose_bytes = [], 0
 
     def snapshot(self) -> "SentBody":

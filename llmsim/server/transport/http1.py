@@ -46,13 +46,6 @@ class Http1Channel(Channel):
         return waited(self._transport)
 
     async def read_body(self, most: int, what: str) -> bytes:
-        try:
-            return await self._read_body(most, what)
-        except Refusal:
-            self._keeps_alive = False  # What is left of the body would be taken for the next request.
-            raise
-
-    async def _read_body(self, most: int, what: str) -> bytes:
         """One that says that it is too large is refused before it is read."""
         request, blocks = self._parsed, []
         size = request.content_length or 0
@@ -66,10 +59,12 @@ class Http1Channel(Channel):
                     blocks.append(await content.readany())
                     size += len(blocks[-1])
             except web.RequestPayloadError:
+                self._keeps_alive = False
                 raise Refusal(
                     400, "The request body does not match its Content-Encoding or its chunks."
                 ) from None
         if size > most:
+            self._keeps_alive = False  # What is left of the body would be taken for the next request.
             raise Refusal(
                 413, f"llmsim takes at most {most // limits.MIB} MiB in {what}: send less.", "limit"
             )
