@@ -64,8 +64,7 @@ def _overlap(spelled_prompt: str, output: Iterator[tuple[str, tuple[int, int]]])
             positions[length] = position
     text = "".join(tokens)
     for length in reversed(positions):
-        if spelled_prompt.endswith(text[max(0, length - 32) : length]) and spelled_prompt.endswith(
-            text[:length]
-        ):
+        tail = text[max(0, length - 32) : length]
+        if spelled_prompt.endswith(tail) and spelled_prompt.endswith(text[:length]):
             return positions[length]
     return 0, 0

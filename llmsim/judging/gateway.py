@@ -38,7 +38,7 @@ KINDS = {
 
 
 class Baseline(NamedTuple):
-    """A baseline with no gateway in between."""
+    """A request and its reply, with no gateway in between."""
 
     request: ParsedRequest
     direct: Observed  # What the client gets.

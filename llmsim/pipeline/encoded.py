@@ -36,9 +36,8 @@ class EncodedContent(Content):
     def is_short(self) -> bool:
         encoder, choice = self.encoder, self.encoder.choices[0]
         heavy = encoder.request.stream and (encoder.cumulative or encoder.request.logprobs is not None)
-        if len(encoder.choices) > 1 or choice.tokens > (
-            _SHORT_TOKENS_IN_HEAVY_FRAMES if heavy else _SHORT_TOKENS
-        ):
+        most_tokens = _SHORT_TOKENS_IN_HEAVY_FRAMES if heavy else _SHORT_TOKENS
+        if len(encoder.choices) > 1 or choice.tokens > most_tokens:
             return False
         return sum([part.pieces.length * part.pieces.widest for part in choice.parts]) <= _SHORT_CHARACTERS
 

@@ -42,9 +42,9 @@ def read_reply(body: bytes, protocol: Protocol | None, framing: Framing | None) 
     """
     if protocol is not None and framing is not None:
         return _read(body, protocol, framing)
-    readings = []
+    readings, usual = [], Wire.model_construct()
     for candidate in dict.fromkeys(filter(None, [protocol, *PROTOCOLS.values()])):
-        guessed = framing or guess_framing(body, candidate.framing(Wire.model_construct()))
+        guessed = framing or guess_framing(body, candidate.framing(usual))
         readings.append(_read(body, candidate, guessed))
         if readings[-1].choices:
             return readings[-1]

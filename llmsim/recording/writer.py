@@ -23,12 +23,17 @@ class _Rule:
     match: dict[str, Any]  # Its name and `when`.
     reply: dict[str, Any]
     text: str = field(init=False)
+    size: int = field(init=False)  # Of the text, in bytes.
 
     def __post_init__(self) -> None:
-        self.text = to_yaml([self.match | self.reply])
+        self._write(self.match | self.reply)
 
     def answer_once(self) -> None:
-        self.text = to_yaml([self.match | {"times": 1} | self.reply])
+        self._write(self.match | {"times": 1} | self.reply)
+
+    def _write(self, keys: dict[str, Any]) -> None:
+        self.text = to_yaml([keys])
+        self.size = len(self.text.encode())
 
 
 class Recording:
@@ -47,7 +52,7 @@ class Recording:
 
     @property
     def fits(self) -> bool:
-        return len(self.text.encode()) <= limits.SCENARIO_BYTES
+        return len(_HEAD + _FOOT) + sum(rule.size for rule in self._rules) <= limits.SCENARIO_BYTES
 
     def add(self, capture: Capture) -> None:
         self.count += 1

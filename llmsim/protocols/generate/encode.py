@@ -118,8 +118,9 @@ class GenerateEncoder(ChunkEncoder):
         return meta | sent | finished if self.request.stream and delta.first else meta | finished | sent
 
     def logprobs(self, delta: Delta) -> Json:
+        named = flag(self.request.body, "return_text_in_logprobs")
+
         def entry(candidate: Candidate) -> list[Any]:
-            named = flag(self.request.body, "return_text_in_logprobs")
             return [candidate.logprob, candidate.id, candidate.token if named else None]
 
         prompt = self._prompt_scores(delta.choice)
