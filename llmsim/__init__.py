@@ -7,6 +7,8 @@ which never touches llmsim pays for neither aiohttp nor pydantic.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from llmsim import realtime  # noqa: F401 - Before any test can freeze the clock.
+
 if TYPE_CHECKING:
     from llmsim.journal import Exchange
     from llmsim.scenario.mistakes import ScenarioError

@@ -1,9 +1,31 @@
-"""Waiting: on timers that many streams share, and for conditions."""
+"""Waiting: on timers that many streams share, and for conditions.
+
+The server never calls `asyncio.sleep`, which the test beside it may have mocked.
+"""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from math import ceil
-from time import monotonic
+from types import coroutine
+
+from llmsim.realtime import monotonic
+
+
+class RealTimeLoop(asyncio.SelectorEventLoop):
+    """Its timers run under a frozen clock. On Windows the default loop would close sockets differently."""
+
+    def time(self) -> float:
+        return monotonic()
+
+
+@coroutine
+def let_others_run(turns: int = 1) -> Generator[None, None, None]:
+    for _ in range(turns):
+        yield
+
+
+async def sleep(seconds: float) -> None:
+    await asyncio.wait([asyncio.get_running_loop().create_future()], timeout=seconds)
 
 
 class Ticker:

@@ -4,12 +4,10 @@ Writes are gathered until something must be waited for, so a reply with no delay
 last batch is held back until the journal is final.
 """
 
-import asyncio
-from time import monotonic
-
 from llmsim.journal import Ended
 from llmsim.pipeline.pacing import Pacer
-from llmsim.server.clock import Ticker
+from llmsim.realtime import monotonic
+from llmsim.server.clock import Ticker, let_others_run
 from llmsim.server.job import Gone, Job
 from llmsim.server.space import Space
 from llmsim.wire.http import has_body
@@ -77,7 +75,7 @@ class Delivery:
             elif type(step) is AwaitRelease:
                 await self._hold(step.name)
             elif type(step) is LetOthersRun:
-                await asyncio.sleep(0)
+                await let_others_run()
                 await self._until(0)
         raise AssertionError("a playback ends with an End")
 
@@ -110,7 +108,7 @@ class Delivery:
     async def _make_room(self) -> None:
         self._flush()
         await self._drain()
-        await asyncio.sleep(0)
+        await let_others_run()
         await self._until(0)
 
     async def _drain(self) -> None:
@@ -170,7 +168,7 @@ class Delivery:
         self._waited_until = (self._waited_until or since) + wait.seconds
         pacer, self._pacer = self._pacer, None  # A pause within the wait must not shift the tokens twice.
         await self._until(self._waited_until)
-        await asyncio.sleep(0)  # Even a wait of no time parts two writes.
+        await let_others_run()  # Even a wait of no time parts two writes.
         self._pacer = pacer
         self._shift(since)
 

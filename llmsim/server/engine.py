@@ -2,9 +2,9 @@
 
 from collections import OrderedDict
 from collections.abc import Callable
-from time import monotonic
 
 from llmsim.dialects.calls import InFlight
+from llmsim.realtime import monotonic
 from llmsim.scenario.schema import Scenario
 from llmsim.server.clock import Signal
 from llmsim.server.job import Job, Stopper

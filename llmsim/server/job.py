@@ -2,10 +2,10 @@
 
 import asyncio
 from math import inf
-from time import monotonic
 from typing import Literal
 
 from llmsim.pipeline.responder import Response
+from llmsim.realtime import monotonic
 from llmsim.server.clock import Ticker
 from llmsim.server.journal.record import Record
 from llmsim.server.transport.channel import Channel

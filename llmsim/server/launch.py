@@ -7,6 +7,7 @@ from llmsim.scenario.library import locate, scenario_files
 from llmsim.scenario.loading import load_file, load_scenario
 from llmsim.scenario.mistakes import ScenarioError
 from llmsim.scenario.schema import Scenario
+from llmsim.server.clock import sleep
 from llmsim.server.hub import ROOT, Hub
 from llmsim.server.log import LOG
 
@@ -50,7 +51,7 @@ class Launch:
     async def watch(self, hub: Hub) -> None:
         seen, complaint = dict(self._stamps), ""
         while True:
-            await asyncio.sleep(_INTERVAL)
+            await sleep(_INTERVAL)
             try:
                 files, complaint = self._files(), ""
             except ScenarioError as error:

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import accumulate
 from math import ceil
-from time import monotonic
 from typing import Any
 
 from llmsim.dialects.base import Dialect
@@ -14,6 +13,7 @@ from llmsim.dialects.series import ABSENT, Counter, Gauge, Histogram, Labels, Lo
 from llmsim.journal import Ended
 from llmsim.pipeline.responder import Responder
 from llmsim.protocols.building import DEFAULT_MODEL
+from llmsim.realtime import monotonic
 from llmsim.server.engine import Engine
 from llmsim.server.job import Job
 

@@ -1,12 +1,10 @@
 """A space: a scenario in force, with its own engine, journal and metrics."""
 
-import asyncio
-
 from llmsim.journal import Ended
 from llmsim.judging.traffic import Verdict
 from llmsim.pipeline.responder import Responder, Response
 from llmsim.scenario.schema import Scenario
-from llmsim.server.clock import Signal
+from llmsim.server.clock import Signal, let_others_run
 from llmsim.server.engine import Engine
 from llmsim.server.job import Job
 from llmsim.server.journal.ledger import Journal, Ledger
@@ -106,5 +104,4 @@ class Space:
 
     async def settle(self) -> None:
         """Let the requests that a control has just woken run, so that the journal shows what it did."""
-        for _ in range(3):
-            await asyncio.sleep(0)
+        await let_others_run(3)

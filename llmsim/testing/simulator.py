@@ -9,6 +9,7 @@ from typing import Any, Self, TypeVar
 
 from llmsim.scenario.library import ScenarioSource, resolve
 from llmsim.scenario.mistakes import ScenarioError
+from llmsim.server.clock import RealTimeLoop
 from llmsim.server.control.routes import Order, perform
 from llmsim.server.hub import ROOT, Hub
 from llmsim.server.listener import Listener
@@ -74,8 +75,7 @@ class Simulator(Controls):
                 await self._stopping.wait()
 
         try:
-            # On Windows the default loop would be another, with other ways to close a socket.
-            with asyncio.Runner(debug=False, loop_factory=asyncio.SelectorEventLoop) as runner:
+            with asyncio.Runner(debug=False, loop_factory=RealTimeLoop) as runner:
                 runner.run(serve())
         except BaseException as error:
             if ready.done():

@@ -3,6 +3,7 @@
 from llmsim.generation.request import ParsedRequest
 from llmsim.protocols.encoding.chunks import ChunkProfile
 from llmsim.protocols.encoding.profile import Id, Profile
+from llmsim.protocols.parsing import flag
 from llmsim.wire.framing import JsonBody
 
 PRETTY = JsonBody(indent=2, final=b"\n")
@@ -15,4 +16,4 @@ OPENAI_CHUNKS = ChunkProfile(continuous_usage=False, done_after_error=False)
 def obfuscates(request: ParsedRequest) -> bool:
     """Whether frames are padded, so that their lengths do not give their tokens away."""
     options = request.body.get("stream_options")
-    return not (isinstance(options, dict) and options.get("include_obfuscation") is False)
+    return not isinstance(options, dict) or flag(options, "include_obfuscation", True)

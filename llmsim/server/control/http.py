@@ -1,10 +1,10 @@
 """The controls over HTTP."""
 
-import asyncio
 from urllib.parse import parse_qsl
 
 from llmsim import jsonio, limits
 from llmsim.jsonio import Json
+from llmsim.server.clock import let_others_run
 from llmsim.server.control.guard import check_origin, check_token
 from llmsim.server.control.page import FILES, serve_file
 from llmsim.server.control.routes import Order, perform
@@ -48,5 +48,5 @@ async def _stream_journal(answer: Json, channel: Channel) -> None:
     while exchanges and not channel.is_closed:
         channel.send([Batch([jsonio.dumps(dict(exchanges.pop())) + (b"," if exchanges else b"")])])
         await channel.drain()
-        await asyncio.sleep(0)
+        await let_others_run()
     channel.finish([Batch([b"]," + jsonio.dumps(answer)[1:]])])

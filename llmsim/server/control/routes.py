@@ -1,19 +1,19 @@
 """The controls. HTTP, `Simulator` and `RemoteSimulator` all come here, with a method, a path and a body."""
 
-import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from math import isfinite
-from time import monotonic
 from typing import Any, NamedTuple
 
 from llmsim import __version__, jsonio
 from llmsim.faults.hold import Hold
 from llmsim.jsonio import Json
+from llmsim.realtime import monotonic
 from llmsim.scenario.loading import load_rule, load_scenario
 from llmsim.scenario.mistakes import ScenarioError
 from llmsim.scenario.schema import Scenario
+from llmsim.server.clock import let_others_run
 from llmsim.server.control.page import description
 from llmsim.server.hub import Hub
 from llmsim.server.journal.fields import Fields
@@ -127,7 +127,7 @@ async def overview(order: Order) -> Json:
     for record in records:
         if record.duration is None or record.started + record.duration >= since:
             briefs.append(in_brief(record))
-            await asyncio.sleep(0)  # Reading a full journal must not delay the streams.
+            await let_others_run()  # Reading a full journal must not delay the streams.
     return {
         "now": now,
         "oldest": min([record.started for record in records], default=None),

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from copy import copy
 from itertools import chain
-from time import monotonic
 
 from llmsim.generation.outcome import Outcome
 from llmsim.journal import Ended
 from llmsim.pipeline.playback import Playback
 from llmsim.pipeline.responder import Response
+from llmsim.realtime import monotonic
 from llmsim.server.journal.sent import SentBody
 from llmsim.wire.framing import Framing
 from llmsim.wire.http import HttpRequest, RawHeaders

@@ -6,6 +6,7 @@ import struct
 import sys
 from contextlib import suppress
 
+from llmsim.server.clock import sleep
 from llmsim.wire.steps import End
 
 
@@ -13,15 +14,17 @@ async def break_off(transport: asyncio.Transport, end: End) -> None:
     # RST throws away whatever the kernel has not sent yet, so wait until the client's has it all.
     interval = 0.001
     while not transport.is_closing() and (transport.get_write_buffer_size() or _unacknowledged(transport)):
-        await asyncio.sleep(interval)
+        await sleep(interval)
         interval = min(0.02, interval * 1.2)
-    await asyncio.sleep(end.grace)
+    await sleep(end.grace)
     if end.how == "reset":
         with suppress(OSError):  # The client may have gone. Without a linger of 0, abort() sends FIN.
             linger = struct.pack("hh" if sys.platform == "win32" else "ii", 1, 0)
             transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, linger)
         transport.abort()
     else:
+        with suppress(OSError):  # A close alone sends no FIN while a forked process shares the socket.
+            transport.write_eof()
         transport.close()
 
 

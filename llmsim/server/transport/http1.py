@@ -11,6 +11,7 @@ from llmsim import limits
 from llmsim.server.transport.arrival import waited
 from llmsim.server.transport.breaking import break_off
 from llmsim.server.transport.channel import Channel
+from llmsim.server.transport.connection import Connection
 from llmsim.wire.http import HttpRequest, Refusal, has_body, phrase
 from llmsim.wire.sources import Batch
 from llmsim.wire.steps import End, Head
@@ -32,7 +33,8 @@ class Http1Channel(Channel):
         self._parsed, self._transport = request, transport
         self._keeps_alive = request.keep_alive
         self._head = b""  # Until it is sent.
-        self._chunked = self._bodiless = False
+        self._chunked = self._bodiless = self._has_begun = False
+        self._probes = 0  # Bytes of the status line that went ahead of it.
 
     @property
     def is_closed(self) -> bool:
@@ -94,9 +96,21 @@ class Http1Channel(Channel):
 
     def _write(self, batches: Iterable[Batch], last: bytes) -> None:
         body = () if self._bodiless else map(_chunks if self._chunked else Batch.joined, batches)
-        data, self._head = b"".join([self._head, *body, last]), b""
+        data, self._head = b"".join([self._head[self._probes :], *body, last]), b""
         if data:
+            self._has_begun = True
             self._transport.write(data)
+
+    def probe(self) -> bool:
+        """Every status line starts alike, and a chunk's size may have leading zeros."""
+        if not self._parsed.content.is_eof() or (self._has_begun and not self._chunked):
+            return False
+        if self._has_begun:
+            self._transport.write(b"0")
+        else:
+            self._transport.write(b"HTTP/1.1 "[self._probes : self._probes + 1])
+            self._probes += 1
+        return True
 
     async def break_off(self, end: End) -> None:
         await break_off(self._transport, end)
@@ -107,7 +121,8 @@ class Http1Channel(Channel):
     # For the recorder, which passes on another server's response as it came.
 
     def relay(self, data: bytes) -> None:
-        self._transport.write(data)
+        self._transport.write(data if self._has_begun else data[self._probes :])
+        self._has_begun = True
 
     def finish_relay(self, *, closes: bool) -> None:
         self.reusable = self._keeps_alive and not closes
@@ -151,7 +166,14 @@ async def serve_request(handler: Handler, request: web.BaseRequest) -> web.Strea
     written = _Written()
     if request.transport is not None:
         channel = Http1Channel(request, request.transport)
-        await handler(channel)
+        connection = request.protocol if type(request.protocol) is Connection else None
+        try:
+            if connection is not None:
+                connection.in_flight = channel
+            await handler(channel)
+        finally:
+            if connection is not None:
+                connection.in_flight = None
         written.reusable = channel.reusable
     return written
 

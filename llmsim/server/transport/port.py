@@ -10,6 +10,8 @@ from typing import Self
 
 from aiohttp import web
 
+from llmsim.server.clock import let_others_run
+from llmsim.server.transport.connection import Connection
 from llmsim.server.transport.http1 import Handler, serve_request
 
 # With the usual 128, a burst of connections loses some SYNs, and their first tokens come seconds late.
@@ -59,35 +61,63 @@ class Port:
         self._web = web.Server(
             partial(serve_request, self._handler),
             handler_cancellation=True,  # Or a held client leaves unnoticed.
-            access_log=None,
-            logger=_AiohttpLog(logging.getLogger("llmsim")),
-            max_line_size=_HEADER_BYTES,
-            max_field_size=_HEADER_BYTES,
         )
+        _OPEN_PORTS.add(self)
         loop = asyncio.get_running_loop()
         self._server = await loop.create_server(self._connect, sock=self._socket, backlog=_BACKLOG)
         return self
 
     def _connect(self) -> asyncio.Protocol:
         self.on_connection()
-        return self._web()
+        return Connection(
+            self._web,
+            self.on_unreadable,
+            loop=asyncio.get_running_loop(),
+            access_log=None,
+            logger=_AiohttpLog(logging.getLogger("llmsim")),
+            max_line_size=_HEADER_BYTES,
+            max_field_size=_HEADER_BYTES,
+        )
 
     def on_connection(self) -> None:
         """Called for each connection that is accepted."""
+
+    def on_unreadable(self, target: str, cause: str) -> None:
+        """Called for a POST that is refused because it is not valid HTTP."""
 
     def on_close(self) -> None:
         """Called when the port has closed, before its connections are."""
 
     async def __aexit__(self, *_: object) -> None:
+        _OPEN_PORTS.discard(self)
         # Stop accepting first: asyncio leaks a connection that is half accepted when its server closes.
         with suppress(NotImplementedError):
             asyncio.get_running_loop().remove_reader(self._socket)
-        for _turn in range(4):
-            await asyncio.sleep(0)
+        await let_others_run(4)
         self._server.close()
         self.on_close()
         for connection in self._web.connections:
             if connection.transport is not None:
                 connection.transport.abort()
-        await asyncio.sleep(0)
+        await let_others_run()
         await self._web.shutdown(0.1)
+
+    def disown(self) -> None:
+        """In a forked child: let go of the sockets, or the parent's resets and closes would not be sent."""
+        transports = [one.transport for one in self._web.connections if one.transport is not None]
+        with open(os.devnull, "rb") as nothing:
+            for sock in (self._socket, *(transport.get_extra_info("socket") for transport in transports)):
+                if sock.fileno() >= 0:  # The number stays taken, since the socket's object lives on.
+                    os.dup2(nothing.fileno(), sock.fileno(), inheritable=False)
+
+
+_OPEN_PORTS: set[Port] = set()
+
+
+def _disown_all() -> None:
+    while _OPEN_PORTS:
+        _OPEN_PORTS.pop().disown()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_disown_all)
