@@ -8,6 +8,26 @@ from typing import Any, Literal, NamedTuple
 
 Reason = Literal["stop", "length", "tool_calls", "abort"]
 Ended = Literal["clean", "close", "reset", "client_left", "open"]
+ProblemKind = Literal[
+    "unmatched",
+    "error_status",
+    "failed",
+    "aborted",
+    "cut",
+    "never_ends",
+    "client_left",
+    "budget_spent",
+    "stopped_short",
+    "no_answer",
+    "altered_answer",
+    "reasoning_in_text",
+    "false_reason",
+    "missing_reason",
+    "false_usage",
+    "missing_usage",
+    "malformed_frame",
+    "missing_frame",
+]
 
 
 class Headers(Mapping[str, str]):
@@ -60,6 +80,19 @@ class Truth:
     tool_calls: list[GeneratedCall]
     complete: bool  # It ended naturally, and all of it was sent.
     choices: list["Truth"]
+    tokens_reached: int = 0  # How far generation got: less than `tokens` if the client left first.
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A way in which a reply was not whole, or not honest."""
+
+    kind: ProblemKind
+    message: str
+    choice: int | None = None  # None if it is the whole reply's.
+
+    def __str__(self) -> str:
+        return f"{self.kind}: {self.message}"
 
 
 @dataclass(frozen=True)
@@ -134,6 +167,13 @@ class Exchange:
         given = self._fields["reported"]
         return Reported(given["finish_reason"], given["completion_tokens"])
 
+    @cached_property
+    def problems(self) -> list[Problem]:
+        """Empty for a whole and honest reply."""
+        return [
+            Problem(one["kind"], one["message"], one["choice"]) for one in self._fields.get("problems", ())
+        ]
+
     def as_json(self) -> dict[str, Any]:
         """The exchange as `GET /_llmsim/journal` gives it."""
         return dict(self._fields)
@@ -157,4 +197,5 @@ def _truth(given: Mapping[str, Any]) -> Truth:
         [GeneratedCall(call["name"], call["arguments"]) for call in given["tool_calls"]],
         given["complete"],
         [_truth(choice) for choice in given.get("choices", ())],
+        given.get("tokens_reached", given["tokens"]),
     )

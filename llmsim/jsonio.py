@@ -46,6 +46,14 @@ def loads(data: bytes) -> Any:
     raise ValueError(f"nested more than {limits.NESTING} levels deep")
 
 
+def parsed_or_text(arguments: str) -> Any:
+    """A tool call's arguments, parsed if they are JSON. None at all are an empty map."""
+    try:
+        return loads(arguments.encode("utf-8", "replace") or b"{}")
+    except ValueError:
+        return arguments
+
+
 def _refuse(constant: str) -> None:
     raise ValueError(f"{constant} is not JSON")
 

@@ -44,7 +44,7 @@ async function drive(page) {
   for (const prompt of ["fine", "lie", "fine", "nothing matches", "What is the weather in Paris?", "fine"]) await chat(prompt);
   const held = chat("held");
   await button("Release mid (1)").waitFor();
-  assert.deepEqual(await page.locator("tr.flagged .flags").allTextContents(), ["broke", "unmatched", "wrong reason"]);
+  assert.deepEqual(await page.locator("tr.flagged .flags").allTextContents(), ["cut", "unmatched", "budget_spent, no_answer, false_reason"]);
 
   await button("7").focus();
   await page.keyboard.press("ArrowDown");

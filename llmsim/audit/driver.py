@@ -22,6 +22,7 @@ from llmsim.protocols.building import ExampleRequest
 from llmsim.protocols.registry import PROTOCOLS, read_reply
 from llmsim.scenario.loading import load_scenario
 from llmsim.server.hub import ROOT, Hub
+from llmsim.server.journal.examination import Examination
 from llmsim.server.journal.fields import Fields
 from llmsim.server.listener import Listener
 from llmsim.server.space import Space
@@ -161,8 +162,8 @@ class Driver:
             if left and not await space.signal.until(lambda: space.journal.ended > 0, settings.patience):
                 waited = f"a request that is still open after {settings.patience:g} s"
                 result.differences.append(Difference("hang_up_ignored", "a client that hangs up", waited))
-            journal = [Fields(record) for record in space.journal.records]
-            result.exchanges = [*map(Exchange, journal)]
+            journal = [Examination(record) for record in space.journal.records]
+            result.exchanges = [*map(Exchange, map(Fields, journal))]
             self._hub.remove(mark)
         if not (case.name == HANG_UP and result.exchanges):
             _judge(result, journal, framed=mark not in self._unframed)
@@ -209,14 +210,14 @@ def _stage(case: AuditCase) -> int:
     return 2 if case.baseline.direct.failed or case.baseline.broken else 1
 
 
-def _judge(result: Result, journal: list[Fields], *, framed: bool) -> None:
+def _judge(result: Result, journal: list[Examination], *, framed: bool) -> None:
     case, arrived = result.case, result.arrived
-    answered = [fields for fields in journal if fields.record.rule is not None]
+    answered = [found for found in journal if found.record.rule is not None]
     if answered:
         # After retries, the reply may come from any of them.
         judged = [
-            differences(case.baseline, Exchange(fields), fields.reading, arrived, framed=framed)
-            for fields in reversed(answered)
+            differences(case.baseline, Exchange(Fields(found)), found.reading, arrived, framed=framed)
+            for found in reversed(answered)
         ]
         result.differences.extend(sorted(judged, key=len)[0])
     elif result.exchanges and case.scenario.dialect is not None:

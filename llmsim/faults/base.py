@@ -44,6 +44,13 @@ class Fault(Model):
     ends_generation: ClassVar[bool] = False  # The engine stops at its place.
     delays_generation: ClassVar[bool] = False  # The engine waits at its place.
     fits_on_last_token: ClassVar[bool] = False  # Its ending can be reported on the last token's frame.
+    changes_frames: ClassVar[bool] = False  # The frames may no longer say what the engine generated.
+    omits_frames: ClassVar[bool] = False
+
+    @property
+    def seconds(self) -> float:
+        """How long it makes the client wait, each time that it fires."""
+        return 0
 
     @property
     def ending(self) -> Ending | None:
@@ -114,6 +121,8 @@ class Interjection(Fault):
 
 
 class Edit(Fault):
+    changes_frames = True
+
     def edit(self, frame: Run, framing: Framing) -> list[Run] | None:
         """What goes out instead of this frame. None if the fault does not apply to it."""
         raise NotImplementedError

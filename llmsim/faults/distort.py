@@ -47,7 +47,8 @@ class Distorter:
         self._triggers = [trigger for trigger in triggers if trigger.place.unit not in ("headers", "byte")]
         self._reached: float = 0
         self._switches = 0
-        self._mid_frame = self._lost_tokens = False
+        self._mid_frame = False
+        self.dropped_tokens = False
         self._firing: Trigger | None = None
         self._aim()
 
@@ -88,8 +89,8 @@ class Distorter:
         return self._walk() if between_frames else ()
 
     @property
-    def sent_all(self) -> bool:
-        return self.cursor.peek() is None and not self._mid_frame and not self._lost_tokens
+    def reached_end(self) -> bool:
+        return self.cursor.peek() is None and not self._mid_frame
 
     def fire(self, trigger: Trigger) -> Iterator[Item]:
         assert isinstance(trigger.fault, Interjection)
@@ -188,7 +189,7 @@ class Distorter:
             elif isinstance(fault, Interjection) and fault.inside():
                 inside.append(trigger)
         if not copies:
-            self._lost_tokens |= frame.edge(frame.start) != frame.edge(frame.stop)
+            self.dropped_tokens |= frame.edge(frame.start) != frame.edge(frame.stop)
         elif inside:
             data = copies[0].data()
             multibyte = _MULTIBYTE.search(data)

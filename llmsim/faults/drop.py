@@ -10,6 +10,7 @@ from llmsim.wire.framing import Framing
 
 class Drop(Edit):
     verb = "drop"
+    omits_frames = True
 
     drop: PlaceText = Field(description="The frames to leave out")
 

@@ -24,6 +24,7 @@ def extra_frame(stage: Stage, content: Inserted) -> Run:
 
 class Insert(Interjection):
     verb = "insert"
+    changes_frames = True
 
     insert: Inserted = Field(description="A map goes out as a frame, a string as raw bytes")
 

@@ -14,6 +14,10 @@ class Split(Interjection):
 
     split: Duration = Field(description="The gap between the two chunks")
 
+    @property
+    def seconds(self) -> float:
+        return self.split
+
     def inside(self) -> bool:
         return self.side in ("in", "at")
 

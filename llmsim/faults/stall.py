@@ -47,8 +47,12 @@ class Stall(Interjection):
             raise ValueError("`ping` is never sent without `keepalive`: say how often, as in keepalive: 1s")
         return self
 
+    @property
+    def seconds(self) -> float:
+        return inf if self.stall == "forever" else self.stall
+
     def act(self, stage: Stage) -> Iterator[Item]:
-        total = inf if self.stall == "forever" else self.stall
+        total = self.seconds
         endless = total == inf
         # After an abort the server skips waits. A stall that begins then still sends its pings, so that the
         # bytes equal those of a scripted abort.

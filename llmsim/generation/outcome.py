@@ -1,6 +1,6 @@
 """Outcomes: the tokens that the engine generates for a request, and why each choice ends."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Literal
 
@@ -71,6 +71,7 @@ class Outcome:
     stop: str | int | None = None  # The stop string or token id that ended it.
     unstopped: Pieces | None = None  # The last part's tokens as generated, the stop string included.
     skipped: dict[str, int] = field(default_factory=dict)  # What `resume` left out: by kind, and "token".
+    script: Sequence[Part] = ()  # All that the model would write if nothing stopped it.
     tokens: int = field(init=False)
 
     def __post_init__(self) -> None:

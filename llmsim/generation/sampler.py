@@ -69,6 +69,7 @@ class Sampler:
     def _choice(self, index: int, prompt: Prompt, script: Script, label: int) -> Outcome:
         limit = self._limit(prompt, script)
         parts = script.parts(self.seed, label, self.count_special)
+        whole = tuple(parts)
         skipped: dict[str, int] = {}
         if self.resume:
             parts, skipped = resumed(parts, prompt, script.tokenizer)
@@ -104,6 +105,7 @@ class Sampler:
             stop=stop,
             unstopped=unstopped,
             skipped=skipped,
+            script=whole,
         )
 
     def _overrun(self, parts: list[Part], extra: int, script: Script, label: int, continued: bool) -> Part:

@@ -5,7 +5,6 @@ The rest is a finding.
 """
 
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 from llmsim import jsonio
@@ -142,19 +141,13 @@ def _reason_kind(
 
 
 def _calls(choice: ChoiceReading) -> list[tuple[str, Any]]:
-    return [(name, _json_or_text(arguments)) for name, arguments in choice.calls]
-
-
-def _json_or_text(arguments: str) -> Any:
-    with suppress(ValueError):
-        return jsonio.loads(arguments.encode("utf-8", "replace") or b"{}")
-    return arguments
+    return [(name, jsonio.parsed_or_text(arguments)) for name, arguments in choice.calls]
 
 
 def _only_cut_calls_differ(left: ChoiceReading, came: ChoiceReading) -> bool:
     """Not every protocol can carry half a JSON object. With `length` to say so, any remnant will do."""
     whole = len(left.calls) - 1
-    cut = whole >= 0 and isinstance(_json_or_text(left.calls[-1][1]), str)
+    cut = whole >= 0 and isinstance(jsonio.parsed_or_text(left.calls[-1][1]), str)
     return cut and came.reason == "length" and _calls(came)[:whole] == _calls(left)[:whole]
 
 

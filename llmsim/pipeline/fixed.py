@@ -1,11 +1,9 @@
 """A body that no engine generates: an error, the answer of a plain route, or `http.body`."""
 
-from base64 import b64decode
-
 from llmsim.faults.content import FixedContent
 from llmsim.pipeline.playback import Items, Playback
 from llmsim.protocols.registry import PROTOCOLS
-from llmsim.scenario.delivery import Binary
+from llmsim.scenario.delivery import Binary, chunk_bytes
 from llmsim.wire.frames import Run
 from llmsim.wire.framing import Framing
 from llmsim.wire.routes import DEFAULT_PROTOCOL
@@ -27,6 +25,6 @@ class Fixed(Playback):
 
 def _raw_frame(chunk: str | Binary, number: int, framing: Framing) -> Run:
     """A chunk is timed as if it were a token."""
-    data = chunk.encode("utf-8", "surrogatepass") if isinstance(chunk, str) else b64decode(chunk.base64)
+    data = chunk_bytes(chunk)
     event = next((event.name for event in framing.split(data)), None)
     return Run(source=OneFrame(data), event=event, due=number)

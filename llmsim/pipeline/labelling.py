@@ -34,6 +34,10 @@ class Labeller:
         self._waiting: deque[_Piece] = deque()
         self._halved: _Frame | None = None  # The last frame that a fault parted.
 
+    @property
+    def is_waiting(self) -> bool:
+        return any(piece.unsent for piece in self._waiting)
+
     def label(self, run: Run, frames: Batch) -> Label:
         """The label of whole frames that are sent now."""
         self._begun += len(frames.sizes)

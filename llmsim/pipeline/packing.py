@@ -31,7 +31,6 @@ class Packer:
     def __init__(self, wire: Wire, head: Callable[[], Head], *, late_headers: bool) -> None:
         self.head_sent = False
         self.offset = 0  # Bytes of the body so far, as sent.
-        self.withheld = False  # A fault at a byte cut off some of a frame.
         self._head = head
         self._late_headers = late_headers
         self._ended = False
@@ -41,7 +40,13 @@ class Packer:
         self._actions: deque[AtByte] = deque()
         self._buffer = bytearray()
         self._frames = 0  # In the buffer.
+        self._in_hand = 0  # What is left of the chunk that is being sent.
         self._labeller = Labeller()
+
+    @property
+    def withheld(self) -> bool:
+        """Whether some of the frames that it was given have not been sent."""
+        return bool(self._in_hand) or self._labeller.is_waiting
 
     def act_at(self, actions: list[AtByte]) -> None:
         if actions:
@@ -104,7 +109,6 @@ class Packer:
             if len(buffer) >= MIB:
                 yield from self._flush(len(buffer))
             if self._ended:
-                self.withheld |= size > len(block)
                 return
         if self._direct or (self._unit == "frame" and self._frames >= self._per_chunk):
             yield from self._flush(len(buffer))
@@ -116,7 +120,6 @@ class Packer:
         self._frames = 0
         if chunk and not self._ended:
             yield from self._send(chunk if self._gzip is None else self._gzip.pack(chunk))
-        self.withheld |= self._ended and bool(self._buffer)
 
     def _send(self, data: bytes) -> Iterator[Step]:
         """Send a chunk, parted where faults are placed in it."""
@@ -125,10 +128,9 @@ class Packer:
             room = self._actions[0].offset - self.offset if self._actions else len(data)
             piece, data = data[:room], data[room:]
             plain_size = len(piece) if self._gzip is None else self._gzip.unpacked_size(piece)
-            self.offset += len(piece)
+            self.offset, self._in_hand = self.offset + len(piece), len(data)
             yield Write(Batch([piece]), plain_size, self._labeller.take(plain_size))
             yield from self._act()
-        self.withheld |= bool(data)
 
     def _write(self, run: Run) -> Write:
         write = write_run(run, self._labeller)

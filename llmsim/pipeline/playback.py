@@ -138,14 +138,21 @@ class Playback:
 
     def tokens_generated(self, *, client_left: bool) -> list[int]:
         """Each choice's tokens. If the client left, those that the engine had got to."""
+        if client_left and self._distorter is None and not self._sent_at_once:
+            return [0] * len(self.choices)
         progress = self._distorter.cursor.progress if client_left and self._distorter else None
         return [one.tokens for one in progress or self.choices]
 
     @property
-    def sent_all(self) -> bool:
-        if self._distorter is None or self._packer is None or self.failure is not None:
+    def reached_end(self) -> bool:
+        """Whether nothing was left to send."""
+        if self._distorter is None or self._packer is None:
             return self._sent_at_once
-        return self._distorter.sent_all and not self._packer.withheld
+        return self._distorter.reached_end and not self._packer.withheld
+
+    @property
+    def dropped_tokens(self) -> bool:
+        return self._distorter is not None and self._distorter.dropped_tokens
 
     @property
     def unfired(self) -> list[Fault]:

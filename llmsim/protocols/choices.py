@@ -55,8 +55,15 @@ def read_choices(events: Iterable[Event], take_entry: Callable[[ChoiceReading, J
     reading = Reading()
     for payload in reading.payloads(events):
         usage = as_map(payload.get("usage"))
-        reading.take_usage(usage.get("prompt_tokens"), usage.get("completion_tokens"))
+        details = as_map(usage.get("completion_tokens_details"))
+        reading.take_usage(
+            usage.get("prompt_tokens"), usage.get("completion_tokens"), details.get("reasoning_tokens")
+        )
         reading.extensions |= as_map(payload.get("nvext"))
+        reading.hints_at_abort |= reading.extensions.get("detailed_finish_reason") == "cancelled"
+        reading.note_flaw(
+            "a frame has no list of choices", not (reading.error or isinstance(payload.get("choices"), list))
+        )
         for position, entry in enumerate(as_maps(payload.get("choices"))):
             choice = reading.choices[as_count(entry.get("index"), position)]
             take_entry(choice, entry)

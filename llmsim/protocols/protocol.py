@@ -54,6 +54,7 @@ class Protocol:
     encoder: type[Encoder]
     error_body: Callable[[Refusal], Any] = vllm_error
     read: Callable[[Iterable[Event]], Reading]
+    usage_is_optional: bool = False  # A stream has it only if the request asks.
 
     # The variables that point its clients at a URL, with a key. Those that are None must be unset.
     client_env: Callable[[str, str], Mapping[str, str | None]] = _no_variables

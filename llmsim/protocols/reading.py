@@ -10,12 +10,16 @@ from llmsim.jsonio import Json
 from llmsim.protocols.encoding.chunks import DONE
 from llmsim.wire.framing import Event
 
+BROKEN_JSON = "broken JSON"
+
 
 @dataclass(kw_only=True)
 class ChoiceReading:
     text: str = ""
     reasoning: str = ""
     calls: list[list[str]] = field(default_factory=list)  # Name and arguments.
+    call_ids: list[str] = field(default_factory=list)
+    call_indexes: list[Any] = field(default_factory=list)  # Where a stream numbers its calls.
     word: str | None = None  # The finish reason, as it was sent.
     reason: str | None = None  # The same in the words of the journal's truth, where they have one for it.
     stop_covers_calls: bool = False  # The word is one for both `stop` and `tool_calls`.
@@ -24,6 +28,10 @@ class ChoiceReading:
         """A later frame overrules an earlier one."""
         if isinstance(word, str):
             self.word, self.reason = word, meanings.get(word, word)
+
+    def take_call(self, name: Any, id: Any, arguments: str = "") -> None:
+        self.calls.append([as_text(name), arguments])
+        self.call_ids.append(as_text(id))
 
     def take_arguments(self, piece: Any) -> None:
         if self.calls:
@@ -38,9 +46,16 @@ class Reading:
     choices: defaultdict[int, ChoiceReading] = field(default_factory=lambda: defaultdict(ChoiceReading))
     completion_tokens: int | None = None
     prompt_tokens: int | None = None
+    reasoning_tokens: int | None = None
     extensions: Json = field(default_factory=dict)  # What a server adds to the protocol on request.
     error: str | None = None  # An error in the body, or a frame that does not parse.
     terminated: bool = False  # It has the protocol's last frame, or is a unary body.
+    hints_at_abort: bool = False  # An extension says so, whatever the finish reason is.
+    flaws: dict[str, None] = field(default_factory=dict)  # How it breaks its protocol, each as a clause.
+
+    def note_flaw(self, flaw: str, found: object = True) -> None:
+        if found:
+            self.flaws[flaw] = None
 
     def payloads(self, events: Iterable[Event]) -> Iterator[Json]:
         """The JSON objects of the events. [DONE], errors and what does not parse are noted on the way."""
@@ -51,7 +66,8 @@ class Reading:
             try:
                 value = jsonio.loads(event.data)
             except ValueError:
-                self.error = self.error or "broken JSON"
+                self.error = self.error or BROKEN_JSON
+                self.note_flaw("a frame is not valid JSON")
                 continue
             for payload in as_maps(value) if isinstance(value, list) else [as_map(value)]:
                 if payload.get("error") or payload.get("type") == "error":
@@ -63,12 +79,14 @@ class Reading:
         message = as_map(error).get("message") or holder.get("message") or error or "with no message"
         self.error = f"the error {message!s:.100}"
 
-    def take_usage(self, prompt: Any, completion: Any) -> None:
+    def take_usage(self, prompt: Any, completion: Any, reasoning: Any = None) -> None:
         """A later frame overrules an earlier one."""
         if type(prompt) is int and prompt:
             self.prompt_tokens = prompt
         if type(completion) is int:
             self.completion_tokens = completion
+        if type(reasoning) is int:
+            self.reasoning_tokens = reasoning
 
 
 # A reply may hold anything anywhere. These give what was expected, or else an empty one.

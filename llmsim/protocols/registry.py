@@ -54,4 +54,9 @@ def read_reply(body: bytes, protocol: Protocol | None, framing: Framing | None) 
 def _read(body: bytes, protocol: Protocol, framing: Framing) -> Reading:
     reading = protocol.read(framing.split(body))
     reading.terminated |= isinstance(framing, JsonBody) and bool(body.strip())
+    for choice in reading.choices.values():
+        ids, indexes = choice.call_ids, choice.call_indexes
+        reading.note_flaw("a tool call has no id", "" in ids)
+        reading.note_flaw("tool calls share an id", len({*ids} - {""}) < len(ids) - ids.count(""))
+        reading.note_flaw("tool calls share an index", len({*map(repr, indexes)}) < len(indexes))
     return reading

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
+from llmsim import jsonio
 from llmsim.scenario.output import Range
 from llmsim.values import Count, Duration, Fraction, Many, Model, Positive, Status, Text, by_shape, tagged
 from llmsim.wire.http import HEADER_NAME, NOT_IN_A_HEADER
@@ -60,6 +61,10 @@ def _frame_size_shape(value: Any) -> str:
 
 class Binary(Model):
     base64: Annotated[Text, AfterValidator(_base64)]
+
+
+def chunk_bytes(chunk: str | Binary) -> bytes:
+    return chunk.encode("utf-8", "surrogatepass") if isinstance(chunk, str) else b64decode(chunk.base64)
 
 
 if TYPE_CHECKING:
@@ -130,3 +135,8 @@ class Http(Model):
     body: ScriptedBody | None = Field(
         None, description="Replaces the generated body: a string, a map or a list of chunks"
     )
+
+    def raw_body(self) -> bytes:
+        if isinstance(self.body, dict):
+            return jsonio.dumps(self.body)
+        return b"".join(map(chunk_bytes, self.body if isinstance(self.body, list) else [self.body or ""]))

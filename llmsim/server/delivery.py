@@ -4,6 +4,8 @@ Writes are gathered until something must be waited for, so a reply with no delay
 last batch is held back until the journal is final.
 """
 
+from typing import Literal
+
 from llmsim.journal import Ended
 from llmsim.pipeline.pacing import Pacer
 from llmsim.realtime import monotonic
@@ -45,7 +47,7 @@ class Delivery:
         except (Gone, ConnectionError):
             pass
         finally:
-            self._end("client_left")
+            self._end("clean" if job.record is not None and job.record.has_every_byte else "client_left")
             self._space.jobs.pop(job, None)
             job.playback.close()
 
@@ -104,6 +106,17 @@ class Delivery:
 
     def _flush(self) -> None:
         self._channel.send(self._take())
+        self._compare_with_length(self._sent)
+
+    def _compare_with_length(self, sent: int) -> None:
+        head, record = self._head, self._job.record
+        if head is not None and record is not None and 0 < head.length <= sent:
+            record.has_every_byte, record.overran_length = True, sent > head.length
+
+    def _note_wait(self, waits_for: Literal["ever", "test"] | None) -> None:
+        if self._job.record is not None:
+            self._job.record.waits_for = waits_for
+            self._space.signal.changed()
 
     async def _make_room(self) -> None:
         self._flush()
@@ -124,7 +137,9 @@ class Delivery:
             if job.admitted is None or (engine.frozen and job.playback.uses_engine):
                 self._flush()
                 since, running = monotonic(), job.admitted is not None
+                self._note_wait("test" if engine.paused else None)
                 await job.sleep(self._ticker)
+                self._note_wait(None)
                 if running:
                     deadline += self._shift(since) * bool(deadline)
             elif deadline and deadline > monotonic():
@@ -167,7 +182,11 @@ class Delivery:
         await self._drain()
         self._waited_until = (self._waited_until or since) + wait.seconds
         pacer, self._pacer = self._pacer, None  # A pause within the wait must not shift the tokens twice.
+        if wait.endless:
+            self._note_wait("ever")
         await self._until(self._waited_until)
+        if wait.endless and self._job.aborted:
+            self._note_wait(None)
         await let_others_run()  # Even a wait of no time parts two writes.
         self._pacer = pacer
         self._shift(since)
@@ -181,7 +200,9 @@ class Delivery:
             engine.hold(name, job)
         try:
             while engine.holds(name, job):
+                self._note_wait("test")
                 await job.sleep(self._ticker)
+            self._note_wait(None)
         finally:
             engine.unhold(name, job)
         self._shift(since)
@@ -204,6 +225,8 @@ class Delivery:
         ):
             end = End("close")  # Only a close tells the client that the rest will never come.
         self._journal()
+        if end.how != "clean" or (head is not None and head.closes):
+            self._compare_with_length(self._sent + self._gathered)
         self._end(end.how)
         if end.how == "clean" and head is not None:
             self._channel.finish(self._take())

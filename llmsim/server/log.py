@@ -3,7 +3,8 @@
 import logging
 
 from llmsim.jsonio import printable
-from llmsim.server.journal.fields import worst_reason
+from llmsim.judging.truth import worst_reason
+from llmsim.server.journal.examination import Examination
 from llmsim.server.journal.record import Record
 
 LOG = logging.getLogger("llmsim")
@@ -15,16 +16,18 @@ def warn(space: str, message: str) -> None:
 
 def log_exchange(space: str, record: Record) -> None:
     if LOG.isEnabledFor(logging.INFO):
-        facts = [str(record.status or "no status")]
+        found, facts = Examination(record), [str(record.status or "no status")]
         if record.rule is not None:
             facts.append(record.rule)
-        if record.choices:
-            tokens = sum([choice.tokens for choice in record.choices])
-            facts.append(f"{tokens} token{'s' * (tokens != 1)}, {worst_reason(record.choices)}")
-        lies = [choice.lie for choice in record.choices if choice.lie is not None]
-        facts += [f"reported as {lie}" for lie in lies[:1]]
+        if found.choices:
+            tokens = sum([choice.tokens for choice in found.choices])
+            facts.append(f"{tokens} token{'s' * (tokens != 1)}, {worst_reason(found.choices)}")
         facts.append(f"ended {record.ended} after {1000 * (record.duration or 0):.0f} ms")
-        LOG.info("%s", _line(space, f"#{record.ordinal} {record.method} {record.path} {', '.join(facts)}"))
+        problems = "".join([f" [{problem}]" for problem in found.problems])
+        LOG.info(
+            "%s",
+            _line(space, f"#{record.ordinal} {record.method} {record.path} {', '.join(facts)}{problems}"),
+        )
     for fault in record.unfired:
         warn(space, f"#{record.ordinal} unfired fault {{{fault}}}: the reply never reached its place")
 

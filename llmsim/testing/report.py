@@ -32,7 +32,8 @@ def _lines(exchange: Exchange) -> list[str]:
         "ended": exchange.ended,
     }
     title = f"#{exchange.ordinal} {request.method} {request.path} -> {exchange.status or 'no status'}"
-    return [title, *(f"  {name:<9}{fact}" for name, fact in facts.items() if fact)]
+    rows = [*facts.items(), *(("problem", problem) for problem in exchange.problems[:10])]
+    return [title, *(f"  {name:<9}{fact}" for name, fact in rows if fact)]
 
 
 def _truth(truth: Truth) -> str:

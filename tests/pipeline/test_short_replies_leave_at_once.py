@@ -42,7 +42,7 @@ def test_it_is_the_same_as_when_played_step_by_step(reply, exit_, max_tokens, n)
     if whole is not None:
         head = next(step for step in steps if isinstance(step, Head))
         assert on_the_wire(*whole) == on_the_wire(head, [step for step in steps if isinstance(step, Write)])
-        assert (short.sent_all, steps[-1]) == (long.sent_all, End())
+        assert (short.reached_end, steps[-1]) == (long.reached_end, End())
 
 
 def test_the_default_reply_leaves_at_once():

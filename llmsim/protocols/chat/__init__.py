@@ -15,6 +15,7 @@ CHAT = Protocol(
     recognises=request.recognises,
     encoder=ChatEncoder,
     read=read,
+    usage_is_optional=True,
     defines_ignore_eos=True,
     client_env=openai_env,
 )

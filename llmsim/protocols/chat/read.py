@@ -19,5 +19,7 @@ def _take_entry(choice: ChoiceReading, entry: Json) -> None:
     for call in as_maps(message.get("tool_calls")):
         function = as_map(call.get("function"))
         if function.get("name"):
-            choice.calls.append([as_text(function["name"]), ""])
+            choice.take_call(function["name"], call.get("id"))
+            if "delta" in entry:
+                choice.call_indexes.append(call.get("index"))
         choice.take_arguments(function.get("arguments"))

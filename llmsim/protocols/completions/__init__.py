@@ -15,6 +15,7 @@ COMPLETIONS = Protocol(
     recognises=request.recognises,
     encoder=CompletionsEncoder,
     read=read,
+    usage_is_optional=True,
     defines_ignore_eos=True,
     client_env=openai_env,
 )

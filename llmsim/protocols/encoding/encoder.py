@@ -28,6 +28,7 @@ class Encoder:
     named_events: ClassVar[bool] = False  # A frame's event is the `type` of its payload.
     cumulative_frames: ClassVar[bool] = False  # The default of `frames.cumulative`.
     raw_text: ClassVar[bool] = False  # It has only text: reasoning and calls appear as markup.
+    echoes = False  # This reply's text begins with its prompt.
 
     def __init__(self, plan: ReplyPlan) -> None:
         self.plan = plan

@@ -20,13 +20,22 @@ _CACHED = ("cache_read_input_tokens", "cache_creation_input_tokens")
 
 def read(events: Iterable[Event]) -> Reading:
     reading = Reading()
-    for payload in reading.payloads(events):
-        kind = as_text(payload.get("type"))
-        reading.terminated |= kind == "message_stop"
-        _take_usage(reading, as_map(payload.get("usage") or as_map(payload.get("message")).get("usage")))
-        if kind.startswith(("message", "content_block")) or "stop_reason" in payload:
-            _take_content(reading.choices[0], payload)
+    for event in events:
+        for payload in reading.payloads([event]):
+            _take_payload(reading, payload, event.name)
     return reading
+
+
+def _take_payload(reading: Reading, payload: Json, event: str | None) -> None:
+    kind = as_text(payload.get("type"))
+    if kind == "message":
+        reading.note_flaw("the message has no list of content", not isinstance(payload.get("content"), list))
+    elif kind != "error":  # Anthropic's SDKs go by the name alone.
+        reading.note_flaw("an event's name is not its type", event != kind)
+    reading.terminated |= kind == "message_stop"
+    _take_usage(reading, as_map(payload.get("usage") or as_map(payload.get("message")).get("usage")))
+    if kind.startswith(("message", "content_block")) or "stop_reason" in payload:
+        _take_content(reading.choices[0], payload)
 
 
 def _take_usage(reading: Reading, usage: Json) -> None:
@@ -43,7 +52,7 @@ def _take_content(choice: ChoiceReading, payload: Json) -> None:
         choice.reasoning += as_text(block.get("thinking"))
         if block.get("type") == "tool_use":
             given = jsonio.dumps(block["input"]).decode() if block.get("input") else ""
-            choice.calls.append([as_text(block.get("name")), given])
+            choice.take_call(block.get("name"), block.get("id"), given)
         choice.take_arguments(block.get("partial_json"))
     choice.take_reason(payload.get("stop_reason"), _MEANINGS)
     choice.take_reason(delta.get("stop_reason"), _MEANINGS)

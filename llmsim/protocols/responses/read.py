@@ -17,13 +17,19 @@ def read(events: Iterable[Event]) -> Reading:
             reading.take_error(response)
         reading.terminated |= kind in ("response.completed", "response.incomplete")
         usage = as_map(response.get("usage"))
-        reading.take_usage(usage.get("input_tokens"), usage.get("output_tokens"))
+        details = as_map(usage.get("output_tokens_details"))
+        reading.take_usage(
+            usage.get("input_tokens"), usage.get("output_tokens"), details.get("reasoning_tokens")
+        )
         if kind.startswith("response."):
             _take_event(reading.choices[0], kind, payload)
         elif payload.get("object") == "response":
             _take_output(reading.choices[0], payload)
         if response.get("object") == "response" and response.get("status") != "in_progress":
             _take_status(reading.choices[0], response)
+            reading.note_flaw(
+                "the response has no list of output", not isinstance(response.get("output"), list)
+            )
     return reading
 
 
@@ -36,7 +42,7 @@ def _take_event(choice: ChoiceReading, kind: str, event: Json) -> None:
         choice.take_arguments(event.get("delta"))
     elif (item := as_map(event.get("item"))).get("type") == "function_call":
         if kind.endswith(".added") or not choice.calls:
-            choice.calls.append([as_text(item.get("name")), ""])
+            choice.take_call(item.get("name"), item.get("call_id"))
         if kind.endswith(".done") and not choice.calls[-1][1]:
             choice.take_arguments(item.get("arguments"))
 
@@ -46,7 +52,7 @@ def _take_output(choice: ChoiceReading, response: Json) -> None:
         parts = as_maps(item.get("content") or item.get("summary"))
         text = "".join([as_text(part.get("text")) for part in parts])
         if item.get("type") == "function_call":
-            choice.calls.append([as_text(item.get("name")), as_text(item.get("arguments"))])
+            choice.take_call(item.get("name"), item.get("call_id"), as_text(item.get("arguments")))
         elif item.get("type") == "reasoning":
             choice.reasoning += text
         else:

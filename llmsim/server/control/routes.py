@@ -16,6 +16,7 @@ from llmsim.scenario.schema import Scenario
 from llmsim.server.clock import let_others_run
 from llmsim.server.control.page import description
 from llmsim.server.hub import Hub
+from llmsim.server.journal.examination import Examination
 from llmsim.server.journal.fields import Fields
 from llmsim.server.journal.overview import in_brief
 from llmsim.server.space import Space
@@ -111,13 +112,13 @@ async def journal(order: Order) -> Json:
         raise _timed_out(space, f"{count} exchanges to end", f"{space.journal.ended} did", timeout)
     records = space.journal.records
     shown = [*islice(reversed(records), last)][::-1]
-    return {"exchanges": [Fields(record) for record in shown], "dropped": space.journal.dropped}
+    return {"exchanges": [Fields(Examination(record)) for record in shown], "dropped": space.journal.dropped}
 
 
 async def get_exchange(order: Order) -> Json:
     for record in reversed(order.space.journal.records):
         if str(record.ordinal) == order.name:
-            return dict(Fields(record))
+            return dict(Fields(Examination(record)))
     raise Refusal(404, f"the journal has no exchange {order.name!r:.60}")
 
 

@@ -1,17 +1,16 @@
 """A record as the journal's JSON, one field at a time."""
 
-import zlib
 from base64 import b64encode
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
 from functools import cached_property
 from typing import Any
 
-from llmsim import jsonio, limits
-from llmsim.generation.outcome import Outcome
+from llmsim import jsonio
 from llmsim.jsonio import Json
-from llmsim.protocols.reading import ChoiceReading, Reading
-from llmsim.protocols.registry import PROTOCOLS, read_reply
-from llmsim.server.journal.record import Record
+from llmsim.judging.truth import ChoiceTruth, calls_in, text_in, worst_reason
+from llmsim.protocols.reading import ChoiceReading
+from llmsim.server.journal.examination import Examination
 
 _PLAIN = (
     "ordinal",
@@ -25,13 +24,12 @@ _PLAIN = (
     "unfired",
     "truncated",
 )
-_WORKED_OUT = ("request", "truth", "reported", "marks", "frames", "sent", "sent_bytes")
-_WORST_FIRST = ("abort", "length")
+_WORKED_OUT = ("request", "truth", "reported", "problems", "marks", "frames", "sent", "sent_bytes")
 
 
 class Fields(Mapping[str, Any]):
-    def __init__(self, record: Record) -> None:
-        self.record = record.snapshot()
+    def __init__(self, examination: Examination) -> None:
+        self.record, self._found = examination.record, examination
 
     def __getitem__(self, name: str) -> Any:
         if name in _PLAIN:
@@ -61,44 +59,37 @@ class Fields(Mapping[str, Any]):
 
     @property
     def truth(self) -> Json:
-        choices = [self._truth([choice]) for choice in self.record.choices]
-        whole = choices[0] if len(choices) == 1 else self._truth(self.record.choices)
+        choices = [self._truth([choice]) for choice in self._found.choices]
+        whole = choices[0] if len(choices) == 1 else self._truth(self._found.choices)
         return whole | {"choices": choices}
 
-    def _truth(self, choices: Sequence[Outcome]) -> Json:
-        reason = worst_reason(choices)
-        calls = [part for choice in choices[:1] for part in choice.parts]
+    def _truth(self, choices: Sequence[ChoiceTruth]) -> Json:
+        reason, parts = worst_reason(choices), choices[0].parts if choices else ()
         return {
             "reason": reason,
             "tokens": sum(choice.tokens for choice in choices),
+            "tokens_reached": sum(choice.reached for choice in choices),
             "reasoning_tokens": sum(choice.reasoning_tokens for choice in choices),
-            "max_tokens": self.record.max_tokens,
-            "text": choices[0].text() if choices else "",
-            "reasoning": choices[0].text("reasoning") if choices else "",
-            "tool_calls": [{"name": p.call.name, "arguments": str(p.pieces.text())} for p in calls if p.call],
+            "max_tokens": self.record.asked.max_tokens,
+            "text": text_in(parts),
+            "reasoning": text_in(parts, "reasoning"),
+            "tool_calls": [*map(asdict, calls_in(parts))],
             "complete": self.record.sent_all and reason in ("stop", "tool_calls"),
         }
 
-    @cached_property
-    def reading(self) -> Reading:
-        """What a careful client makes of the reply. Of one that is too long to keep, only the ending."""
-        record = self.record
-        body = b"".join(record.sent.ending_frames) if record.truncated else self._plain
-        return read_reply(body, PROTOCOLS.get(record.protocol or ""), record.framing)
-
-    @property
-    def reported_choice(self) -> ChoiceReading:
-        """Of several choices, the one whose reason the truth gives."""
-        worst = worst_reason(self.record.choices)
-        index = next((choice.index for choice in self.record.choices if choice.reason == worst), 0)
-        return self.reading.choices.get(index, ChoiceReading())
-
     @property
     def reported(self) -> Json:
+        """Of several choices, the reason is that of the one whose reason the truth gives."""
+        choices, reading = self._found.choices, self._found.reading
+        index = [choice.reason for choice in choices].index(worst_reason(choices)) if choices else 0
         return {
-            "finish_reason": self.reported_choice.word,
-            "completion_tokens": self.reading.completion_tokens,
+            "finish_reason": reading.choices.get(index, ChoiceReading()).word,
+            "completion_tokens": reading.completion_tokens,
         }
+
+    @property
+    def problems(self) -> list[Json]:
+        return [*map(asdict, self._found.problems)]
 
     @property
     def marks(self) -> list[Json]:
@@ -113,26 +104,8 @@ class Fields(Mapping[str, Any]):
 
     @cached_property
     def sent(self) -> str:
-        return self._plain.decode("utf-8", "replace")
+        return self._found.plain.decode("utf-8", "replace")
 
     @cached_property
     def sent_bytes(self) -> str | None:
-        return None if self.sent.encode() == self._wire else b64encode(self._wire).decode()
-
-    @cached_property
-    def _wire(self) -> bytes:
-        return self.record.sent.data()
-
-    @cached_property
-    def _plain(self) -> bytes:
-        if not self.record.gzip:
-            return self._wire
-        try:
-            return zlib.decompressobj(31).decompress(self._wire, limits.SENT_BYTES)
-        except zlib.error:  # A fault put raw bytes into the gzip stream.
-            return b""
-
-
-def worst_reason(choices: Sequence[Outcome]) -> str | None:
-    reasons = [choice.reason for choice in choices]
-    return next((reason for reason in (*_WORST_FIRST, *reasons[:1]) if reason in reasons), None)
+        return None if self.sent.encode() == self._found.wire else b64encode(self._found.wire).decode()

@@ -1,36 +1,39 @@
 """The journal in brief: a line for each exchange, with what is amiss in it."""
 
 from llmsim.jsonio import Json
-from llmsim.server.journal.fields import Fields, worst_reason
+from llmsim.judging.truth import worst_reason
+from llmsim.server.journal.examination import Examination
+from llmsim.server.journal.fields import Fields
 from llmsim.server.journal.record import Record
+
+_COPIED = ("ordinal", "started", "method", "path", "rule", "status", "ended")
 
 
 def in_brief(record: Record) -> Json:
-    fields = Fields(record)
-    truth = {"reason": worst_reason(record.choices), "tokens": sum(one.tokens for one in record.choices)}
-    facts = {
-        key: getattr(record, key)
-        for key in ("ordinal", "started", "method", "path", "rule", "status", "ended")
-    }
-    return facts | {
+    found = Examination(record)
+    fields = Fields(found)
+    reported = fields.reported
+    return {key: getattr(record, key) for key in _COPIED} | {
         "frames": record.sent.frames,
-        "truth": truth,
-        "reported": fields.reported,
-        "flags": _flags(fields, truth),
+        "truth": {"reason": worst_reason(found.choices), "tokens": sum(one.tokens for one in found.choices)},
+        "reported": reported,
+        "problems": fields.problems,
+        "flags": _flags(found, reported),
     }
 
 
-def _flags(fields: Fields, truth: Json) -> list[str]:
-    record, tokens = fields.record, fields.reading.completion_tokens
-    judged = record.ended == "clean" and truth["reason"] is not None
+def _flags(found: Examination, reported: Json) -> list[str]:
+    """Some of the problems in coarser words, which programs that read this route may rely on."""
+    record, kinds = found.record, {problem.kind for problem in found.problems}
+    lacks_reason = record.ended == "clean" and found.choices and reported["finish_reason"] is None
     flags = {
-        "unmatched": record.unmatched,
-        "error": (record.status or 0) >= 400 and not record.unmatched,
+        "unmatched": "unmatched" in kinds,
+        "error": "error_status" in kinds,
         "broke": record.ended in ("close", "reset"),
-        "aborted": truth["reason"] == "abort",
-        "wrong reason": judged and not fields.reported_choice.reports(truth["reason"]),
-        "wrong count": judged and tokens not in (None, truth["tokens"]),
-        "not all sent": judged and not record.sent_all and truth["reason"] != "abort",
+        "aborted": worst_reason(found.choices) == "abort",
+        "wrong reason": "false_reason" in kinds or lacks_reason,
+        "wrong count": "false_usage" in kinds,
+        "not all sent": record.ended == "clean" and ("cut" in kinds or record.dropped_tokens),
         "unfired": bool(record.unfired),
     }
     return [name for name, raised in flags.items() if raised]

@@ -3,41 +3,83 @@
 from collections.abc import Sequence
 from copy import copy
 from itertools import chain
+from typing import Literal, NamedTuple
 
+from llmsim.faults.base import Fault
 from llmsim.generation.outcome import Outcome
+from llmsim.generation.request import ParsedRequest
 from llmsim.journal import Ended
 from llmsim.pipeline.playback import Playback
 from llmsim.pipeline.responder import Response
 from llmsim.realtime import monotonic
 from llmsim.server.journal.sent import SentBody
 from llmsim.wire.framing import Framing
-from llmsim.wire.http import HttpRequest, RawHeaders
+from llmsim.wire.http import HttpRequest, RawHeaders, Refusal
 
 _MOST_MARKS = 1000
 
 
+class Requested(NamedTuple):
+    """What is kept of the parsed request."""
+
+    max_tokens: int | None
+    ignore_eos: bool
+    stream: bool
+    include_usage: bool
+
+
+_NOTHING_ASKED = Requested(None, False, False, False)
+
+
 class Record:
+    # These are seldom anything else, and every reply would pay for setting them.
+    fired: Sequence[Fault] = ()
+    unedited_texts: Sequence[str] | None = None  # What each choice's frames said before a fault changed them.
+    reached: Sequence[int] | None = None  # Each choice's tokens, if generation did not get to its end.
+    prompt_tokens: int | None = None  # Only where the scenario may falsify them.
+    failure: Refusal | None = None
+    waits_for: Literal["ever", "test"] | None = None  # An endless stall, or a hold or pause.
+    has_every_byte = False  # Its Content-Length has been sent, so the client sees nothing that follows.
+    overran_length = False
+
     def __init__(self, ordinal: int, http: HttpRequest, headers: RawHeaders, response: Response) -> None:
         self.ordinal = ordinal
         self.method, self.path, self.headers, self.body = http.method, http.path, headers, http.body
-        route = response.playback.call.route
+        route, request = response.playback.call.route, response.request
         self.protocol = None if route is None else route.protocol
         self.framing: Framing | None = None  # The body's, if llmsim encoded it.
-        self.rule = response.rule
-        self.unmatched = response.refusal is not None and response.refusal.cause == "unmatched"
-        self.max_tokens = None if response.request is None else response.request.max_tokens
+        self.rule, self.reply, self.refusal = response.rule, response.playback.reply, response.refusal
+        self.asked = _NOTHING_ASKED if request is None else _asked(request)
         self.started = monotonic()
         self.duration: float | None = None
         self.status: int | None = None
         self.ended: Ended = "open"
         self.choices: Sequence[Outcome] = ()
-        self.sent_all = False
+        self.reached_end = self.dropped_tokens = False
         self.unfired: list[str] = []
         self.marks: list[tuple[str, float, int]] = []
         self.sent = SentBody()
-        self.gzip = response.playback.reply.wire.gzip
         self._playback: Playback | None = response.playback
         self.request_cost = 1500 + len(http.body) + 150 * len(headers) + sum(map(len, chain(*headers)))
+        if self.refusal is not None:  # Without its traceback, which would keep the whole request.
+            self.refusal = Refusal(self.refusal.status, self.refusal.message[:2000], self.refusal.cause)
+
+    @property
+    def unmatched(self) -> bool:
+        return self.refusal is not None and self.refusal.cause == "unmatched"
+
+    @property
+    def cut(self) -> bool:
+        """Whether the server ended the reply before the client could have all of it."""
+        if self.ended in ("open", "client_left"):
+            return False
+        broke = self.ended != "clean" and not self.has_every_byte
+        return broke or self.overran_length or not self.reached_end
+
+    @property
+    def sent_all(self) -> bool:
+        ended = self.ended not in ("open", "client_left")
+        return ended and not (self.cut or self.dropped_tokens) and self.failure is None
 
     @property
     def truncated(self) -> bool:
@@ -56,9 +98,7 @@ class Record:
         playback, self._playback = self._playback, None
         assert playback is not None
         self.ended, self.duration = ended, monotonic() - self.started
-        self.framing = playback.framing
-        self.choices = playback.choices
-        self.sent_all = playback.sent_all and ended != "client_left"
+        self._take_from(playback)
         if playback.triggers:
             self.unfired = [fault.summary for fault in playback.unfired]
 
@@ -67,6 +107,30 @@ class Record:
         if self._playback is None:
             return self
         still = copy(self)
-        still.choices, still.framing, still._playback = self._playback.choices, self._playback.framing, None
-        still.marks, still.sent = [*self.marks], self.sent.snapshot()
+        still._take_from(self._playback)
+        still.marks, still.sent, still._playback = [*self.marks], self.sent.snapshot(), None
         return still
+
+    def _take_from(self, playback: Playback) -> None:
+        self.framing, self.choices, self.reached_end = (
+            playback.framing,
+            playback.choices,
+            playback.reached_end,
+        )
+        if self.ended in ("open", "client_left"):
+            self.reached = playback.tokens_generated(client_left=True)
+        if playback.triggers:
+            self.fired = [trigger.fault for trigger in playback.triggers if trigger.fired]
+            self.dropped_tokens = playback.dropped_tokens
+        if (encoded := playback.encoded) is None:
+            return
+        if encoded.failure is not None:
+            self.failure = encoded.failure.with_traceback(None)
+        if self.fired or self.reply.usage is not None:
+            self.prompt_tokens = encoded.plan.request.prompt_tokens
+        if self.fired and any(fault.changes_frames for fault in self.fired) and not self.truncated:
+            self.unedited_texts = encoded.unedited_texts()
+
+
+def _asked(request: ParsedRequest) -> Requested:
+    return Requested(request.max_tokens, request.ignore_eos, request.stream, request.include_usage)

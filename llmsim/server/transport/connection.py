@@ -19,7 +19,7 @@ class Probed(Protocol):
         """Send a byte that changes nothing in the response. False if it has no room for one."""
 
 
-class Connection(web.RequestHandler):
+class Http1Connection(web.RequestHandler):
     def __init__(
         self, manager: web.Server, on_unreadable: Callable[[str, str], None], **settings: Any
     ) -> None:

@@ -11,7 +11,7 @@ from llmsim import limits
 from llmsim.server.transport.arrival import waited
 from llmsim.server.transport.breaking import break_off
 from llmsim.server.transport.channel import Channel
-from llmsim.server.transport.connection import Connection
+from llmsim.server.transport.connection import Http1Connection
 from llmsim.wire.http import HttpRequest, Refusal, has_body, phrase
 from llmsim.wire.sources import Batch
 from llmsim.wire.steps import End, Head
@@ -166,7 +166,7 @@ async def serve_request(handler: Handler, request: web.BaseRequest) -> web.Strea
     written = _Written()
     if request.transport is not None:
         channel = Http1Channel(request, request.transport)
-        connection = request.protocol if type(request.protocol) is Connection else None
+        connection = request.protocol if type(request.protocol) is Http1Connection else None
         try:
             if connection is not None:
                 connection.in_flight = channel

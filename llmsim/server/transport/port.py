@@ -11,7 +11,7 @@ from typing import Self
 from aiohttp import web
 
 from llmsim.server.clock import let_others_run
-from llmsim.server.transport.connection import Connection
+from llmsim.server.transport.connection import Http1Connection
 from llmsim.server.transport.http1 import Handler, serve_request
 
 # With the usual 128, a burst of connections loses some SYNs, and their first tokens come seconds late.
@@ -69,7 +69,7 @@ class Port:
 
     def _connect(self) -> asyncio.Protocol:
         self.on_connection()
-        return Connection(
+        return Http1Connection(
             self._web,
             self.on_unreadable,
             loop=asyncio.get_running_loop(),

@@ -14,7 +14,7 @@ export function element(tag, className, ...children) {
 
 export const ending = (reason, tokens) => [reason ?? "none", tokens].filter((part) => part !== null).join(", ");
 
-export function drawExchange(exchange, flags) {
+export function drawExchange(exchange) {
   const { request, truth, reported } = exchange;
   const facts = {
     Rule: exchange.rule ?? (exchange.unmatched ? "none matched" : "none: the request was refused"),
@@ -28,7 +28,7 @@ export function drawExchange(exchange, flags) {
   const calls = truth.tool_calls.map((call) => `${call.name} ${call.arguments}`).join("\n");
   return [
     element("h2", "", `#${exchange.ordinal} ${request.method} ${request.path}`),
-    element("p", "flags", flags.join(", ")),
+    ...exchange.problems.map(({ kind, message }) => element("p", "flags", `${kind}: ${message}`)),
     element("dl", "", ...Object.entries(facts).flatMap(([name, fact]) => (fact ? [element("dt", "", name), element("dd", "", fact)] : []))),
     element("h3", "", "Timeline"),
     timeline(exchange),

@@ -192,7 +192,7 @@ components:
         dropped: *count
     Exchange:
       type: object
-      required: [ordinal, protocol, rule, unmatched, status, ended, started, duration, unfired, truncated, request, truth, reported, marks, frames, sent]
+      required: [ordinal, protocol, rule, unmatched, status, ended, started, duration, unfired, truncated, request, truth, reported, problems, marks, frames, sent]
       properties:
         ordinal: *count
         protocol: {type: [string, "null"], description: Null on a route that generates nothing}
@@ -207,6 +207,7 @@ components:
         request: {$ref: "#/components/schemas/Request"}
         truth: {$ref: "#/components/schemas/Truth"}
         reported: &reported {$ref: "#/components/schemas/Reported"}
+        problems: &problems {type: array, items: {$ref: "#/components/schemas/Problem"}}
         marks: {type: array, items: {$ref: "#/components/schemas/Mark"}}
         frames: {type: array, items: {$ref: "#/components/schemas/Frame"}}
         sent: {type: string, description: The body as text before any gzip}
@@ -222,10 +223,11 @@ components:
         body: {description: Parsed if it is JSON and else text}
     Truth:
       type: object
-      required: [reason, tokens, reasoning_tokens, max_tokens, text, reasoning, tool_calls, complete]
+      required: [reason, tokens, tokens_reached, reasoning_tokens, max_tokens, text, reasoning, tool_calls, complete]
       properties:
         reason: {type: [string, "null"], description: "stop, length, tool_calls or abort. Null if nothing was generated"}
         tokens: *count
+        tokens_reached: *count
         reasoning_tokens: *count
         max_tokens: *maybe_count
         text: *string
@@ -241,6 +243,10 @@ components:
       type: object
       required: [finish_reason, completion_tokens]
       properties: {finish_reason: *maybe_string, completion_tokens: *maybe_count}
+    Problem:
+      type: object
+      required: [kind, message, choice]
+      properties: {kind: *string, message: *string, choice: *maybe_count}
     Mark:
       type: object
       required: [what, time, frames]
@@ -261,7 +267,7 @@ components:
         exchanges: {type: array, items: {$ref: "#/components/schemas/Brief"}}
     Brief:
       type: object
-      required: [ordinal, started, method, path, rule, status, ended, frames, truth, reported, flags]
+      required: [ordinal, started, method, path, rule, status, ended, frames, truth, reported, problems, flags]
       properties:
         ordinal: *count
         started: *time
@@ -273,4 +279,5 @@ components:
         frames: *count
         truth: {type: object, required: [reason, tokens], properties: {reason: *maybe_string, tokens: *count}}
         reported: *reported
+        problems: *problems
         flags: *strings

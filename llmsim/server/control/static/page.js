@@ -92,11 +92,12 @@ function drawRow(own, brief) {
     return false;
   }
   row.brief = brief;
-  row.classList.toggle("flagged", brief.flags.length > 0);
+  const kinds = [...new Set(brief.problems.map((problem) => problem.kind))];
+  row.classList.toggle("flagged", kinds.length > 0);
   while (row.cells.length > 1) row.lastChild.remove();
   const { truth, reported } = brief;
   row.append(
-    element("td", "", brief.path, element("div", "flags", brief.flags.join(", "))),
+    element("td", "", brief.path, element("div", "flags", kinds.join(", "))),
     element("td", "", brief.status ?? ""),
     element("td", "", truth.reason ? ending(truth.reason, truth.tokens) : ""),
     element("td", "", ending(reported.finish_reason, reported.completion_tokens)),
@@ -116,7 +117,7 @@ function choose(row) {
 async function showDetail(own) {
   const row = own.chosen;
   const drawn = row
-    ? drawExchange(await call(own.space, "GET", `journal/${row.brief.ordinal}`), row.brief.flags)
+    ? drawExchange(await call(own.space, "GET", `journal/${row.brief.ordinal}`))
     : [element("p", "hint", "Choose an exchange to see its request, its frames and the bytes sent.")];
   if (own === view && row === own.chosen) $("detail").replaceChildren(...drawn);
 }

@@ -1,0 +1,110 @@
+"""What can be worked out from a record. It is done when someone asks, so that a reply pays nothing for it."""
+
+import zlib
+from collections.abc import Iterator
+from functools import cached_property
+
+from llmsim import limits
+from llmsim.journal import Problem
+from llmsim.judging.observed import unzipped
+from llmsim.judging.problems import Facts, find_problems
+from llmsim.judging.truth import ChoiceTruth, generated_truth, raw_truth
+from llmsim.protocols.reading import Reading
+from llmsim.protocols.registry import PROTOCOLS, read_reply
+from llmsim.scenario.delivery import Usage
+from llmsim.server.journal.record import Record
+
+
+class Examination:
+    def __init__(self, record: Record) -> None:
+        self.record = record.snapshot()
+        self._protocol = PROTOCOLS.get(record.protocol or "")
+
+    @cached_property
+    def wire(self) -> bytes:
+        """The body as it was sent."""
+        return self.record.sent.data()
+
+    @cached_property
+    def plain(self) -> bytes:
+        """The body before gzip."""
+        if not self.record.reply.wire.gzip:
+            return self.wire
+        try:
+            return zlib.decompressobj(31).decompress(self.wire, limits.SENT_BYTES)
+        except zlib.error:  # A fault put raw bytes into the gzip stream.
+            return b""
+
+    @cached_property
+    def reading(self) -> Reading:
+        """What a careful client makes of the reply. Of one that is too long to keep, only the ending."""
+        if self.record.truncated:
+            return self._ending
+        return read_reply(unzipped(self.plain), self._protocol, self.record.framing)
+
+    @cached_property
+    def _ending(self) -> Reading:
+        return read_reply(b"".join(self.record.sent.ending_frames), self._protocol, self.record.framing)
+
+    @cached_property
+    def choices(self) -> list[ChoiceTruth]:
+        record = self.record
+        if self._protocol is not None and record.reply.http.body is not None:
+            return raw_truth(record.reply.http, self._protocol)
+        reached = record.reached or [choice.tokens for choice in record.choices]
+        return [*map(generated_truth, record.choices, reached)]
+
+    @cached_property
+    def problems(self) -> list[Problem]:
+        return find_problems(self.facts)
+
+    @cached_property
+    def facts(self) -> Facts:
+        record, protocol, asked, reply = self.record, self._protocol, self.record.asked, self.record.reply
+        raw = reply.http.body is not None
+        # The log asks for every reply's problems, and to parse all its frames costs more than to send them.
+        has_calls = any(part.call for choice in record.choices for part in choice.parts)
+        may_be_unsound = raw or has_calls or bool(record.fired or reply.wire.model_fields_set)
+        is_edited = record.unedited_texts is not None
+        usage = reply.usage if isinstance(reply.usage, Usage) else Usage.model_construct()
+        raw_text = protocol is not None and protocol.encoder.raw_text
+        return Facts(
+            generates=protocol is not None and record.method == "POST",
+            max_tokens=asked.max_tokens,
+            ignore_eos=asked.ignore_eos,
+            wants_usage=asked.include_usage or not (asked.stream and protocol and protocol.usage_is_optional),
+            prompt_tokens=record.prompt_tokens if is_edited or usage.prompt_tokens is not None else None,
+            reasoning_tokens=None
+            if usage.reasoning_tokens is None
+            else sum([one.reasoning_tokens for one in self.choices]),
+            refusal=record.refusal,
+            failure=record.failure,
+            choices=self.choices,
+            reasoning_in_text=reply.frames.reasoning == "closing_tag"
+            or (reply.frames.reasoning == "tags" and not raw_text),
+            unedited_texts=record.unedited_texts,
+            status=record.status,
+            ended=record.ended,
+            cut=record.cut,
+            never_ends=record.waits_for == "ever" and not record.has_every_byte,
+            omitted_frames=any(fault.omits_frames for fault in record.fired),
+            flaws=[] if raw else [*self._scripted_flaws()],
+            reading=self.reading if may_be_unsound else self._ending,
+            read_all=may_be_unsound and not record.truncated,
+            only_text=raw_text,
+            raw=raw,
+        )
+
+    def _scripted_flaws(self) -> Iterator[str]:
+        """The ways to break a protocol that its reader cannot see."""
+        record, reply = self.record, self.record.reply
+        if self._protocol is None or record.framing is None:
+            return
+        if record.asked.stream and "stream" in reply.ignore:
+            yield "the request was for a stream, and got one body"
+        elif record.asked.stream and reply.frames.cumulative and not self._protocol.encoder.cumulative_frames:
+            yield "each frame repeats the text so far"
+        usual = record.framing.content_type.partition(";")[0]
+        for name, value in reply.http.headers.items():
+            if name.lower() == "content-type" and not (value or "").lower().startswith(usual):
+                yield f"its Content-Type is not {usual}"
