@@ -1,4 +1,4 @@
-"""My client returns the whole answer or raises: checked against the library, and at every frame boundary.
+"""My client returns the whole answer or says that it cannot: checked against the library, and at every frame.
 
 The plain loop fails some cases of each sweep. To see them: `CLIENT=plain pytest examples/test_sweeps.py`.
 """
@@ -8,6 +8,8 @@ import os
 import pytest
 from openai import OpenAI
 
+from llmsim import Partial
+
 
 def stream():
     with OpenAI(max_retries=0, timeout=5) as client:
@@ -15,10 +17,8 @@ def stream():
             model="m",
             messages=[{"role": "user", "content": "Hi"}],
             stream=True,
-            stream_options={"include_usage": True},
-            extra_body={
-                "nvext": {"extra_fields": ["detailed_finish_reason"]}
-            },  # Dynamo says `stop` for an abort.
+            # Dynamo says `stop` for an abort, and tells the truth only here.
+            extra_body={"nvext": {"extra_fields": ["detailed_finish_reason"]}},
         )
 
 
@@ -27,40 +27,30 @@ def plain():
 
 
 def careful():
-    text, reason, tokens = "", None, 0
+    text, reason = "", None
     for chunk in stream():
-        tokens = chunk.usage.completion_tokens if chunk.usage else tokens
         for choice in chunk.choices or []:
             text += (choice.delta and choice.delta.content) or ""
             reason = choice.finish_reason or reason
         reason = (chunk.model_extra.get("nvext") or {}).get("detailed_finish_reason") or reason
-    if reason not in ("stop", "length", "tool_calls"):
+    if reason == "length":
+        return Partial(text)
+    if reason != "stop":
         raise RuntimeError(f"the stream ended with the reason {reason}")
-    if "</think>" in text or (tokens and not text and reason == "stop"):
+    if not text or "</think>" in text:
         raise RuntimeError("this is not the answer")
     return text
 
 
-def whole_answer_or_error(llmsim):
-    try:
-        answer = {"plain": plain, "careful": careful}[os.environ.get("CLIENT", "careful")]()
-    except Exception:
-        return
-    truth = llmsim.journal[-1].truth
-    assert truth.reason != "abort"
-    assert answer == truth.text
+client = {"plain": plain, "careful": careful}[os.environ.get("CLIENT", "careful")]
 
 
-@pytest.mark.llmsim_sweep(tags=["broken"])
-def test_broken_replies(llmsim):
-    whole_answer_or_error(llmsim)
+# To survive what never ends, it would need a deadline too: keep-alives defeat the SDK's read timeout.
+@pytest.mark.llmsim_sweep(edition=2, without=["hangs"])
+def test_the_library(llmsim):
+    llmsim.check(client)
 
 
 @pytest.mark.llmsim_cuts({"text": "The quick brown fox."})
 def test_every_cut(llmsim):
-    whole_answer_or_error(llmsim)
-
-
-@pytest.mark.llmsim_sweep(tags=["valid"], without=["status"])
-def test_valid_replies_are_read(llmsim):
-    assert careful() == llmsim.journal[-1].truth.text
+    llmsim.check(client)

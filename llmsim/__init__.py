@@ -11,6 +11,7 @@ from llmsim import realtime  # noqa: F401 - Before any test can freeze the clock
 
 if TYPE_CHECKING:
     from llmsim.journal import Exchange
+    from llmsim.partial import Partial
     from llmsim.scenario.mistakes import ScenarioError
     from llmsim.scenario.schema import Scenario
     from llmsim.server.app import create_app
@@ -18,10 +19,11 @@ if TYPE_CHECKING:
     from llmsim.testing.simulator import Simulator
 
 __version__ = "0.1.0"
-__all__ = ["Exchange", "RemoteSimulator", "Scenario", "ScenarioError", "Simulator", "create_app"]
+__all__ = ["Exchange", "Partial", "RemoteSimulator", "Scenario", "ScenarioError", "Simulator", "create_app"]
 
 _HOMES = {
     "Exchange": "journal",
+    "Partial": "partial",
     "RemoteSimulator": "testing.remote",
     "Scenario": "scenario.schema",
     "ScenarioError": "scenario.mistakes",

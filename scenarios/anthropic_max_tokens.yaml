@@ -1,6 +1,7 @@
 description: Thinking spends all of max_tokens, and `message_delta` says `max_tokens`
 symptom: A client that reads only text blocks returns an empty answer as a success.
 tags: [budget, valid]
+needs: {protocol: messages, max_tokens: 64}
 
 dialect: anthropic
 reasoning_tokens: 100

@@ -2,6 +2,7 @@ description: A content filter's frame has a choice with no `delta`, as on Azure
 symptom: "`delta.content` raises AttributeError."
 source: https://github.com/microsoft/promptflow/issues/4000
 tags: [frames, valid]
+needs: {protocol: chat, stream: true}
 
 text: The quick brown fox jumps over the lazy dog.
 faults:

@@ -2,6 +2,7 @@ description: The limit falls inside a call, yet the stream says `tool_calls`. Un
 symptom: A client runs a call whose arguments do not parse.
 source: https://github.com/vllm-project/vllm/issues/53269
 tags: [tools, broken]
+needs: {stream: true, tools: true}
 
 tool_calls: {name: write_file, arguments: {path: notes.txt, content: The quick brown fox jumps over the lazy dog.}}
 cap: 20

@@ -1,6 +1,7 @@
 description: One of two choices is cancelled, and Dynamo's one detailed reason says `stop`
 symptom: Even a client that asks for the detailed reason takes both choices for whole.
 tags: [abort, broken]
+needs: {n: 2}
 
 dialect: dynamo
 choices:

@@ -2,6 +2,7 @@ description: The first frame has filter results and no choices, as on Azure
 symptom: "`choices[0]` raises IndexError."
 source: https://github.com/AbanteAI/archive-old-cli-mentat/issues/429
 tags: [frames, valid]
+needs: {protocol: chat, stream: true}
 
 text: The quick brown fox jumps over the lazy dog.
 faults:

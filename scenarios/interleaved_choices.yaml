@@ -2,6 +2,7 @@ description: The frames of three choices are mixed in no fixed order
 symptom: A client that ignores `index` joins three answers into one.
 source: https://github.com/langchain-ai/langchain/issues/26719
 tags: [shape, valid]
+needs: {n: 2}
 
 choices:
   - text: The quick brown fox jumps over the lazy dog.

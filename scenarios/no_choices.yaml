@@ -1,6 +1,7 @@
 description: A 200 whose body has no `choices`
 symptom: A client crashes on `choices[0]`, or counts an empty success.
 tags: [shape, broken]
+needs: {protocol: [chat, completions]}
 
 text: The quick brown fox jumps over the lazy dog.
 faults:

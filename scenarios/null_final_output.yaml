@@ -2,6 +2,7 @@ description: "`response.completed` has `output: null`, after the items streamed 
 symptom: The SDK's stream helper raises TypeError, and the answer is lost.
 source: https://github.com/openai/openai-python/pull/3441
 tags: [shape, broken]
+needs: {protocol: responses, stream: true}
 
 text: The quick brown fox jumps over the lazy dog.
 faults:

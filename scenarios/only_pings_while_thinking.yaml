@@ -2,6 +2,7 @@ description: For a long time only `ping` events arrive, and the model is still w
 symptom: A stall timer that never sees the pings aborts a healthy request.
 source: https://github.com/frontman-ai/frontman/issues/731
 tags: [timing, valid]
+needs: {protocol: messages, stream: true}
 
 dialect: anthropic
 reasoning: This needs a long think.

@@ -2,6 +2,7 @@ description: 43 streams in a row are a 200 with an `overloaded_error` event
 symptom: A client does not see an overload, and its few quick retries run out.
 source: https://github.com/NousResearch/hermes-agent/pull/101875
 tags: [error, broken]
+needs: {protocol: messages}
 
 dialect: anthropic
 text: The quick brown fox jumps over the lazy dog.

@@ -2,6 +2,7 @@ description: Three whole calls, one per frame, all with index 0
 symptom: A client glues them into one call with three names and three JSON objects.
 source: https://github.com/NousResearch/hermes-agent/pull/3468
 tags: [tools, broken]
+needs: {protocol: chat, stream: true, tools: true}
 
 tool_calls:
   - {name: get_weather, arguments: {city: Paris}}

@@ -2,6 +2,7 @@ description: "`tool_calls` is followed by one more frame that says `stop`"
 symptom: A client that keeps the last reason never runs the call.
 source: https://github.com/ai-dynamo/dynamo/issues/4153
 tags: [finish, broken]
+needs: {protocol: chat, stream: true, tools: true}
 
 tool_calls: {name: get_weather, arguments: {city: Paris}}
 frames: {calls: whole, finish: last_token}

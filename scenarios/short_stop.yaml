@@ -2,6 +2,7 @@ description: Stops after 3 tokens with `stop`, although `ignore_eos` asked for m
 symptom: A benchmark counts a short reply as a success, and reports throughput for work never done.
 source: https://github.com/sgl-project/sglang/pull/1642
 tags: [budget, broken]
+needs: {ignore_eos: true}
 
 tokens: 3
 ignore: [ignore_eos]

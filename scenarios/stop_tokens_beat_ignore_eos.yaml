@@ -2,6 +2,7 @@ description: Default stop tokens end the reply despite `ignore_eos`, unless `sto
 symptom: A fixed-length run comes out at about half its length.
 source: https://github.com/vectorch-ai/ScaleLLM/issues/304
 tags: [budget, valid]
+needs: {ignore_eos: true}
 
 tokens: 560
 rules:

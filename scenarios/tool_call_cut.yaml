@@ -1,6 +1,7 @@
 description: "The limit falls inside a tool call: `length`, with partial arguments"
 symptom: An agent parses half the arguments, or runs the tool without them.
 tags: [tools, valid]
+needs: {tools: true}
 
 # The cap cuts the call even for a request with a large budget.
 cap: 15

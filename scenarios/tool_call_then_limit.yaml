@@ -1,6 +1,7 @@
 description: The limit falls after a whole tool call, and the reason is `tool_calls`
 symptom: An agent sees a spent budget, and throws away a call that it could have run.
 tags: [tools, valid]
+needs: {tools: true, max_tokens: 16}
 
 parts:
   - tool_calls: {name: get_weather, arguments: {city: Paris}}

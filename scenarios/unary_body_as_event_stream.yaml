@@ -2,6 +2,7 @@ description: With no `stream` key, the JSON body is typed as a stream and has `[
 symptom: The body does not parse as JSON.
 source: https://github.com/decolua/9router/issues/3492
 tags: [framing, broken]
+needs: {stream: false}
 
 text: The quick brown fox jumps over the lazy dog.
 rules:

@@ -1,6 +1,7 @@
 description: Reports more `completion_tokens` than the text holds
 symptom: A client that trusts usage counts 16 tokens where 3 arrived.
 tags: [usage, broken]
+needs: {usage: true}
 
 tokens: 3
 ignore: [ignore_eos]

@@ -2,6 +2,7 @@ description: Input and cache counts are in `message_start`, and again in `messag
 symptom: A client adds both, and records double.
 source: https://github.com/brainlid/langchain/pull/625
 tags: [usage, valid]
+needs: {protocol: messages, stream: true}
 
 dialect: anthropic
 text: The quick brown fox jumps over the lazy dog.

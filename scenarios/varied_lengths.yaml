@@ -1,6 +1,7 @@
 description: "Seeded lengths: some end short of `max_tokens`, some reach it"
 symptom: A check for short replies also flags the natural ones that had no `ignore_eos`.
 tags: [budget, valid]
+needs: {own_answer: true}
 
 tokens: {min: 4, max: 28}
 

@@ -2,6 +2,7 @@ description: Held after 5 tokens. An `in_place` pause keeps it, then `/update_we
 symptom: A rollout worker takes the partial message for the model's whole turn.
 source: https://github.com/radixark/miles/pull/2589
 tags: [abort, broken, hangs]
+needs: {pause: true}
 
 dialect: sglang
 text: The quick brown fox jumps over the lazy dog.

@@ -35,7 +35,7 @@ def test_python(pytester, page, code):
     result = pytester.runpytest_subprocess("-p", "no:asyncio", "-p", "no:aiohttp")
     if page == "README.md":  # It shows a bug.
         result.assert_outcomes(failed=1)
-        result.stdout.fnmatch_lines(["*assert 'Do' == 'Do not delete the files.'"])
+        result.stdout.fnmatch_lines(["*llmsim: wrong: the reply was not whole*", '*returned  "Do"'])
     else:
         assert result.ret == 0
 
@@ -68,7 +68,7 @@ def test_commands_have_the_options_shown():
 
 
 def test_every_key_and_control_is_documented():
-    models = [schema.Scenario, *MODELS[:-1]]
+    models = [schema.Scenario, schema.Needs, *MODELS[:-1]]
     assert [
         key for model in models for key in model.model_fields if f"`{key}`" not in PAGES["docs/scenarios.md"]
     ] == []
@@ -84,3 +84,8 @@ def test_links(page):
         assert path.exists(), target
         if anchor:
             assert f"# {anchor.replace('-', ' ')}\n" in path.read_text("utf-8").lower()
+
+
+def test_no_example_swallows_what_the_code_raises():
+    texts = [*PAGES.values(), *(path.read_text("utf-8") for path in ROOT.glob("examples/*.py"))]
+    assert [text for text in texts if re.search(r"except Exception:\s+return", text)] == []

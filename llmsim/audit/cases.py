@@ -11,7 +11,7 @@ from llmsim.pipeline.examples import changed, example_of, parsed, written_for
 from llmsim.pipeline.offline import respond
 from llmsim.protocols.building import Changes, ExampleRequest
 from llmsim.protocols.registry import PROTOCOLS, read_reply
-from llmsim.scenario.library import bundled, bundled_files
+from llmsim.scenario.library import bundled, edition
 from llmsim.scenario.loading import load_scenario
 from llmsim.scenario.schema import Scenario
 from llmsim.wire.steps import End, Head, Write
@@ -87,9 +87,7 @@ def _request(scenario: Scenario, protocol: str, stream: bool) -> ExampleRequest:
 
 @cache
 def _scenarios() -> dict[str, Scenario]:
-    names = [
-        name for name in bundled_files() if "hangs" not in bundled(name).tags and name != _OBEYED_FOR_A_DAY
-    ]
+    names = [name for name in edition(1) if "hangs" not in bundled(name).tags and name != _OBEYED_FOR_A_DAY]
     return {name: load_scenario(keys) for name, keys in _PROBES.items()} | {
         name: bundled(name) for name in names
     }

@@ -152,7 +152,7 @@ class Driver:
         request = case.marked(settings.model, mark)
         send = partial(send_request, settings.gateway, "POST", request.path, settings.headers)
         async with self._turns:
-            space = self._hub.create(mark, case.scenario)
+            space = self._hub.create(mark, case.scenario, shared=True)
             async with send(jsonio.dumps(request.body)) as connection:
                 result = Result(case, request, connection.received)
                 with suppress(TimeoutError):

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from llmsim.jsonio import printable
+from llmsim.judging.idle_keys import idle_in_scenario
 from llmsim.scenario.library import locate, scenario_files
 from llmsim.scenario.loading import load_file
 from llmsim.scenario.mistakes import ScenarioError
@@ -13,7 +14,10 @@ from llmsim.scenario.mistakes import ScenarioError
 @click.command("validate")
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 def command(files: tuple[str, ...]) -> None:
-    """Check scenario files, or folders of them. Exits with 1 if any has a mistake."""
+    """Check scenario files, or folders of them. Exits with 1 if any has a mistake.
+
+    A key that does nothing gets a warning, which is no mistake.
+    """
     errors = []
     for given in files:
         try:
@@ -23,7 +27,8 @@ def command(files: tuple[str, ...]) -> None:
             continue
         for path in paths:
             try:
-                load_file(path)
+                for warning in idle_in_scenario(load_file(path)):
+                    click.echo(printable(f"{path}: warning: {warning}"), err=True)
                 click.echo(printable(f"{path}: ok"))
             except ScenarioError as error:
                 errors.append(error)

@@ -10,6 +10,7 @@ from llmsim.protocols.messages import request as messages
 from llmsim.protocols.parsing import flag, invalid, token_ids
 from llmsim.seeds import Seed
 from llmsim.wire.http import CREATED, Answer, Refusal
+from llmsim.wire.routes import EMBEDDINGS_ROUTE
 
 
 def root(call: Call) -> Answer:
@@ -132,6 +133,6 @@ ENDPOINTS: Endpoints = {
     ("GET", "/v1/models"): models,
     ("POST", "/tokenize"): tokenize,
     ("POST", "/detokenize"): detokenize,
-    ("POST", "/v1/embeddings"): embeddings,
+    ("POST", EMBEDDINGS_ROUTE): embeddings,
     ("POST", "/v1/messages/count_tokens"): count_tokens,
 }

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
+from typing import NamedTuple
 
 from llmsim.jsonio import Json
 from llmsim.tokens.tokenizer import Tokenizer
@@ -16,6 +17,12 @@ class Prompt:
 
     def token_ids(self, tokenizer: Tokenizer) -> list[int]:
         return self.ids or tokenizer.encode(self.text)
+
+
+class Turn(NamedTuple):
+    role: str  # user, assistant, system, or tool for a tool's result.
+    text: str
+    tool: str = ""
 
 
 _TOKENS: Callable[[Prompt], int] = attrgetter("tokens")
@@ -43,6 +50,7 @@ class ParsedRequest:
     question: str | None = None  # The last user message that is no tool result.
     tool_results: Sequence[str] = ()  # The tools whose results make up the last turn.
     turn: int = 1
+    turns: Sequence[Turn] = ()  # Empty unless it is a conversation.
     headers: Mapping[str, str] = field(default_factory=dict)
 
     def prompt_of(self, choice: int) -> Prompt:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import product, takewhile
 
 from llmsim.generation.outcome import Part
 from llmsim.generation.request import Prompt
@@ -33,6 +34,20 @@ def resumed(parts: list[Part], prompt: Prompt, tokenizer: Tokenizer) -> tuple[li
                 0, replace(part, pieces=part.pieces.slice(count, part.pieces.length), lead=0, resumed=True)
             )
     return rest, dict(skipped)
+
+
+def continued(parts: list[Part], written: str, tokenizer: Tokenizer) -> tuple[list[Part], dict[str, int]]:
+    """As `resumed`, for what a client sends back: it may lack the reasoning, or end in white space."""
+    thoughts = [*takewhile(lambda part: part.kind == "reasoning", parts)]
+    for left_out, text in product(([], thoughts), (written, written.rstrip())):
+        rest, skipped = resumed(parts[len(left_out) :], Prompt(text), tokenizer)
+        if skipped:
+            skipped["reasoning"] = skipped.get("reasoning", 0) + sum(
+                [part.pieces.length for part in left_out]
+            )
+            skipped["token"] += sum([part.lead + part.pieces.length + part.trail for part in left_out])
+            return rest, skipped
+    return parts, {}
 
 
 def _spelled(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from llmsim import limits
 from llmsim.generation.outcome import Cause, Outcome, Part
 from llmsim.generation.request import ParsedRequest, Prompt
-from llmsim.generation.resume import resumed
+from llmsim.generation.resume import continued, resumed
 from llmsim.generation.script import Script
 from llmsim.generation.stops import find_stop
 from llmsim.journal import Reason
@@ -38,6 +38,7 @@ class Sampler:
     seed: Seed
     count_special: bool = False
     resume: bool = False
+    written: str | None = None  # What to go on from, in place of the prompt.
 
     def sample(self, scripts: Sequence[Script]) -> list[Outcome]:
         """An outcome for each of `n` choices of each prompt. The scripts take turns."""
@@ -71,7 +72,9 @@ class Sampler:
         parts = script.parts(self.seed, label, self.count_special)
         whole = tuple(parts)
         skipped: dict[str, int] = {}
-        if self.resume:
+        if self.written is not None:
+            parts, skipped = continued(parts, self.written, script.tokenizer)
+        elif self.resume:
             parts, skipped = resumed(parts, prompt, script.tokenizer)
         scripted = _number(parts)
         last_call = next((part for part in reversed(parts) if part.call), None)

@@ -1,17 +1,19 @@
 """Compare a scenario with its traffic, for `verify`. The evidence is kept here, as the journal forgets."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-from llmsim.pipeline.matching import TOP_LEVEL, Rules
+from llmsim.pipeline.matching import TOP_LEVEL, Entry, Rules
 from llmsim.pipeline.responder import Response
+from llmsim.scenario.schema import Choice, Reply
 
 _LISTED = 20
 
 
-class Verdict:
+class Traffic:
     def __init__(self) -> None:
-        self.strays: deque[str] = deque(maxlen=5)  # Requests to routes that do not exist.
+        self.strays: deque[str] = deque(maxlen=5)  # Requests that the journal does not list.
+        self.warnings: dict[str, None] = {}
         self._complaints: list[str] = []
         self._unlisted = 0
         self._fired: dict[tuple[str, str], bool] = {}  # By rule and fault.
@@ -22,31 +24,104 @@ class Verdict:
         else:
             self._unlisted += 1
 
-    def note_faults(self, response: Response, *, ended: bool) -> None:
-        """A fault of a reply that is still open may yet fire."""
-        shared = {id(fault) for fault in response.playback.call.scenario.faults}
+    def warn(self, warning: str) -> bool:
+        """Whether the warning is new."""
+        is_new = warning not in self.warnings and len(self.warnings) < _LISTED
+        if is_new:
+            self.warnings[warning] = None
+        return is_new
+
+    def note_faults(self, response: Response, rules: Rules, *, ended: bool) -> None:
+        """A fault of a reply that is still open may yet fire. A case's faults are its sweep's concern."""
+        of_top_level = {id(fault) for fault in rules.scenario.faults}
+        of_case = set() if response.laid is None else {id(fault) for fault in response.laid.faults}
         for trigger in response.playback.triggers:
             key = (
-                TOP_LEVEL if id(trigger.fault) in shared else response.rule or "",
+                TOP_LEVEL if id(trigger.fault) in of_top_level else response.rule or "",
                 trigger.fault.summary,
             )
-            if trigger.fired or ended:
+            if (trigger.fired or ended) and id(trigger.fault) not in of_case:
                 self._fired[key] = trigger.fired or self._fired.get(key, False)
+
+    def note_replaced(self, rules: Rules) -> None:
+        """A new scenario takes the added rules away, and must not hide that one never answered."""
+        for entry in rules.entries:
+            if entry.added and not entry.most_answered and (keys := _failure_keys(entry.rule)):
+                self.complain(_never_answered(entry, keys, "a new scenario replaced it"))
 
     def problems(self, rules: Rules, in_flight: Iterable[Response]) -> list[str]:
         for response in in_flight:
-            self.note_faults(response, ended=False)
+            self.note_faults(response, rules, ended=False)
         return [
             *self._complaints,
             *([f"and {self._unlisted} more like these"] if self._unlisted else []),
-            *(
-                f"{entry.name} has `times: {entry.times}` and answered {entry.answered}"
-                for entry in rules.entries
-                if entry.times is not None and not entry.spent
-            ),
             *(
                 f"the fault {{{fault}}} of {rule} never fired: no reply reached its place"
                 for (rule, fault), fired in self._fired.items()
                 if not fired
             ),
         ]
+
+
+def unused_rules(rules: Rules, *, shared: bool) -> tuple[list[str], list[str]]:
+    """The problems and the warnings. Other tests may use the rest of a `shared` scenario's rules."""
+    problems: list[str] = []
+    warnings: list[str] = []
+    any_answered = any(
+        entry.most_answered for entry in (*rules.entries, rules.top) if entry.when.sees_generation
+    )
+    for entry, keys, catch_all in _unused_failures(rules):
+        if catch_all is not None:
+            why = f"{catch_all.name} comes first, and matches every request"
+        else:
+            why = "no request came its way" if any_answered else "no generation request was answered"
+        is_for_others = entry.has_conditions or (any_answered and catch_all is None)
+        (warnings if shared and not entry.added and is_for_others else problems).append(
+            _never_answered(entry, keys, why)
+        )
+    unspent = [
+        f"{entry.name} has `times: {entry.times}` and answered {entry.most_answered}"
+        for entry in rules.entries
+        if entry.times is not None and entry.most_answered < entry.times
+    ]
+    return [*unspent, *problems], warnings
+
+
+def _unused_failures(rules: Rules) -> Iterator[tuple[Entry, list[str], Entry | None]]:
+    """Each rule whose failure never answered, with that failure's keys and any rule in its way."""
+    catch_all = None
+    for entry in rules.entries:
+        if not entry.most_answered and entry.times is None and (keys := _failure_keys(entry.rule)):
+            yield entry, keys, catch_all if entry.when.sees_generation else None
+        if catch_all is None and not entry.has_conditions and entry.times is None:
+            catch_all = entry
+    if keys := _failure_keys(rules.scenario):  # Rules inherit these, unless they have their own.
+        used = [entry.reply for entry in (*rules.entries, rules.top) if entry.most_answered]
+        if not any({*keys} & {*_failure_keys(reply)} for reply in used):
+            yield rules.top, keys, None
+
+
+def _never_answered(entry: Entry, keys: list[str], why: str) -> str:
+    return f"{entry.name} scripts a failure ({', '.join(keys)}) and never answered: {why}"
+
+
+def _failure_keys(reply: Reply) -> list[str]:
+    """The keys by which a reply is more than a plain one."""
+    found = {
+        "http.status": reply.http.status >= 400,
+        "usage": reply.usage == "none",
+        "ignore": reply.ignore,
+        "wire.missing": reply.wire.missing,
+        "faults": any(choice.faults for choice in (reply, *reply.choices)),
+        "cap": any(choice.cap is not None for choice in (reply, *reply.choices)),
+        "finish_reason": any(map(_may_lie, (reply, *reply.choices))),
+    }
+    return [key for key, is_there in found.items() if is_there]
+
+
+def _may_lie(choice: Choice) -> bool:
+    """To spell out the reason that a plain reply has anyway is no lie."""
+    parts = choice.parts or [choice]
+    natural = "tool_calls" if any(part.tool_calls for part in parts) else "stop"
+    thinks_long = any(part.reasoning_tokens for part in parts)
+    return choice.finish_reason is not None and (choice.finish_reason != natural or thinks_long)

@@ -15,6 +15,7 @@ from llmsim.scenario.schema import Reply, Rule, Scenario, When
 from llmsim.seeds import Seed
 from llmsim.tokens.tokenizer import Tokenizer
 from llmsim.wire.http import HttpRequest, Refusal, is_credential
+from llmsim.wire.routes import ALIASES, EMBEDDINGS, EMBEDDINGS_ROUTE
 
 TOP_LEVEL = "top level"
 
@@ -52,6 +53,8 @@ class Subject:
         if key in ("model", "stream") and request is None:
             model, stream = model_and_stream(self.body)
             return model if key == "model" else stream
+        if key == "protocol" and request is None:
+            return EMBEDDINGS if self.http.path == EMBEDDINGS_ROUTE else None
         if key == "tool_result":
             return list(request.tool_results) if request else []
         return getattr(request, key, None)
@@ -64,6 +67,8 @@ def _holds(key: str, wanted: Any, got: Any) -> bool:
         return compile_pattern(wanted)(got)
     if key == "protocol":
         return got in wanted
+    if key == "path":
+        return wanted in (got, ALIASES.get(got))
     if key == "tool_result":
         return wanted == bool(got) if isinstance(wanted, bool) else wanted in got
     return bool(wanted == got)
@@ -72,20 +77,26 @@ def _holds(key: str, wanted: Any, got: Any) -> bool:
 class Entry:
     """A rule in force, and its counters."""
 
-    def __init__(self, name: str, rule: Reply, scenario: Scenario, tokenizer: Tokenizer) -> None:
+    def __init__(
+        self, name: str, rule: Reply, scenario: Reply, tokenizer: Tokenizer, *, added: bool = False
+    ) -> None:
         self.name = name
+        self.rule = rule  # As it was written, without the top level's defaults.
+        self.added = added  # While the scenario ran.
         self.when = rule.when if isinstance(rule, Rule) else When.model_construct()
         self.times = rule.times if isinstance(rule, Rule) else None
         self.answered = 0
         self.matched = 0
+        self._most_answered = 0  # Before the counters last started over.
+        self.sees_other_routes = self.when.path is not None or self.when.sees_embeddings
         self.counted = (self.when.nth, self.when.every, self.when.chance) != (None, None, None)
         keys = ("path", "method", "protocol", "model", "stream", "contains", "regex", "tool_result", "turn")
         self._tests = [(key, wanted) for key in keys if (wanted := getattr(self.when, key)) is not None]
-        self._rule, self._scenario, self._tokenizer = rule, scenario, tokenizer
+        self._scenario, self._tokenizer = scenario, tokenizer
 
     @cached_property
     def reply(self) -> Reply:
-        return self._rule if self._rule is self._scenario else with_defaults(self._rule, self._scenario)
+        return self.rule if self.rule is self._scenario else with_defaults(self.rule, self._scenario)
 
     @cached_property
     def scripts(self) -> list[Script]:
@@ -104,6 +115,17 @@ class Entry:
     @property
     def spent(self) -> bool:
         return self.times is not None and self.answered >= self.times
+
+    @property
+    def most_answered(self) -> int:
+        return max(self.answered, self._most_answered)
+
+    @property
+    def has_conditions(self) -> bool:
+        return bool(self.when.model_fields_set)
+
+    def rearm(self) -> None:
+        self._most_answered, self.answered, self.matched = self.most_answered, 0, 0
 
     def matches(self, subject: Subject, known: dict[str, Any]) -> bool:
         """`known` keeps the request's values from one rule to the next."""
@@ -169,53 +191,69 @@ class Rules:
     """A scenario's rules, and those added while it runs, in the order in which they are tried."""
 
     def __init__(self, scenario: Scenario, tokenizer: Tokenizer) -> None:
-        self._scenario, self._tokenizer = scenario, tokenizer
-        self.entries = [self._entry(rule, f"rules[{index}]") for index, rule in enumerate(scenario.rules)]
-        self._top = Entry(TOP_LEVEL, scenario, scenario, tokenizer)
+        self.scenario, self._tokenizer = scenario, tokenizer
+        self.entries = [
+            Entry(rule.name or f"rules[{index}]", rule, scenario, tokenizer)
+            for index, rule in enumerate(scenario.rules)
+        ]
+        self.top = Entry(TOP_LEVEL, scenario, scenario, tokenizer)
+        self.paths: set[str | None] = set()  # The routes that rules name.
         self._top_has_answer = scenario.scripts_output or scenario.http.body is not None
+        self._counted: list[Entry] = []
+        self._has_generation_rules = False
         self._added = self._added_with_times = 0
-        self._index()
+        for entry in self.entries:
+            self._index(entry)
 
-    def _entry(self, rule: Rule, name: str) -> Entry:
-        return Entry(rule.name or name, rule, self._scenario, self._tokenizer)
-
-    def _index(self) -> None:
-        self.paths = {entry.when.path for entry in self.entries}
-        self._counted = [entry for entry in self.entries if entry.counted]
+    def _index(self, entry: Entry) -> None:
+        self.paths.add(entry.when.path)
+        if entry.when.sees_embeddings:
+            self.paths.add(EMBEDDINGS_ROUTE)
+        if entry.counted:
+            self._counted.append(entry)
+        self._has_generation_rules |= entry.when.sees_generation
 
     def add(self, rule: Rule) -> Entry:
-        entry = self._entry(rule, f"added[{self._added}]")
+        entry = Entry(rule.name or f"added[{self._added}]", rule, self.scenario, self._tokenizer, added=True)
         self.entries.insert(self._added_with_times, entry)
         self._added += 1
         self._added_with_times += rule.times is not None
-        self.paths.add(entry.when.path)
-        if entry.counted:
-            self._counted.append(entry)
+        self._index(entry)
         return entry
 
+    def rearm(self) -> None:
+        """Start `times`, `nth` and `every` over."""
+        for entry in self.entries:
+            entry.rearm()
+
     def match(self, subject: Subject, seed: Seed) -> Entry | None:
-        """The rule that answers, with the request counted. Only `path` rules see other routes."""
+        """The rule that answers, with the request counted. Only rules that name another route see it."""
         known: dict[str, Any] = {}
         generation = subject.request is not None
         # `nth` and `every` count all the requests that match, also those that an earlier rule answers.
         for entry in self._counted:
-            if (generation or entry.when.path) and entry.matches(subject, known):
+            if (generation or entry.sees_other_routes) and entry.matches(subject, known):
                 entry.matched += 1
         for entry in self.entries:
-            if not (generation or entry.when.path) or not entry.matches(subject, known) or entry.spent:
+            if (
+                not (generation or entry.sees_other_routes)
+                or not entry.matches(subject, known)
+                or entry.spent
+            ):
                 continue
             if not entry.counted or entry.has_its_turn(seed):
                 entry.answered += 1
                 return entry
-        if generation and (self._top_has_answer or not self.entries):
-            return self._top
+        if generation and (self._top_has_answer or not self._has_generation_rules):
+            self.top.answered += 1
+            return self.top
         return None
 
     def unmatched(self, subject: Subject) -> Refusal:
         def distance(entry: Entry) -> tuple[bool, int]:
             return entry.when.path not in (None, subject.http.path), len(entry.differences(subject))
 
-        nearest = min(self.entries, key=distance)
+        nearest = min([entry for entry in self.entries if entry.when.sees_generation], key=distance)
         if differences := nearest.differences(subject):
             why = "; ".join(differences)
         elif nearest.spent:

@@ -47,11 +47,15 @@ def refusal_reply(dialect: Dialect, call: Call, refusal: Refusal, request: Parse
     return Streamed(dialect, call, reply=_NO_REPLY, triggers=[], encoded=encoded)
 
 
-def scripted_reply(dialect: Dialect, call: Call, reply: Reply, request: ParsedRequest | None) -> Playback:
-    """What a rule's `http` says."""
+def scripted_reply(
+    dialect: Dialect, call: Call, reply: Reply, request: ParsedRequest | None, usual: Answer | None = None
+) -> Playback:
+    """What a rule's `http` says, or else the route's `usual` answer, with the rule's timing and faults."""
     http = reply.http
     uses_engine = request is not None and http.status < 400
-    if http.body is None and http.status >= 400:
+    if usual is not None:
+        answer = usual
+    elif http.body is None and http.status >= 400:
         answer = dialect.refuse(Refusal(http.status, http.message or phrase(http.status), "scripted"), call)
     else:
         body = http.body.encode("utf-8", "surrogatepass") if isinstance(http.body, str) else http.body
@@ -64,8 +68,14 @@ def scripted_reply(dialect: Dialect, call: Call, reply: Reply, request: ParsedRe
 
 
 def generated_reply(
-    dialect: Dialect, call: Call, entry: Entry, request: ParsedRequest, seed: Seed
+    dialect: Dialect,
+    call: Call,
+    entry: Entry,
+    request: ParsedRequest,
+    seed: Seed,
+    written: str | None = None,
 ) -> Playback:
+    """`written` is what the client has of the answer already, and wants continued."""
     assert call.protocol is not None
     reply, encoder = entry.reply, dialect.encoder(call.protocol)
     sampling = encoder.profile.sampling
@@ -82,6 +92,7 @@ def generated_reply(
         seed=seed,
         count_special=reply.count_special,
         resume=reply.resume,
+        written=written,
     )
     choices = sampler.sample(entry.scripts)
     encoded = EncodedContent(encoder, _plan(dialect, call, request, reply=reply, choices=choices, seed=seed))

@@ -1,13 +1,15 @@
 """Route a request, once. Later stages ask the `Call` for its protocol, and compare no paths."""
 
+from difflib import get_close_matches
 from functools import lru_cache
 from typing import NamedTuple
 
+from llmsim import jsonio
 from llmsim.dialects.base import Dialect
 from llmsim.dialects.registry import DIALECTS, PLAIN
 from llmsim.protocols.protocol import Protocol
 from llmsim.protocols.registry import PROTOCOLS
-from llmsim.wire.routes import Route, find_route, protocol_by_prefix
+from llmsim.wire.routes import DEFAULT_PROTOCOL, ROUTES, Route, find_route, protocol_by_prefix
 
 
 class Routed(NamedTuple):
@@ -37,3 +39,18 @@ def route_hint(dialect: Dialect, path: str) -> str:
         if dialect.has_route(meant):
             return f"Did you mean {meant}? Check the client's base URL."
     return ""
+
+
+def means_to_generate(method: str, path: str, body: bytes) -> bool:
+    """Whether a request that reached no generation route was meant for one, unlike a probe or another API."""
+    last = path.rstrip("/").rpartition("/")[2].rpartition(":")[2].lower()[:80]
+    if method != "POST" or "token" in last:  # Those that count tokens take a conversation too.
+        return False
+    endings = [route.rpartition("/")[2] for routes in ROUTES.values() for route in routes]
+    if get_close_matches(last, endings, n=1, cutoff=0.8) or any(ending in last for ending in endings):
+        return True
+    try:
+        given = jsonio.loads(body)
+    except ValueError:
+        return False
+    return isinstance(given, dict) and PROTOCOLS[DEFAULT_PROTOCOL].recognises(given)

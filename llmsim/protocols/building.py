@@ -65,4 +65,10 @@ def conversation(prompt: str | None) -> list[Json] | None:
 
 
 def openai_env(url: str, key: str) -> dict[str, str | None]:
-    return {"OPENAI_BASE_URL": f"{url}/v1", "OPENAI_API_KEY": key}
+    """Azure's are cleared, not set: programs choose that provider by whether they are there."""
+    bases = ("OPENAI_BASE_URL", "OPENAI_API_BASE", "HOSTED_VLLM_API_BASE", "VLLM_BASE_URL")
+    cleared = """
+        OPENAI_ADMIN_KEY OPENAI_CUSTOM_HEADERS LANGSMITH_GATEWAY HOSTED_VLLM_API_KEY VLLM_API_KEY
+        AZURE_OPENAI_ENDPOINT AZURE_OPENAI_API_KEY AZURE_OPENAI_AD_TOKEN AZURE_API_BASE AZURE_API_KEY
+    """
+    return {**dict.fromkeys(bases, f"{url}/v1"), "OPENAI_API_KEY": key, **dict.fromkeys(cleared.split())}

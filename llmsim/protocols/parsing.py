@@ -1,13 +1,13 @@
 """What the request parsers share. They check types; which values are allowed is for the dialect to say."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Annotated, Any, NamedTuple, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import SchemaValidator
 
 from llmsim import jsonio
-from llmsim.generation.request import ParsedRequest, Prompt
+from llmsim.generation.request import ParsedRequest, Prompt, Turn
 from llmsim.jsonio import Json
 from llmsim.wire.http import HttpRequest, Refusal
 
@@ -43,12 +43,6 @@ class SamplingFields(Body):
             min_tokens=self.min_tokens or 0,
             ignore_eos=bool(self.ignore_eos),
         )
-
-
-class Turn(NamedTuple):
-    role: str  # user, assistant, system, or tool for a tool's result.
-    text: str
-    tool: str = ""
 
 
 def read_body(data: bytes) -> Json:
@@ -145,8 +139,8 @@ def token_ids(value: Any, param: str, expected: str = "a list of token ids") -> 
 def converse(request: ParsedRequest, turns: Iterable[Turn]) -> ParsedRequest:
     """Fill in the prompt, and what rules can match on, from a conversation."""
     texts, results, previous = [], [], ""
-    request.question = ""
-    for role, text, tool in turns:
+    request.question, request.turns = "", [*turns]
+    for role, text, tool in request.turns:
         if text:
             texts.append(text)
         if role == "tool":

@@ -11,6 +11,7 @@ from llmsim.protocols.building import Changes, ExampleRequest
 from llmsim.protocols.encoding.encoder import Encoder
 from llmsim.protocols.errors import vllm_error
 from llmsim.protocols.reading import Reading
+from llmsim.protocols.tools import ToolUse, no_tool_use
 from llmsim.scenario.delivery import Wire
 from llmsim.wire.framing import Event, Framing, Sse
 from llmsim.wire.http import HttpRequest, Refusal
@@ -41,6 +42,7 @@ class Protocol:
 
     # Requests that arrive. `parse` takes the route's parameters, and raises a Refusal.
     parse: Callable[[HttpRequest, Mapping[str, str]], ParsedRequest]
+    tool_use: Callable[[Json], ToolUse] = no_tool_use
 
     # Requests that llmsim sends itself: for `show`, sweeps and the audit.
     build: Callable[[], ExampleRequest]  # The least request.
@@ -58,6 +60,9 @@ class Protocol:
 
     # The variables that point its clients at a URL, with a key. Those that are None must be unset.
     client_env: Callable[[str, str], Mapping[str, str | None]] = _no_variables
+
+    def owes_usage(self, *, stream: bool, asked: bool) -> bool:
+        return asked or not (stream and self.usage_is_optional)
 
     @property
     def has_word_for_abort(self) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 
 from llmsim.scenario.output import OUTPUT_KEYS, OutputPart
 from llmsim.tokens.tokenizer import Tokenizer
-from llmsim.wire.routes import find_route
+from llmsim.wire.routes import EMBEDDINGS, EMBEDDINGS_ROUTE, find_route
 
 KeyPath = tuple[str | int, ...]
 Found = Iterator[tuple[KeyPath, str]]
@@ -51,6 +51,9 @@ def _when(rule: dict[str, Any], path: KeyPath) -> Found:
             (*path, "when", "nth"),
             f"a group of {every} has no request {nth}: lower `nth`, or raise `every`",
         )
+    of_embeddings = when.get("protocol") in (EMBEDDINGS, [EMBEDDINGS]) and route in (None, EMBEDDINGS_ROUTE)
+    if of_embeddings:
+        route = EMBEDDINGS_ROUTE
     if not isinstance(route, str) or find_route(route) or not route.startswith("/"):
         return
     if route.startswith("/_llmsim"):
@@ -58,5 +61,5 @@ def _when(rule: dict[str, Any], path: KeyPath) -> Found:
     for key in sorted(OUTPUT_KEYS.intersection(rule)):
         yield (*path, key), f"nothing is generated on {route:.60}: answer with `http`"
     for key in _NEEDS_A_PROMPT:
-        if key in when:
+        if key in when and not (key == "protocol" and of_embeddings):
             yield (*path, "when", key), f"a request to {route:.60} has no prompt to match: use `body`"

@@ -25,6 +25,15 @@ def choice_of(reply: Reply, index: int) -> Choice:
     return _merge(choice, reply, inherited - OUTPUT_KEYS if choice.scripts_output else inherited)
 
 
+def laid_over(own: Reply, case: Reply) -> Reply:
+    """A case's keys over a test's own, with the output and the faults of neither."""
+    keys = Reply.model_fields.keys() - OUTPUT_KEYS - {"faults"}
+    over = Reply.model_construct(**{key: getattr(case, key) for key in keys & case.model_fields_set})
+    if own.ignore and case.ignore:
+        over = over.model_copy(update={"ignore": [*own.ignore, *case.ignore]})
+    return _merge(over, own, keys & own.model_fields_set)
+
+
 def _merge(over: M, under: Model, keys: set[str]) -> M:
     update: dict[str, Any] = {}
     for key in keys:

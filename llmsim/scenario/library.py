@@ -1,6 +1,6 @@
 """Find scenarios: files, folders of files, and the bundled ones by name."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 from functools import cache
 from os import PathLike
@@ -14,6 +14,7 @@ from llmsim.scenario.schema import Scenario
 from llmsim.values import suggest
 
 ScenarioSource = str | PathLike[str] | dict[str, Any] | Scenario | None
+EDITION = 2  # The newest.
 SUFFIXES = (".yaml", ".yml", ".json")
 _EMPTY = Scenario.model_construct()
 
@@ -50,13 +51,28 @@ def bundled(name: str) -> Scenario:
     return load_file(bundled_files()[name])
 
 
-def tagged(tags: Collection[str]) -> list[str]:
-    """The names of the bundled scenarios that have all of these tags."""
-    known = sorted({tag for name in bundled_files() for tag in bundled(name).tags})
+def tagged(tags: Collection[str], library: Mapping[str, Scenario] | None = None) -> list[str]:
+    """The names of the scenarios that have all of these tags. The library is the bundled one unless given."""
+    library = edition(EDITION) if library is None else library
+    known = sorted({tag for scenario in library.values() for tag in scenario.tags})
     for tag in tags:
         if tag not in known:
-            raise ValueError(f"no scenario has the tag {tag!r}: {suggest(tag, known)}")
-    return [name for name in bundled_files() if set(tags) <= set(bundled(name).tags)]
+            raise ValueError(
+                f"no scenario has the tag {tag!r}: {suggest(tag, known) if known else 'none has tags'}"
+            )
+    return [name for name, scenario in library.items() if set(tags) <= set(scenario.tags)]
+
+
+def edition(number: int) -> dict[str, Scenario]:
+    """The bundled scenarios as of an edition. What one edition has never changes."""
+    if type(number) is not int or not 1 <= number <= EDITION:
+        raise ValueError(f"there is no edition {number!r:.60}: this llmsim has the editions 1 to {EDITION}")
+    return {name: bundled(name) for name in bundled_files() if bundled(name).edition <= number}
+
+
+def is_named(source: ScenarioSource) -> bool:
+    """Whether it is a file or a bundled scenario, which other tests may share."""
+    return isinstance(source, str | PathLike)
 
 
 def bare_name(name: str) -> str:

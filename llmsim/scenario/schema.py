@@ -22,7 +22,7 @@ from llmsim.values import (
     by_shape,
     suggest,
 )
-from llmsim.wire.routes import DEFAULT_PROTOCOL, ROUTES
+from llmsim.wire.routes import DEFAULT_PROTOCOL, EMBEDDINGS, ROUTES, find_route
 
 DialectName = Literal["vllm", "sglang", "dynamo", "llamacpp", "openai", "anthropic"]
 Method = Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
@@ -48,15 +48,25 @@ def _regex(pattern: str) -> str:
     return pattern
 
 
-def _protocol(name: Any) -> Any:
-    if not isinstance(name, str) or name not in ROUTES:
-        raise ValueError(f"{name!r:.60} is not allowed: {suggest(name, ROUTES)}")
-    return name
+def _protocol(*also: str) -> Any:
+    """The type of a protocol's name."""
+
+    def check(name: Any) -> Any:
+        if not isinstance(name, str) or name not in (*ROUTES, *also):
+            raise ValueError(f"{name!r:.60} is not allowed: {suggest(name, [*ROUTES, *also])}")
+        return name
+
+    return Annotated[
+        str, BeforeValidator(check), WithJsonSchema({"type": "string", "enum": [*ROUTES, *also]})
+    ]
 
 
-KnownProtocol = Annotated[
-    str, BeforeValidator(_protocol), WithJsonSchema({"type": "string", "enum": [*ROUTES]})
-]
+if TYPE_CHECKING:
+    KnownProtocol = str
+    MatchedProtocol = str
+else:
+    KnownProtocol = _protocol()
+    MatchedProtocol = _protocol(EMBEDDINGS)
 RoutePath = Annotated[Text, AfterValidator(_route)]
 
 
@@ -91,7 +101,7 @@ class Reply(Choice):
 class When(Model):
     """Which requests a rule answers. All the given keys must match."""
 
-    protocol: Many[KnownProtocol] | None = None
+    protocol: Many[MatchedProtocol] | None = None
     path: RoutePath | None = Field(None, description="That route, known or not")
     method: Method | None = None
     model: Text | None = None
@@ -109,6 +119,14 @@ class When(Model):
     every: Positive | None = Field(None, description="Every nth such request")
     chance: Fraction | None = Field(None, description="A seeded fraction of such requests")
 
+    @property
+    def sees_generation(self) -> bool:
+        return (self.path is None or find_route(self.path) is not None) and self.protocol != [EMBEDDINGS]
+
+    @property
+    def sees_embeddings(self) -> bool:
+        return EMBEDDINGS in (self.protocol or ())
+
 
 class Rule(Reply):
     name: Text | None = None
@@ -123,6 +141,22 @@ class Example(Model):
     body: dict[str, Any]
 
 
+class Needs(Model):
+    """What a request must be for the scenario to show. A sweep skips the scenario for any other."""
+
+    protocol: Many[KnownProtocol] = Field([], description="One of these. Unset: any")
+    stream: bool | None = Field(None, description="true: a stream. false: a unary reply")
+    tools: bool = Field(False, description="The request offers tools")
+    n: Positive = Field(1, description="At least so many choices")
+    usage: bool = Field(False, description="The reply is due to have usage")
+    ignore_eos: bool = Field(False, description="The request has ignore_eos, and a limit")
+    max_tokens: Positive | None = Field(
+        None, description="The limit that it was written for. A sweep ends the budget at the same place"
+    )
+    own_answer: bool = Field(False, description="The point is in its text, which a test cannot replace")
+    pause: bool = Field(False, description="Its hold waits for a pause, which `check` then sends")
+
+
 class Scenario(Reply):
     """An llmsim scenario: what the model would write, and the lies and faults laid over that."""
 
@@ -132,6 +166,8 @@ class Scenario(Reply):
     symptom: Text | None = Field(None, description="What a client that gets this wrong does")
     source: Many[Text] = Field([], description="Where the behaviour was reported")
     example: Example | None = None
+    edition: Positive = Field(1, description="The edition of the library that it was added in")
+    needs: Needs = Field(default_factory=Needs.model_construct)
     dialect: DialectName | None = Field(None, description="Speak as that server does, quirks included")
     models: Many[Text] = Field([], description="The names served. Unset: any")
     context: Positive = 131072

@@ -8,16 +8,18 @@ from urllib.parse import unquote
 
 from llmsim import limits
 from llmsim.pipeline.responder import Response
-from llmsim.scenario.library import ScenarioSource, resolve
+from llmsim.pipeline.routing import means_to_generate
+from llmsim.scenario.library import ScenarioSource, is_named, resolve
 from llmsim.server.control.guard import check_origin
 from llmsim.server.control.http import serve_control
 from llmsim.server.delivery import Delivery
 from llmsim.server.hub import ROOT, Hub
+from llmsim.server.job import DISMISSAL
 from llmsim.server.log import LOG
 from llmsim.server.space import Space
 from llmsim.server.transport.channel import Channel
 from llmsim.server.transport.http1 import application
-from llmsim.wire.http import HttpRequest, Refusal
+from llmsim.wire.http import HttpRequest, Refusal, is_retry
 
 if TYPE_CHECKING:
     from aiohttp.web import Application
@@ -29,7 +31,7 @@ Chooser = Callable[[HttpRequest], str]
 
 def create_app(scenario: ScenarioSource = None) -> "Application":
     """An aiohttp application that serves a scenario: a bundled name, a path, a dict or a `Scenario`."""
-    hub = Hub(resolve(scenario))
+    hub = Hub(resolve(scenario), shared=is_named(scenario))
     return application(partial(handle, hub), on_shutdown=hub.hang_up)
 
 
@@ -45,10 +47,20 @@ async def handle(hub: Hub, channel: Channel, choose_space: Chooser | None = None
         pass
     except Exception as error:
         LOG.exception("llmsim has a bug: please report this traceback")
-        hub.spaces.get(name, hub.spaces[ROOT]).verdict.complain(
+        hub.spaces.get(name, hub.spaces[ROOT]).traffic.complain(
             f"llmsim itself failed on {http.path}: {error!r}"
         )
         channel.abort()
+
+
+def note_unreadable(hub: Hub, target: str, cause: str) -> None:
+    """A POST that was refused before it could be read."""
+    path = target.partition("?")[0]
+    name, http = _locate(HttpRequest(method="POST", path=unquote(path), raw_path=path))
+    hub.spaces.get(name, hub.spaces[ROOT]).note_stray(
+        f"POST {http.path} was refused, as it is not HTTP that llmsim can read: {cause}",
+        means_to_generate=means_to_generate("POST", http.path, b""),
+    )
 
 
 def _locate(http: HttpRequest) -> tuple[str, HttpRequest]:
@@ -68,6 +80,11 @@ async def _serve(
         http.body = await channel.read_body(limits.REQUEST_BYTES, "a request body")
     except Refusal as refusal:
         unread = refusal
+    if hub.leftovers and hash(http.body) in hub.leftovers:
+        if is_retry(http.headers):
+            channel.answer(400, *DISMISSAL)
+            return
+        hub.leftovers.remove(hash(http.body))  # Any retry from now on is of this one.
     space, response = _respond(hub, name if choose_space is None else choose_space(http), http, unread)
     job = space.begin(http, response, channel)
     if response.steers:
@@ -85,4 +102,6 @@ def _respond(hub: Hub, name: str, http: HttpRequest, unread: Refusal | None) -> 
     if unread is not None:
         return space, space.responder.refuse(http, unread)
     guard = partial(check_origin, http.headers, any_host=False)
-    return space, space.responder.respond(http, ordinal=space.journal.arrived + 1, check_origin=guard)
+    return space, space.responder.respond(
+        http, ordinal=space.journal.arrived + 1, others=space.others, check_origin=guard
+    )

@@ -198,6 +198,8 @@ class Delivery:
         since, self._waited_until = monotonic(), None
         if not job.aborted:
             engine.hold(name, job)
+            if engine.holds(name, job):
+                self._space.note_held(job, name)
         try:
             while engine.holds(name, job):
                 self._note_wait("test")

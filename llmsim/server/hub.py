@@ -22,6 +22,7 @@ class Hub:
         scenario: Scenario,
         known: Mapping[str, Scenario] | None = None,
         *,
+        shared: bool = True,
         dialect: str | None = None,
         token: str | None = None,
         journal_length: int = limits.JOURNAL_LENGTH,
@@ -31,15 +32,16 @@ class Hub:
         self.ticker = Ticker()
         self.connections = 0  # Accepted so far.
         self.spaces: dict[str, Space] = {}
+        self.leftovers: set[int] = set()  # Hashes of the bodies that earlier tests' clients may send again.
         self.known: dict[str, Scenario] = {}
         self._dialect, self._journal_length = dialect, journal_length
         self._ledger = Ledger()
         self._tokenizers: dict[str | None, Tokenizer] = {None: find_tokenizer(None)}
         for name, named in (known or {}).items():
             self.launch(name, named)
-        self.launch(ROOT, scenario)
+        self.launch(ROOT, scenario, shared=shared)
 
-    def launch(self, name: str, scenario: Scenario) -> None:
+    def launch(self, name: str, scenario: Scenario, *, shared: bool = True) -> None:
         """Start a space, or start it anew, from a file that the server was launched with."""
         self.trust(scenario)
         if self._dialect is not None:
@@ -47,10 +49,10 @@ class Hub:
         if name != ROOT:
             self.known[name] = scenario
         if name in self.spaces:
-            self.spaces[name].starting = scenario
-            self.spaces[name].load(scenario)
+            self.spaces[name].starting = scenario, shared
+            self.spaces[name].load(scenario, shared=shared)
         elif name == ROOT:
-            self.create(name, scenario)
+            self.create(name, scenario, shared=shared)
 
     def trust(self, scenario: Scenario) -> None:
         """Allow the tokenizer of a scenario that did not come over HTTP."""
@@ -88,16 +90,16 @@ class Hub:
         if scenario is None:
             fix = f"make it with PUT /s/NAME/_llmsim/scenario, or name a known scenario ({self.hint(name)})"
             raise Refusal(404, f"llmsim: there is no space `{name:.80}`: {fix}", "path")
-        return self.create(name, scenario)
+        return self.create(name, scenario, shared=True)
 
-    def create(self, name: str, scenario: Scenario) -> Space:
+    def create(self, name: str, scenario: Scenario, *, shared: bool) -> Space:
         if len(name) > _NAME_LENGTH or "/" in name or not name.isprintable():
             raise Refusal(400, f"a space's name is up to {_NAME_LENGTH} printable characters, with no slash")
         if len(self.spaces) > limits.SPACES:  # The root is not counted.
             raise Refusal(
                 400, f"llmsim keeps at most {limits.SPACES:,} spaces: DELETE /s/NAME when done", "limit"
             )
-        self.spaces[name] = Space(name, scenario, self._ledger, self._journal_length)
+        self.spaces[name] = Space(name, scenario, self._ledger, self._journal_length, shared=shared)
         return self.spaces[name]
 
     def remove(self, name: str) -> None:
@@ -110,8 +112,15 @@ class Hub:
             space.hang_up()
         self.ticker = Ticker()  # The old one's timers may be on a loop that is about to close.
 
-    def start_over(self, scenario: Scenario) -> None:
+    def end_test(self, space: Space) -> None:
+        """End a space's requests, so that no retry of one reaches the next test."""
+        space.dismiss([*space.jobs])
+        for record in space.journal.records:
+            if record.ended != "clean" or (record.status or 0) >= 400:
+                self.leftovers.add(hash(record.body))
+
+    def start_over(self, scenario: Scenario, *, shared: bool) -> None:
         for name in [*self.spaces]:
             self.remove(name)
         self.connections = 0
-        self.launch(ROOT, scenario)
+        self.launch(ROOT, scenario, shared=shared)

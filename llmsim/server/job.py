@@ -4,17 +4,22 @@ import asyncio
 from math import inf
 from typing import Literal
 
+from llmsim import jsonio
 from llmsim.pipeline.responder import Response
+from llmsim.protocols.errors import vllm_error
 from llmsim.realtime import monotonic
 from llmsim.server.clock import Ticker
 from llmsim.server.journal.record import Record
 from llmsim.server.transport.channel import Channel
-from llmsim.wire.http import ENGINE_FAILURE, Refusal
+from llmsim.wire.http import ENGINE_FAILURE, JSON, Refusal
 
 # A longer wait gets a timer of its own, which is cancelled if the wait ends early.
 _SHARED_WAIT = 1.0
 _MARKS = {"pause": "aborted by a pause", "abort": "aborted", "death": "the engine died"}
 _DEATH = Refusal(500, ENGINE_FAILURE, "engine", fatal=True)
+
+_TEST_ENDED = Refusal(400, "llmsim: the test or check that sent this request has ended.")
+DISMISSAL = [("content-type", JSON), ("connection", "close")], jsonio.dumps(vllm_error(_TEST_ENDED))
 
 Stopper = Literal["pause", "abort", "death"]
 
@@ -60,6 +65,16 @@ class Job:
     def kill(self) -> None:
         self.channel.abort()
         self.wake()
+
+    @property
+    def is_open(self) -> bool:
+        return self.record is not None and self.record.ended == "open"
+
+    def dismiss(self) -> None:
+        """A client tries again after a break, but not after a 400. That needs a head yet to be sent."""
+        if self.record is not None and self.record.status is None and not self.channel.is_closed:
+            self.channel.answer(400, *DISMISSAL)
+        self.kill()
 
     def wake(self) -> None:
         if self._future is not None and not self._future.done():

@@ -3,7 +3,7 @@
 import socket
 from functools import partial
 
-from llmsim.server.app import Chooser, handle
+from llmsim.server.app import Chooser, handle, note_unreadable
 from llmsim.server.hub import Hub
 from llmsim.server.transport.port import Port
 
@@ -15,6 +15,9 @@ class Listener(Port):
 
     def on_connection(self) -> None:
         self.hub.connections += 1
+
+    def on_unreadable(self, target: str, cause: str) -> None:
+        note_unreadable(self.hub, target, cause)
 
     def on_close(self) -> None:
         self.hub.hang_up()

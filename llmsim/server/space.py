@@ -1,9 +1,17 @@
 """A space: a scenario in force, with its own engine, journal and metrics."""
 
+from collections.abc import Callable, Iterable
+
 from llmsim.journal import Ended
-from llmsim.judging.traffic import Verdict
+from llmsim.judging.idle_keys import idle_in_rule, idle_in_scenario, idle_on
+from llmsim.judging.sweep import Sweep
+from llmsim.judging.traffic import Traffic
+from llmsim.pipeline.cases.overlay import Overlay, Schedule
+from llmsim.pipeline.cases.recipes import joined
+from llmsim.pipeline.matching import Entry, Rules
 from llmsim.pipeline.responder import Responder, Response
-from llmsim.scenario.schema import Scenario
+from llmsim.pipeline.routing import means_to_generate
+from llmsim.scenario.schema import Rule, Scenario
 from llmsim.server.clock import Signal, let_others_run
 from llmsim.server.engine import Engine
 from llmsim.server.job import Job
@@ -12,15 +20,20 @@ from llmsim.server.journal.record import Record
 from llmsim.server.log import log_exchange, warn
 from llmsim.server.metrics import Metrics
 from llmsim.server.transport.channel import Channel
+from llmsim.server.trial import Trial
 from llmsim.tokens.huggingface import find_tokenizer
 from llmsim.tokens.tokenizer import Tokenizer
 from llmsim.wire.http import HttpRequest
 
 
 class Space:
-    def __init__(self, name: str, scenario: Scenario, ledger: Ledger, journal_length: int) -> None:
+    def __init__(
+        self, name: str, scenario: Scenario, ledger: Ledger, journal_length: int, *, shared: bool
+    ) -> None:
+        """A `shared` scenario was written for other tests too, so `verify` asks less of it."""
         self.name = name
-        self.starting = scenario
+        self.starting = scenario, shared
+        self.sweep: Sweep | None = None  # It outlasts a new scenario and a reset.
         self.signal = Signal()
         self.jobs: dict[Job, None] = {}  # All that still have their channel, ended or not.
         self._ledger, self._journal_length = ledger, journal_length
@@ -30,15 +43,93 @@ class Space:
         self.engine = Engine(self.signal, self._metrics_page)
         self.journal = Journal(self._ledger, self._journal_length)
         self.metrics = Metrics()
-        self.verdict = Verdict()
+        self.traffic = Traffic()
+        self.trial: Trial | None = None
+        self.others = 0  # Exchanges in the journal that were no generation requests.
         self._built_in = Tokenizer()  # It outlasts a new scenario, so that ids from before still decode.
-        self.load(self.starting)
+        self._adopt(*self.starting)
 
-    def load(self, scenario: Scenario) -> None:
+    def load(self, scenario: Scenario, *, shared: bool) -> None:
         """Requests in flight keep the scenario they have."""
-        tokenizer = self._built_in if scenario.tokenizer is None else find_tokenizer(scenario.tokenizer)
-        self.responder = Responder(scenario, self.engine, tokenizer, self.name)
+        self.traffic.note_replaced(self.rules)
+        self._adopt(scenario, shared)
+
+    def _adopt(self, scenario: Scenario, shared: bool) -> None:
+        self.rules, self.shared = Rules(scenario, self._tokenizer(scenario)), shared
+        self.trial = None
         self.engine.configure(scenario)
+        self._respond_with(None)
+        if scenario.model_fields_set:
+            self._warn(idle_in_scenario(scenario))
+
+    def add_rule(self, rule: Rule) -> Entry:
+        entry = self.rules.add(rule)
+        self._warn(idle_in_rule(entry.name, rule, self.rules.scenario))
+        return entry
+
+    def lay_case(self, sweep: Sweep) -> None:
+        self.sweep = sweep
+        self._respond_with(None)
+
+    def begin_trial(self, schedule: Schedule, patience: float) -> None:
+        """In a sweep, each trial starts as the first did."""
+        if self.sweep is not None:
+            self.sweep.was_judged, self.engine.dead = True, False
+            self.rules.rearm()
+        case = self.rules.scenario if self.sweep is None else self.sweep.case
+        self.trial = Trial(case, patience)
+        self._respond_with(schedule)
+
+    def end_trial(self) -> None:
+        if self.trial is not None:
+            self.dismiss(self.trial.jobs)
+            self.trial = None
+            self._respond_with(None)
+
+    def _respond_with(self, schedule: Schedule | None) -> None:
+        """`schedule` is a trial's."""
+        scenario, sweep, trial, overlay = self.rules.scenario, self.sweep, self.trial, None
+        if sweep is not None:
+            scenario = joined(scenario, sweep.case, in_own_dialect=schedule == "never")
+            overlay = Overlay(
+                sweep.case,
+                self.rules,
+                self._tokenizer(scenario),
+                schedule or sweep.schedule,
+                judged=trial is not None,
+            )
+        self.responder = Responder(
+            scenario,
+            self.engine,
+            self._tokenizer(scenario),
+            self.name,
+            rules=self.rules,
+            overlay=overlay,
+            find_retry=None if trial is None else trial.find_retry,
+        )
+        if sweep is not None:
+            self.engine.configure(scenario)
+
+    def _tokenizer(self, scenario: Scenario) -> Tokenizer:
+        return self._built_in if scenario.tokenizer is None else find_tokenizer(scenario.tokenizer)
+
+    def _warn(self, warnings: Iterable[str]) -> None:
+        for warning in warnings:
+            if self.traffic.warn(warning):
+                warn(self.name, warning)
+
+    def note_stray(self, note: str, *, means_to_generate: bool) -> None:
+        """A request that reached no route."""
+        self.traffic.strays.append(note[:300])
+        if means_to_generate:
+            self.traffic.complain(note[:500])
+        warn(self.name, note)
+
+    def note_held(self, job: Job, hold: str) -> None:
+        if self.trial is not None and self.trial.sends_pause(job, hold):
+            self.trial.paused = True
+            self.engine.pause("abort", self.responder.dialect.pause_modes.get("abort"))
+            self.engine.resume()
 
     def reset(self) -> None:
         self.close()
@@ -51,13 +142,20 @@ class Space:
 
     def hang_up(self) -> None:
         """End what is in flight, as a server does that goes down. It comes back neither paused nor dead."""
-        for job in [*self.jobs][::-1]:  # From the queue's end, so that none is admitted.
-            if job.record is not None and job.record.ended == "open":
-                self.end(job, "close")
-            job.kill()
-        self.jobs.clear()
+        self._end_jobs([*self.jobs], Job.kill)
         self.engine.dead = False
         self.engine.resume()
+
+    def dismiss(self, jobs: Iterable[Job]) -> None:
+        """End these, if they are in flight, so that their clients do not try again."""
+        self._end_jobs([job for job in jobs if job in self.jobs and job.is_open], Job.dismiss)
+
+    def _end_jobs(self, jobs: list[Job], end: Callable[[Job], None]) -> None:
+        for job in jobs[::-1]:  # From the queue's end, so that none is admitted.
+            if job.is_open:
+                self.end(job, "close")
+            end(job)
+            del self.jobs[job]
 
     def _metrics_page(self) -> bytes:
         return self.metrics.page(self.responder, self.engine)
@@ -67,24 +165,40 @@ class Space:
         if response.journaled:
             record = Record(self.journal.arrived + 1, http, channel.raw_headers, response)
             self.journal.add(record)
-            if record.unmatched and response.refusal is not None:
-                problem = (
-                    f"#{record.ordinal} {http.method} {http.path} was unmatched. {response.refusal.message}"
-                )
-                self.verdict.complain(problem)
-                warn(self.name, problem)
+            self._note_journaled(record, response)
         elif response.note is not None:
-            self.verdict.strays.append(response.note[:300])
-            warn(self.name, response.note)
+            self.note_stray(
+                response.note, means_to_generate=means_to_generate(http.method, http.path, http.body)
+            )
+        elif http.method == "POST" and not response.steers:
+            self.traffic.strays.append(f"POST {http.path:.200} arrived, and no rule names it.")
         if record is not None and response.playback.reply.timing.model_fields_set:
             record.started -= channel.waited()
         job = Job(response, record, channel)
         self.jobs[job] = None
+        if self.trial is not None and record is not None and response.playback.call.generates:
+            self.trial.note(job, record)
         if job.playback.uses_engine:
             self.engine.enter(job)
         if job.admitted is not None or not job.playback.uses_engine:
             job.admitted = job.arrived
         return job
+
+    def _note_journaled(self, record: Record, response: Response) -> None:
+        reply, request = record.reply, response.request
+        if not response.playback.call.generates:
+            self.others += 1
+        elif self.sweep is not None:
+            self.sweep.note(response)
+        elif request is not None and (reply.frames.model_fields_set or reply.usage is not None):
+            idle = idle_on(reply, self.responder.scenario.dialect, request.protocol)
+            self._warn(f"{response.rule}: {warning}" for warning in idle)
+        if response.refusal is not None and record.unmatched:
+            problem = (
+                f"#{record.ordinal} {record.method} {record.path} was unmatched. {response.refusal.message}"
+            )
+            self.traffic.complain(problem)
+            warn(self.name, problem)
 
     def end(self, job: Job, ended: Ended) -> None:
         """Close the books on a job. A job that a reset ended is in none of them."""
@@ -95,7 +209,7 @@ class Space:
             self.engine.running.pop(job, None)
             self.engine.die()
         if playback.triggers:
-            self.verdict.note_faults(job.response, ended=True)
+            self.traffic.note_faults(job.response, self.rules, ended=True)
         self.metrics.observe(job, ended, self.responder)
         record.end(ended)
         self.journal.settle(record)

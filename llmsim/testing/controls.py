@@ -1,19 +1,22 @@
 """The controls as Python methods. A subclass says only how a call reaches the server."""
 
-import asyncio
-import threading
-from collections.abc import Callable, Generator
-from concurrent.futures import Future
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, Unpack
+import os
+from collections.abc import Awaitable, Callable, Generator, Iterable
+from functools import cached_property, partial
+from typing import Any, Literal, Unpack
 
 from llmsim.journal import Exchange
+from llmsim.judging.application import Verdict
+from llmsim.scenario.library import ScenarioSource, is_named
+from llmsim.scenario.loading import load_scenario
+from llmsim.scenario.schema import Scenario
+from llmsim.testing.calling import call, call_async
+from llmsim.testing.checking import Check, Checked
+from llmsim.testing.environment import environment_for
 from llmsim.testing.keys import Rule
+from llmsim.testing.threads import aside
 
-if TYPE_CHECKING:
-    from llmsim.scenario.library import ScenarioSource
-    from llmsim.scenario.schema import Scenario
-
-T = TypeVar("T")
+_TIMEOUT = 10.0  # Seconds that `check` gives the code.
 PauseMode = Literal["abort", "keep"]
 _ERRORS: dict[int, type[Exception]] = {
     401: PermissionError,
@@ -39,6 +42,16 @@ class Controls:
         return f"{self.url}/v1"
 
     @property
+    def env(self) -> dict[str, str]:
+        """This process's environment with the variables that point clients here, for a subprocess."""
+        changed = {**os.environ, **environment_for(self.url)}
+        return {name: value for name, value in changed.items() if value is not None}
+
+    @cached_property
+    def _checks(self) -> list[Checked]:
+        return []
+
+    @property
     def aio(self) -> "AsyncControls":
         """The same controls, awaitable, for a test whose client runs on its own event loop."""
         return AsyncControls(self)
@@ -46,15 +59,17 @@ class Controls:
     def _call(self, method: str, path: str, body: Any = b"", **query: object) -> Any:
         raise NotImplementedError
 
-    def load(self, scenario: "ScenarioSource") -> None:
+    def load(self, scenario: ScenarioSource) -> None:
         """Replace the scenario: a name, a path, a dict or a `Scenario`. Raises ScenarioError."""
+        __tracebackhide__ = True
+        self._load(scenario, shared=is_named(scenario))
+
+    def _load(self, scenario: ScenarioSource, *, shared: bool) -> None:
         raise NotImplementedError
 
     @property
-    def scenario(self) -> "Scenario":
-        """The scenario in force, without the rules that were added to it."""
-        from llmsim.scenario.loading import load_scenario
-
+    def scenario(self) -> Scenario:
+        """The scenario in force, without the rules that were added to it. In a sweep, it has the case too."""
         return load_scenario(self._call("GET", "/_llmsim/scenario"))
 
     def reply(self, **keys: Unpack[Rule]) -> None:
@@ -100,48 +115,83 @@ class Controls:
         self._call("POST", "/_llmsim/reset")
 
     def verify(self) -> None:
-        """Raise AssertionError for an unmatched request, `times` not spent, or a fault that never fired."""
+        """Raise AssertionError for a request that went astray, or a scripted failure that never happened."""
         __tracebackhide__ = True
         self._call("GET", "/_llmsim/verify")
+
+    def check(
+        self, fn: Callable[[], object], *, accept: str | Iterable[str] = (), timeout: float = _TIMEOUT
+    ) -> Verdict:
+        """Call `fn`, and judge what it returns or raises against the intended answer.
+
+        Raises AssertionError for a verdict that `accept` does not name: wrong, truncated, crashed or hung.
+        Returns "passed", or the verdict that was accepted. Skips the test if there was nothing to judge.
+        """
+        __tracebackhide__ = True
+        check = Check(self, fn, accept, timeout)
+        while check.begin():
+            try:
+                check.weigh(call(check, fn))
+            finally:
+                check.end()
+        return check.conclude()
 
 
 class AsyncControls:
     def __init__(self, controls: Controls) -> None:
         self._controls = controls
 
-    async def load(self, scenario: "ScenarioSource") -> None:
-        await _aside(lambda: self._controls.load(scenario))
+    async def load(self, scenario: ScenarioSource) -> None:
+        await aside(lambda: self._controls.load(scenario))
 
     async def reply(self, **keys: Unpack[Rule]) -> None:
-        await _aside(lambda: self._controls.reply(**keys))
+        await aside(lambda: self._controls.reply(**keys))
 
     @property
     def journal(self) -> "_AwaitableJournal":
         return _AwaitableJournal(self._controls)
 
     async def wait_ended(self, count: int = 1, timeout: float = 5) -> list[Exchange]:
-        return await _aside(lambda: self._controls.wait_ended(count, timeout))
+        return await aside(lambda: self._controls.wait_ended(count, timeout))
 
     async def wait_held(self, name: str, count: int = 1, timeout: float = 5) -> None:
-        await _aside(lambda: self._controls.wait_held(name, count, timeout))
+        await aside(lambda: self._controls.wait_held(name, count, timeout))
 
     async def release(self, name: str) -> None:
-        await _aside(lambda: self._controls.release(name))
+        await aside(lambda: self._controls.release(name))
 
     async def pause(self, mode: PauseMode = "abort") -> None:
-        await _aside(lambda: self._controls.pause(mode))
+        await aside(lambda: self._controls.pause(mode))
 
     async def resume(self) -> None:
-        await _aside(self._controls.resume)
+        await aside(self._controls.resume)
 
     async def abort(self) -> None:
-        await _aside(self._controls.abort)
+        await aside(self._controls.abort)
 
     async def reset(self) -> None:
-        await _aside(self._controls.reset)
+        await aside(self._controls.reset)
 
     async def verify(self) -> None:
-        await _aside(self._controls.verify)
+        await aside(self._controls.verify)
+
+    async def check(
+        self,
+        fn: Callable[[], Awaitable[object]],
+        *,
+        accept: str | Iterable[str] = (),
+        timeout: float = _TIMEOUT,
+    ) -> Verdict:
+        __tracebackhide__ = True
+        check = Check(self._controls, fn, accept, timeout)
+        while await aside(check.begin):
+            try:
+                conclusion = await call_async(check, fn)
+                await aside(partial(check.end, wait=not conclusion.hung))
+                check.weigh(conclusion)
+            finally:
+                check.end()
+        return check.conclude()
 
 
 class _AwaitableJournal:
@@ -151,22 +201,7 @@ class _AwaitableJournal:
         self._controls = controls
 
     async def __call__(self) -> list[Exchange]:
-        return await _aside(lambda: self._controls.journal)
+        return await aside(lambda: self._controls.journal)
 
     def __await__(self) -> Generator[Any, None, list[Exchange]]:
         return self().__await__()
-
-
-async def _aside(call: Callable[[], T]) -> T:
-    """Run a call on a thread of its own. In a pool, waits could queue ahead of the release that ends them."""
-    future: Future[T] = Future()
-
-    def run() -> None:
-        if future.set_running_or_notify_cancel():
-            try:
-                future.set_result(call())
-            except Exception as error:
-                future.set_exception(error)
-
-    threading.Thread(target=run, name="llmsim control", daemon=True).start()
-    return await asyncio.wrap_future(future)

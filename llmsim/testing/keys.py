@@ -82,7 +82,7 @@ class Http(TypedDict, total=False):
 
 
 class When(TypedDict, total=False):
-    protocol: ProtocolName | Sequence[ProtocolName]
+    protocol: ProtocolName | Literal["embeddings"] | Sequence[ProtocolName | Literal["embeddings"]]
     path: str
     method: str
     model: str

@@ -1,30 +1,29 @@
-"""The pytest plugin. It imports the rest of llmsim only when a test asks for the fixture."""
+"""The pytest plugin.
 
+Every pytest run loads it, so it imports the rest of llmsim only when a test asks for the fixture, and it
+starts under old versions of pytest and pluggy too.
+"""
+
+from __future__ import annotations
+
+import inspect
 import os
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
 
 import pytest
 
+from llmsim.testing.markers import MARKERS, is_marked, sweep_cases
+from llmsim.testing.summary import Summary
+
 if TYPE_CHECKING:
     from llmsim.testing.controls import Controls
-    from llmsim.testing.simulator import Simulator
-    from llmsim.testing.sweeps import SweepCase
+    from llmsim.testing.environment import Pointing
+    from llmsim.testing.servers import OwnServer, Sidecar
+    from llmsim.testing.visit import Visit
 
-_SERVER: "pytest.StashKey[Simulator]" = pytest.StashKey()
-_IN_USE: "pytest.StashKey[Controls]" = pytest.StashKey()
-_CASE: "pytest.StashKey[SweepCase]" = pytest.StashKey()
-_PASSED = pytest.StashKey[bool]()
-_MARKERS = {
-    "llmsim": "llmsim(scenario=None, strict=True, **keys): load a scenario into the llmsim fixture",
-    "llmsim_sweep": "llmsim_sweep(tags=[], without=[]): run once per bundled scenario that has those tags",
-    "llmsim_cuts": "llmsim_cuts(scenario=None, every='frame', protocol=None, request=None): run once per cut",
-}
-_SWEEPS = ("llmsim_sweep", "llmsim_cuts")
-_DUMMY_KEY = "llmsim-dummy-key"
+Wrapper = Generator[None, Any, None]
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -38,189 +37,188 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         default=os.environ.get("LLMSIM_CONTROL_TOKEN"),
         help="that server's --control-token (default: $LLMSIM_CONTROL_TOKEN)",
     )
+    parser.addini("llmsim_env", "point clients' variables at llmsim (default: true)", "bool", default=True)
+    parser.addini("llmsim_session_env", "do so for the whole run, not test by test", "bool", default=False)
+
+
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    """A conftest may import the module that makes a client."""
+    _session(early_config)
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    for description in _MARKERS.values():
+    for description in MARKERS.values():
         config.addinivalue_line("markers", description)
+    _session(config)
 
 
-def pytest_unconfigure(config: pytest.Config) -> None:
-    if _SERVER in config.stash:
-        config.stash[_SERVER].stop()
-
-
-def _use_fixture(node: pytest.Item, fixtures: list[str]) -> None:
-    """A marked test gets the fixture without naming it. Otherwise its client would call the real API."""
-    if "llmsim" not in fixtures and any(mark.name in _MARKERS for mark in node.iter_markers()):
-        fixtures.insert(0, "llmsim")
-
-
-def pytest_itemcollected(item: pytest.Item) -> None:
-    # Parametrising drops the fixtures that a test does not name, so this must come afterwards too.
-    if isinstance(item, pytest.Function) and "llmsim" not in item.fixturenames:
-        item.fixturenames = list(item.fixturenames)  # The cases of a test share one list.
-        _use_fixture(item, item.fixturenames)
+def _session(config: pytest.Config) -> PytestRun:
+    session: PytestRun | None = config.pluginmanager.get_plugin("llmsim-session")
+    if session is None:
+        session = PytestRun(config)
+        config.pluginmanager.register(session, "llmsim-session")
+    return session
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
-    _use_fixture(metafunc.definition, metafunc.fixturenames)
-    sweeping = [mark for mark in metafunc.definition.iter_markers() if mark.name in _SWEEPS]
-    if sweeping:
-        cases = [
-            pytest.param(case, id=case.id, marks=[pytest.mark.skip(case.skip)] if case.skip else [])
-            for mark in sweeping
-            for case in _cases(mark, metafunc.definition.path.parent)
-        ]
-        metafunc.parametrize("llmsim", cases, indirect=True)
-
-
-def _cases(mark: pytest.Mark, folder: Path) -> list["SweepCase"]:
-    from llmsim.testing import sweeps
-
-    args, keys = list(mark.args), dict(mark.kwargs)
     with _plain_errors(TypeError):
-        if mark.name == "llmsim_sweep":
-            return sweeps.sweep(*args, **keys)
-        scenario = args.pop(0) if args else keys.pop("scenario", None)
-        return sweeps.cuts(_beside(folder, scenario), *args, **keys)
+        cases = sweep_cases(metafunc.definition)
+    # A marked test can be given the fixture's parameter without naming it.
+    if is_marked(metafunc.definition) and "llmsim" not in metafunc.fixturenames:
+        _add_fixture(metafunc.fixturenames, metafunc.function)
+    if cases:
+        metafunc.parametrize("llmsim", cases, ids=[case.id for case in cases], indirect=True)
 
 
-def _beside(folder: Path, scenario: Any) -> Any:
-    """A file next to the test wins over other files and bundled scenarios of that name."""
-    if not isinstance(scenario, str | os.PathLike):
-        return scenario
-    from llmsim.scenario.library import on_disk
-
-    return on_disk(folder / scenario) or scenario
+def _add_fixture(fixtures: list[str], function: Any) -> None:
+    """Behind the autouse fixtures, so that llmsim's variables win over theirs."""
+    named = inspect.signature(function).parameters
+    fixtures.insert(next((at for at, name in enumerate(fixtures) if name in named), len(fixtures)), "llmsim")
 
 
 @pytest.fixture
-def llmsim(request: pytest.FixtureRequest) -> Iterator["Controls"]:
+def llmsim(request: pytest.FixtureRequest) -> Iterator[Controls]:
     """A fake LLM server, fresh for this test. The OpenAI and Anthropic SDKs find it by themselves."""
     __tracebackhide__ = True
-    scenario, strict = _asked_for(request)
-    url = request.config.getoption("--llmsim-url")
-    serving = _remote(url, request.config, scenario) if url else _local(request.config, scenario)
-    with serving as simulator, _environment(simulator):
-        request.node.stash[_IN_USE] = simulator
-        yield simulator
-        del request.node.stash[_IN_USE]
-        if strict and request.node.stash.get(_PASSED, True):
-            try:
-                simulator.verify()
-                return
-            except AssertionError as error:
-                problems = f"{error}\nIf that is meant, mark the test with llmsim(strict=False)."
-            pytest.fail(f"{problems}\n\n{_exchanges(simulator)}", pytrace=False)
-
-
-def _asked_for(request: pytest.FixtureRequest) -> tuple[Any, bool]:
-    """The scenario, and whether to verify. For each, the marker nearest to the test decides."""
-    scenario, strict = getattr(request, "param", None), None
-    case = None
-    if scenario is not None and any(mark.name in _SWEEPS for mark in request.node.iter_markers()):
-        case = request.node.stash[_CASE] = scenario
-        scenario = case.data
-    for mark in request.node.iter_markers("llmsim"):
-        keys = dict(mark.kwargs)
-        own_strict, given = keys.pop("strict", None), [*mark.args, keys.pop("scenario", None), keys or None]
-        given = [source for source in given if source is not None]
-        if len(given) > 1:
-            pytest.fail("the llmsim marker takes one scenario, or else a scenario's keys", pytrace=False)
-        scenario = given[0] if scenario is None and given else scenario
-        strict = own_strict if strict is None else strict
-    if strict is None:
-        strict = case is None or case.strict
-    return _beside(request.path.parent, scenario), bool(strict)
-
-
-@contextmanager
-def _local(config: pytest.Config, scenario: Any) -> Iterator["Controls"]:
-    if _SERVER not in config.stash:
-        from llmsim.testing.simulator import Simulator
-
-        config.stash[_SERVER] = Simulator()
-    simulator = config.stash[_SERVER]
-    with _plain_errors():
-        simulator._start_over(scenario)
+    session = _session(request.config)
+    visit = session.visit(request.node)
+    pointing, visit.has_fixture = session.point(), True
     try:
-        yield simulator
+        yield visit.controls
+        visit.verify()
     finally:
-        simulator._hang_up()
+        visit.has_fixture = False
+        if pointing is not None:
+            pointing.undo()
+        session.server.end_test()
+
+
+class PytestRun:
+    """What lasts for a pytest run: the server, the test that is using it, and the summary."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._server: OwnServer | Sidecar | None = None
+        self._visit: Visit | None = None
+        self._early: Pointing | None = None  # The variables that were set before this test's fixtures.
+        self._awaits_fixture = self._will_undo = self._is_calling = False
+        self._summary = Summary()
+        if config.getini("llmsim_session_env"):
+            if not config.getini("llmsim_env"):
+                raise pytest.UsageError("llmsim_session_env sets what llmsim_env = false forbids: remove one")
+            with _plain_errors(failure=pytest.UsageError):
+                pointing = self.point()
+            assert pointing is not None
+            config.add_cleanup(pointing.undo)
+
+    @property
+    def server(self) -> OwnServer | Sidecar:
+        if self._server is None:
+            from llmsim.testing.servers import OwnServer, Sidecar
+
+            config = self._config
+            options = (
+                config.option
+                if hasattr(config.option, "llmsim_url") and config.option.llmsim_url
+                else config.known_args_namespace
+            )
+            url, keeps_url = options.llmsim_url, config.getini("llmsim_session_env")
+            self._server = Sidecar(url, options.llmsim_token, keeps_url=keeps_url) if url else OwnServer()
+            config.add_cleanup(self._server.close)
+        return self._server
+
+    def point(self) -> Pointing | None:
+        from llmsim.testing.environment import Pointing
+
+        return Pointing(self.server.controls.url) if self._config.getini("llmsim_env") else None
+
+    def visit(self, test: pytest.Item) -> Visit:
+        __tracebackhide__ = True
+        from llmsim.testing.visit import Visit
+
+        self._awaits_fixture = False
+        with _plain_errors():
+            if self._visit is None:
+                self._visit = Visit(test, self.server)
+            self._visit.load()
+        return self._visit
+
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        """Before any fixture of the test, since one of them may make a client."""
+        __tracebackhide__ = True
+        if not isinstance(item, pytest.Function):
+            return
+        if "llmsim" not in item.fixturenames and is_marked(item):  # Or its client would call the real API.
+            item.fixturenames = list(item.fixturenames)  # The cases of a test share one list.
+            _add_fixture(item.fixturenames, item.function)
+        if "llmsim" in item.fixturenames and _is_ours(item):
+            self.visit(item)
+            self._early, self._awaits_fixture = self.point(), True
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any, request: pytest.FixtureRequest) -> Wrapper:
+        """A fixture may set the variables for the real API, and the next may make a client."""
+        if self._visit is None or self._early is None:
+            yield
+            return
+        test, is_wider = self._visit.test, fixturedef.scope != "function"
+        if not self._will_undo:  # After the test's own fixtures, and before those of a wider scope.
+            self._will_undo = True
+            test.addfinalizer(self._early.undo)
+        if is_wider:  # When it ends, it may put back the values that it found.
+            request.addfinalizer(self._early.undo)
+        yield
+        if self._awaits_fixture and (pointing := self.point()) is not None:
+            (test if is_wider else request).addfinalizer(pointing.undo)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_call(self) -> Wrapper:
+        self._is_calling = True
+        yield
+        self._is_calling = False
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_teardown(self) -> Wrapper:
+        yield
+        if self._early is not None and not self._will_undo:
+            self._early.undo()
+        self._visit = self._early = None
+        self._awaits_fixture = self._will_undo = False
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Wrapper:
+        report = (yield).get_result()
+        if self._visit is not None and self._visit.has_fixture and report.when != "teardown":
+            self._visit.amend(report, call.excinfo and call.excinfo.value, is_subtest=self._is_calling)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if hasattr(report, "llmsim"):
+            self._summary.add(report.llmsim)
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if lines := self._summary.lines():
+            terminalreporter.section("llmsim")
+            for line in lines:
+                terminalreporter.line(line)
+
+
+def _is_ours(test: pytest.Function) -> bool:
+    """A suite may have a fixture or a parameter of its own with this name, which makes no use of ours."""
+    definitions = test._fixtureinfo.name2fixturedefs.get("llmsim") or ()
+    for definition in reversed(definitions):
+        if definition.func.__module__ == __name__:
+            return True
+        if "llmsim" not in definition.argnames:
+            return False
+    return not definitions
 
 
 @contextmanager
-def _remote(url: str, config: pytest.Config, scenario: Any) -> Iterator["Controls"]:
-    from llmsim.testing.remote import RemoteSimulator
-
-    with _plain_errors():
-        root = RemoteSimulator(url).url
-        simulator = RemoteSimulator(
-            f"{root}/s/pytest-{os.urandom(8).hex()}", config.getoption("--llmsim-token")
-        )
-        simulator.load(scenario)
-    try:
-        yield simulator
-    finally:
-        with suppress(ConnectionError):
-            simulator._call("DELETE", "/")
-
-
-@contextmanager
-def _plain_errors(also: type[Exception] = ValueError) -> Iterator[None]:
+def _plain_errors(
+    also: type[Exception] = ValueError, failure: type[Exception] | None = None
+) -> Iterator[None]:
     """A bad scenario or a missing server is the user's to fix, and llmsim's stack would not help."""
     try:
         yield
     except (ValueError, OSError, also) as error:
-        raise pytest.fail.Exception(str(error), pytrace=False) from None
-
-
-@contextmanager
-def _environment(simulator: "Controls") -> Iterator[None]:
-    from llmsim.protocols.registry import client_env
-
-    with pytest.MonkeyPatch.context() as patch:
-        for name, value in client_env(simulator.url, _DUMMY_KEY).items():
-            if value is None:
-                patch.delenv(name, raising=False)
-            else:
-                patch.setenv(name, value)
-        if any(name in os.environ for name in ("http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY")):
-            direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
-            for name in ("no_proxy", "NO_PROXY") if direct != "*" else ():
-                patch.setenv(name, ",".join(filter(None, [direct, urlsplit(simulator.url).hostname])))
-        yield
-
-
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-    report = yield
-    if _IN_USE in item.stash and report.when != "teardown":
-        case = item.stash.get(_CASE, None)
-        if case is not None and report.when == "call" and not report.skipped:
-            _weigh(case, item, report)
-        item.stash[_PASSED] = report.passed
-        if report.failed:
-            report.sections.append(("llmsim exchanges", _exchanges(item.stash[_IN_USE])))
-            if case is not None:
-                report.sections.append(("llmsim scenario that repeats this", case.recipe()))
-    return report
-
-
-def _weigh(case: "SweepCase", item: pytest.Item, report: pytest.TestReport) -> None:
-    """A case of a sweep that tested nothing does not pass."""
-    journal = item.stash[_IN_USE].journal
-    if report.passed and (problem := case.shortfall(journal)):
-        report.outcome, report.longrepr = "failed", problem
-    elif reason := case.misfit(journal) or (report.passed and case.missed(journal)):
-        report.outcome, report.longrepr = "skipped", (str(item.path), (item.location[1] or 0) + 1, reason)
-
-
-def _exchanges(simulator: "Controls") -> str:
-    from llmsim.testing.report import describe
-
-    try:
-        return describe(simulator.journal)
-    except (ValueError, OSError) as error:
-        return str(error)
+        raise (failure(str(error)) if failure else pytest.fail.Exception(str(error), pytrace=False)) from None

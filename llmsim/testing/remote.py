@@ -37,16 +37,16 @@ class RemoteSimulator(Controls):
     def __exit__(self, *_: object) -> None:
         pass
 
-    def load(self, scenario: ScenarioSource) -> None:
+    def _load(self, scenario: ScenarioSource, *, shared: bool) -> None:
         """A file is read here and sent. Any other name is looked up by the server."""
         __tracebackhide__ = True
         if not isinstance(scenario, str | PathLike):
-            self._call("PUT", "/_llmsim/scenario", {} if scenario is None else scenario)
+            self._call("PUT", "/_llmsim/scenario", {} if scenario is None else scenario, shared=shared)
         elif (path := on_disk(scenario)) is None:
             self._call("PUT", "/_llmsim/scenario", name=scenario)
         else:
             try:
-                self._call("PUT", "/_llmsim/scenario", path.read_bytes())
+                self._call("PUT", "/_llmsim/scenario", path.read_bytes(), shared=shared)
             except ScenarioError as error:
                 error.lines = [f"{path}{line.removeprefix('scenario')}" for line in error.lines]
                 raise

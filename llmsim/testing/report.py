@@ -1,20 +1,61 @@
 """A test's exchanges as text, for the report of its failure."""
 
 import json
+from collections.abc import Sequence
 
 from llmsim.journal import Exchange, Truth
-from llmsim.jsonio import printable
+from llmsim.jsonio import Json, printable
+from llmsim.judging.application import Conclusion
+from llmsim.judging.attempts import Attempt
+from llmsim.scenario.writing import to_yaml
 
 _SHOWN = 20
+_SHOWN_ATTEMPTS = 6
 
 
-def describe(exchanges: list[Exchange]) -> str:
-    if not exchanges:
+def describe(exchanges: list[Exchange], strays: Sequence[str] = ()) -> str:
+    """`strays` are notes on the requests that the journal does not list."""
+    if not exchanges and not strays:
         return "No request arrived. Does the client use llmsim.base_url?"
     lines = [f"({len(exchanges) - _SHOWN} earlier exchanges are left out)"] if len(exchanges) > _SHOWN else []
     for exchange in exchanges[-_SHOWN:]:
         lines += _lines(exchange)
-    return "\n".join(map(printable, lines))
+    if not exchanges:
+        lines.append("The journal is empty, but other requests arrived.")
+    return "\n".join(map(printable, [*lines, *(f"Also: {stray}" for stray in dict.fromkeys(strays))]))
+
+
+def describe_trial(
+    attempts: list[Attempt], exchanges: list[Exchange], conclusion: Conclusion, scenario: Json, timeout: float
+) -> list[str]:
+    """What was meant, what was sent, what came back, and the scenario that repeats it."""
+    rows = []
+    meant = next((one for one in reversed(attempts) if one.calls or any(one.answers)), None)
+    if meant is not None and meant.calls:
+        rows.append(
+            ("intended", ", ".join(f"{name}({_brief(arguments, 200)})" for name, arguments in meant.calls))
+        )
+    elif meant is not None:
+        rows.append(("intended", ", ".join(_brief(texts[0], 300) for texts in meant.answers if texts)))
+    problems = {exchange.ordinal: exchange.problems for exchange in exchanges}
+    if len(attempts) > _SHOWN_ATTEMPTS:
+        rows.append(("sent", f"({len(attempts) - _SHOWN_ATTEMPTS} earlier replies are left out)"))
+    for attempt in attempts[-_SHOWN_ATTEMPTS:]:
+        calls = f" and {len(attempt.calls)} intended tool calls" if attempt.calls else ""
+        rows.append(("sent", f"#{attempt.ordinal} {_brief(attempt.sent_text, 300)}{calls}"))
+        rows += [("", f"  {problem}") for problem in problems.get(attempt.ordinal, [])[:5]]
+    if conclusion.hung:
+        rows.append(("returned", f"nothing within timeout={timeout:g}"))
+    elif conclusion.error is not None:
+        rows.append(("raised", f"{type(conclusion.error).__name__}: {conclusion.error!s:.300}"))
+    else:
+        value = conclusion.value
+        rows.append(("returned", _brief(value, 300) if isinstance(value, str) else f"{value!r:.300}"))
+    return [
+        *(printable(f"  {name:<10}{fact}") for name, fact in rows),
+        "This scenario repeats it:",
+        *(f"  {line}" for line in to_yaml(scenario).rstrip("\n").split("\n")),
+    ]
 
 
 def _lines(exchange: Exchange) -> list[str]:

@@ -7,10 +7,11 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import Any, Self, TypeVar
 
-from llmsim.scenario.library import ScenarioSource, resolve
+from llmsim.scenario.library import ScenarioSource, is_named, resolve
 from llmsim.scenario.mistakes import ScenarioError
 from llmsim.server.clock import RealTimeLoop
-from llmsim.server.control.routes import Order, perform
+from llmsim.server.control.order import Order
+from llmsim.server.control.routes import perform
 from llmsim.server.hub import ROOT, Hub
 from llmsim.server.listener import Listener
 from llmsim.server.transport.port import bind
@@ -25,7 +26,7 @@ class Simulator(Controls):
     """Serves on loopback inside `with`, or from `start` to `stop`. The journal outlives a stop."""
 
     def __init__(self, scenario: ScenarioSource = None, port: int = 0) -> None:
-        self._hub = Hub(resolve(scenario))
+        self._hub = Hub(resolve(scenario), shared=is_named(scenario))
         self._port = port
         self._thread: threading.Thread | None = None
         self._loop: asyncio.AbstractEventLoop | None = None
@@ -104,20 +105,26 @@ class Simulator(Controls):
             error = cause if isinstance(cause, ScenarioError) else error_for(refusal.status, refusal.message)
         raise error.with_traceback(None)
 
-    def load(self, scenario: ScenarioSource) -> None:
+    def _load(self, scenario: ScenarioSource, *, shared: bool) -> None:
         __tracebackhide__ = True
-        self._call("PUT", "/_llmsim/scenario", resolve(scenario))
+        self._call("PUT", "/_llmsim/scenario", resolve(scenario), shared=shared)
 
-    def _start_over(self, scenario: ScenarioSource) -> None:
+    def _start_over(self, scenario: ScenarioSource, *, shared: bool) -> None:
         """Become what a new Simulator on this port would be, which is much quicker than making one."""
         loaded = resolve(scenario)
 
         async def start_over() -> None:
-            self._hub.start_over(loaded)
+            self._hub.start_over(loaded, shared=shared)
 
         self.start()._on_loop(start_over)
 
-    def _hang_up(self) -> None:
+    def _end_test(self) -> None:
         """End what is in flight, without waiting for that."""
+
+        def end_test() -> None:
+            for space in self._hub.spaces.values():
+                self._hub.end_test(space)
+            self._hub.hang_up()
+
         if self._loop is not None:
-            self._loop.call_soon_threadsafe(self._hub.hang_up)
+            self._loop.call_soon_threadsafe(end_test)

@@ -1,93 +1,120 @@
 """The cases of the `llmsim_sweep` and `llmsim_cuts` markers, and whether each one proved anything."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
 
 from llmsim.journal import Exchange
-from llmsim.pipeline.examples import changed, example_of, written_for
+from llmsim.jsonio import Json
+from llmsim.pipeline.examples import changed, example_of
 from llmsim.pipeline.offline import respond
 from llmsim.pipeline.responder import Response
 from llmsim.protocols.building import Changes, ExampleRequest
 from llmsim.protocols.registry import PROTOCOLS
-from llmsim.scenario.library import ScenarioSource, bundled, resolve, tagged
-from llmsim.scenario.writing import to_yaml
-from llmsim.values import as_data, suggest
+from llmsim.scenario import library
+from llmsim.scenario.library import ScenarioSource, resolve, scenario_files, tagged
+from llmsim.scenario.loading import load_file
+from llmsim.scenario.schema import Scenario
+from llmsim.testing.checking import no_place
+from llmsim.testing.report import describe
+from llmsim.values import suggest
 from llmsim.wire.routes import DEFAULT_PROTOCOL
 from llmsim.wire.steps import AwaitRelease, Wait, Write
 
 WAYS = ("clean", "close", "reset")
 _GRACE = "5ms"  # A tenth of the default, since a sweep of bytes has thousands of breaks.
 _MOST_PLACES = 20_000
-_HANGS = "this reply never ends by itself: sweep the tag `hangs`, with a client that has a timeout"
-_PROSE = ("description", "symptom", "source", "tags", "example")
+_HANGS = "this reply never ends by itself: use llmsim.check, or sweep the tag `hangs`"
+
+Overruling = tuple[Literal["failed", "skipped"], str]
 
 
-@dataclass
+@dataclass(kw_only=True)
 class SweepCase:
     id: str
-    data: dict[str, Any]
-    skip: str | None = None
-    protocol: str | None = None  # The only one on which it makes sense.
+    scenario: Scenario  # What is laid over the test's own.
+    own: Scenario | None = None  # In place of the test's own.
+    only_checked: bool = False  # Only `check` meets the failure, since nothing else could end it.
+    newer: list[str] = field(default_factory=list)  # What later editions would add to this sweep.
 
-    @cached_property
-    def strict(self) -> bool:
-        """A client that gives up leaves `times` unspent, and giving up is a fair answer to a sweep."""
-        return all("times" not in rule for rule in self.data.get("rules", ()))
+    def outcome(
+        self, reported: str, journal: list[Exchange], traffic: Json, *, was_checked: bool
+    ) -> Overruling | None:
+        """What becomes of a test that was reported so, if not that. `traffic` is the server's account."""
+        if reported == "passed" and (shortfall := self.shortfall(journal, was_checked=was_checked)):
+            return "failed", shortfall
+        if was_checked:
+            return None
+        if self.only_checked:
+            return "skipped", _HANGS
+        if journal and not traffic["applicable"] and traffic["unmet"]:
+            return "skipped", traffic["unmet"]
+        if reported != "passed":
+            return None
+        if all(exchange.rule is None for exchange in journal):
+            why = "llmsim refused every request." if journal else describe(journal, traffic["strays"])
+            return "failed", f"The sweep tested nothing. {why}"
+        if traffic["unmet"]:
+            return "skipped", traffic["unmet"]
+        return ("skipped", no_place(journal[0].unfired[0])) if all(one.unfired for one in journal) else None
 
-    def recipe(self) -> str:
-        """The scenario, to save as a file."""
-        return to_yaml({key: value for key, value in self.data.items() if key not in _PROSE})
-
-    def misfit(self, journal: list[Exchange]) -> str | None:
-        if self.protocol and journal and all(one.protocol != self.protocol for one in journal):
-            return f"this scenario is written for the protocol {self.protocol}"
-        return None
-
-    def missed(self, journal: list[Exchange]) -> str | None:
-        """Why this case never met the client, if so."""
-        if all(exchange.unfired for exchange in journal):
-            return f"{{{journal[0].unfired[0]}}} has no place in the reply to this test's request"
-        return None
-
-    def shortfall(self, journal: list[Exchange]) -> str | None:
+    def shortfall(self, journal: list[Exchange], *, was_checked: bool) -> str | None:
         """What the sweep claims to cover and does not."""
-        return (
-            None
-            if journal
-            else "No request arrived, so the sweep tested nothing. Is the client's URL llmsim's?"
-        )
+        return None
 
 
-@dataclass
+@dataclass(kw_only=True)
 class LastCut(SweepCase):
     """The cut behind the whole reply. It finds out how long the reply to the test's own request is."""
 
-    unit: str = "frame"
-    planned: int = 0
+    unit: str
+    planned: int
 
-    def shortfall(self, journal: list[Exchange]) -> str | None:
+    def shortfall(self, journal: list[Exchange], *, was_checked: bool) -> str | None:
         sizes = [len(one.frames if self.unit == "frame" else one.sent_bytes) for one in journal]
-        if sizes and sizes[0] > self.planned:
+        longest = max(sizes if was_checked else sizes[:1], default=0)
+        if longest > self.planned:
             return (
-                f"The sweep planned for {self.planned} {self.unit}s, and this test's reply has "
-                f"{sizes[0]}. Give llmsim_cuts the test's protocol=, or its JSON body as request=."
+                f"The sweep planned for {self.planned} {self.unit}s, and this test's reply has {longest}. "
+                "Give llmsim_cuts the test's scenario, and its protocol= or its JSON body as request=."
             )
-        return super().shortfall(journal)
+        return None
 
 
-def sweep(tags: str | Iterable[str] = (), without: str | Iterable[str] = ()) -> list[SweepCase]:
+def sweep(
+    tags: str | Iterable[str] = (),
+    without: str | Iterable[str] = (),
+    *,
+    edition: int | None = None,
+    folder: Path | None = None,
+) -> list[SweepCase]:
     wanted, unwanted = ([given] if isinstance(given, str) else list(given) for given in (tags, without))
-    left_out = {name for tag in unwanted for name in tagged([tag])}
-    names = [name for name in tagged(wanted) if name not in left_out]
-    if not names:
-        raise ValueError(f"no bundled scenario has all of the tags {wanted} and none of {unwanted}")
-    cases = []
-    for name in names:
-        scenario = bundled(name)
-        skip = _HANGS if "hangs" in scenario.tags and "hangs" not in wanted else None
-        cases.append(SweepCase(name, as_data(scenario), skip, written_for(scenario)))
+    if folder is None:
+        scenarios, pinned = (
+            library.edition(library.EDITION),
+            library.edition(1 if edition is None else edition),
+        )
+    else:
+        scenarios = {name: load_file(path) for name, path in scenario_files(folder).items()}
+        pinned = {name: one for name, one in scenarios.items() if edition is None or one.edition <= edition}
+    left_out = {name for tag in unwanted for name in tagged([tag], scenarios)}
+    names = [name for name in tagged(wanted, scenarios) if name not in left_out]
+    newer = [name for name in names if name not in pinned and folder is None]
+    cases = [
+        SweepCase(
+            id=name,
+            scenario=pinned[name],
+            only_checked="hangs" in pinned[name].tags and "hangs" not in wanted,
+            newer=newer,
+        )
+        for name in names
+        if name in pinned
+    ]
+    if not cases:
+        where = "bundled scenario" if folder is None else f"scenario in {folder}"
+        hint = f": edition={library.EDITION} has some" * bool(newer)
+        raise ValueError(f"no {where} has all of the tags {wanted} and none of {unwanted}{hint}")
     return cases
 
 
@@ -104,12 +131,16 @@ def cuts(
     example = example_of(loaded, protocol)
     planned = ExampleRequest(example.path, request) if request else changed(example, Changes(stream=True))
     count = _length(respond(loaded, *planned), every)
-    data, cases = as_data(loaded), []
+    cases = []
     for way in WAYS:
         for place in ("headers", *(f"{every} {number}" for number in range(1, count))):
-            cases.append(SweepCase(f"{way}-after-{place.replace(' ', '-')}", _with_cut(data, way, place)))
-        last = _with_cut(data, way, f"{every} -1")
-        cases.append(LastCut(f"{way}-after-last-{every}", last, unit=every, planned=count))
+            cases.append(
+                SweepCase(id=f"{way}-after-{place.replace(' ', '-')}", scenario=_cut(way, place), own=loaded)
+            )
+        last = _cut(way, f"{every} -1")
+        cases.append(
+            LastCut(id=f"{way}-after-last-{every}", scenario=last, own=loaded, unit=every, planned=count)
+        )
     return cases
 
 
@@ -133,11 +164,6 @@ def _length(response: Response, unit: str) -> int:
     return count
 
 
-def _with_cut(reply: dict[str, Any], way: str, place: str) -> dict[str, Any]:
+def _cut(way: str, place: str) -> Scenario:
     cut = {"cut": way, "after": place} | ({} if way == "clean" else {"grace": _GRACE})
-    changed = reply | {"faults": [*reply.get("faults", ()), cut]}
-    if "rules" in reply:  # A rule's own faults replace those of the top level.
-        changed["rules"] = [
-            _with_cut(rule, way, place) if "faults" in rule else rule for rule in reply["rules"]
-        ]
-    return changed
+    return Scenario.model_validate({"faults": cut})

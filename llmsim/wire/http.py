@@ -49,6 +49,11 @@ def has_body(method: str, status: int) -> bool:
     return method != "HEAD" and status not in (204, 304)
 
 
+def is_retry(headers: Mapping[str, str]) -> bool:
+    """OpenAI's and Anthropic's SDKs say so."""
+    return headers.get("x-stainless-retry-count", "0") != "0"
+
+
 def is_credential(header: str) -> bool:
     """Whether a header's value must stay out of logs and recordings."""
     name = header.lower()

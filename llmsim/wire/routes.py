@@ -16,6 +16,10 @@ ROUTES: dict[str, tuple[str, ...]] = {
 }
 ProtocolName = Literal["chat", "completions", "messages", "responses", "generate"]  # For editors.
 DEFAULT_PROTOCOL = "chat"
+# Vercel's Anthropic client adds only this to the base URL, from which the official ones want /v1 left out.
+ALIASES = {"/messages": "/v1/messages"}
+# A rule names embeddings as it would a protocol, though nothing is generated there.
+EMBEDDINGS, EMBEDDINGS_ROUTE = "embeddings", "/v1/embeddings"
 # Other paths that start so generate nothing, yet their errors are in that protocol's shape.
 _PREFIXES = {"/v1/messages": "messages"}
 
@@ -27,6 +31,7 @@ class Route(NamedTuple):
 
 def find_route(path: str, raw_path: str | None = None) -> Route | None:
     """The generation route of a decoded path. Parameters are cut from the raw one, as they may hold %2F."""
+    path = ALIASES.get(path, path)
     for protocol, routes in ROUTES.items():
         for route in routes:
             if "{" not in route:

@@ -155,6 +155,7 @@ def test_a_dying_engine_takes_the_other_requests_with_it(llmsim, dialect, ended,
     assert fetch(llmsim.url, "/health").status == 503
 
 
+@pytest.mark.llmsim(strict=False)
 @pytest.mark.parametrize("path", ["/generate", "/pause_generation"])
 def test_another_dialects_route_is_logged(llmsim, caplog, path):
     llmsim.load({"dialect": "vllm"})

@@ -331,7 +331,8 @@ def test_files_of_format_1_open_whole(llmsim):
     """The files in tests/format_1 are never edited: users have saved ones like them."""
     folder = ROOT / "tests/format_1"
     scenario = load_file(folder / "every_key.yaml")
-    assert scenario.model_fields_set == set(type(scenario).model_fields) - {"tokenizer", "parts", "choices"}
+    left_out, added_since = {"tokenizer", "parts", "choices"}, {"edition", "needs"}
+    assert scenario.model_fields_set == set(type(scenario).model_fields) - left_out - added_since
     llmsim.load(folder / "recording.yaml")
     got = fetch(llmsim.url, "/v1/completions", {"model": "m", "prompt": "Hi", "stream": True})
     assert (got.chunks, got.ended) == ([b"data: caf\xc3", b"\xa9\n\n", b"data: two\n\n"], "reset")

@@ -44,7 +44,7 @@ def test_the_catalogue_is_generated_from_the_files():
             links = "".join(f" [{link.split('/')[4]}#{link.split('/')[-1]}]({link})" for link in one.source)
             cells = [
                 f"[`{name}`](../scenarios/{name}.yaml)",
-                ", ".join(one.tags[1:]),
+                ", ".join([*one.tags[1:], *[f"edition {one.edition}"] * (one.edition > 1)]),
                 one.description,
                 one.symptom + links,
             ]

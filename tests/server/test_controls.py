@@ -53,6 +53,7 @@ def test_another_origin_cannot_drive_the_controls(llmsim, headers):
     assert fetch(llmsim.url, *asking()).status == 200
 
 
+@pytest.mark.llmsim(strict=False)
 def test_spaces_share_nothing(llmsim):
     one, two = f"{llmsim.url}/s/one", f"{llmsim.url}/s/two"
     fetch(one, "/_llmsim/scenario", {"text": "1"}, "PUT")
@@ -65,6 +66,7 @@ def test_spaces_share_nothing(llmsim):
     assert fetch(one, *asking()).status == 404
 
 
+@pytest.mark.llmsim(strict=False)
 def test_a_bundled_name_is_a_space(llmsim):
     assert said(fetch(f"{llmsim.url}/s/short_stop", *asking())).tokens == 3
     missing = fetch(f"{llmsim.url}/s/short_stpo", *asking())

@@ -10,7 +10,8 @@ from contextlib import suppress
 from urllib.parse import urlsplit
 
 from llmsim.scenario.loading import load_scenario
-from llmsim.server.control.routes import Order, perform
+from llmsim.server.control.order import Order
+from llmsim.server.control.routes import perform
 from llmsim.server.hub import ROOT, Hub
 from llmsim.server.listener import Listener
 from llmsim.server.transport.port import bind

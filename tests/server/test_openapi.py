@@ -49,11 +49,13 @@ def test_every_answer_fits(llmsim, description):
         "wire": {"gzip": True},
         "faults": {"hold": "one", "before": "finish"},
     }
-    bodies = {"putScenario": held, "addRule": {"times": 1}, "pause": {"mode": "keep"}}
+    bodies = {"putScenario": held, "putCase": held, "addRule": {"times": 1}, "pause": {"mode": "keep"}}
     components, statuses = closed(description["components"]), {}
     for method, path, operation in operations(description):
         for space in ("one", "missing"):
             fetch(llmsim.url, "/s/one/_llmsim/scenario", held, "PUT")
+            if operation["operationId"] in ("getTrial", "endTrial"):
+                fetch(llmsim.url, "/s/one/_llmsim/trial", method="PUT")
             with Connection(llmsim.url) as connection:
                 connection.send(*asking(), headers={"x-llmsim-space": "one"})
                 fetch(llmsim.url, "/s/one/_llmsim/holds/one")

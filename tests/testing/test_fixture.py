@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.pages import ROOT
+from llmsim.testing import plugin
 from tests.support.processes import serving
 
 ISOLATION = """
@@ -30,20 +30,6 @@ def test_the_marker_is_enough(number):
 def test_nothing_is_left():
     assert "OPENAI_BASE_URL" not in os.environ
 """
-
-
-@pytest.fixture
-def run(pytester, monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(ROOT))
-    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
-    pytester.makeini("[pytest]\nasyncio_mode = auto\nasyncio_default_fixture_loop_scope = function")
-    (pytester.path / "mine.yaml").write_text("text: café", "utf-8")
-
-    def run(source, *options):
-        pytester.makepyfile(source)
-        return pytester.runpytest_subprocess("-p", "no:hypothesispytest", *options)
-
-    return run
 
 
 @pytest.mark.parametrize("options", [(), ("-n", "2")], ids=["alone", "xdist"])
@@ -102,3 +88,61 @@ def test_failures_and_false_greens_explain_themselves(run):
         "did you mean `short_stop`",
     ]:
         assert fact in result.stdout.str()
+
+
+def test_warnings_are_shown_and_fail_no_suite_that_makes_errors_of_them(run):
+    result = run("def test_it(llmsim): llmsim.reply(timing={'jitter': 0.5})", "-W", "error")
+    result.assert_outcomes(passed=1, warnings=1)
+    result.stdout.fnmatch_lines(["*llmsim: added?0?: `timing.jitter` does nothing*"])
+
+
+def test_no_request_arrived_is_said_only_where_it_is_true_and_helps(run):
+    result = run(
+        """
+        from tests.support.client import fetch
+
+        def test_typo(llmsim): llmsim.reply(txt="a")
+
+        def test_embeds(llmsim):
+            assert fetch(llmsim.url, "/v1/embeddings", {"input": "a"}).status == 429
+        """
+    )
+    result.assert_outcomes(failed=2)
+    assert ("No request arrived" in result.stdout.str(), "/v1/embeddings arrived" in result.stdout.str()) == (
+        False,
+        True,
+    )
+
+
+def test_a_retry_of_the_last_tests_request_does_not_reach_this_one(run):
+    source = """
+        from concurrent.futures import ThreadPoolExecutor
+        import openai, pytest
+        from tests.support.client import asking, fetch
+
+        pool, left = ThreadPoolExecutor(), []
+
+        @pytest.mark.parametrize("place", [{"before": "headers"}, {"after": "byte 5"}])
+        @pytest.mark.parametrize("turn", ["leaves one", "follows"], ids=str)
+        def test_it(llmsim, turn, place):
+            if turn == "leaves one":
+                llmsim.reply(faults={"hold": "mid", **place})
+                create = openai.OpenAI().chat.completions.create
+                left.append(pool.submit(create, model="m", messages=[{"role": "user", "content": "Hi"}]))
+                llmsim.wait_held("mid", timeout=30)
+            else:
+                llmsim.reply(times=1, text="mine")
+                assert "has ended" in str(left.pop().exception(30))
+                assert fetch(llmsim.url, *asking()).status == 200
+        """
+    run(source).assert_outcomes(passed=4)
+
+
+def test_it_starts_under_an_old_pluggy():
+    """Before 1.2, pluggy refuses the `wrapper` option, and that would stop every pytest run."""
+    hooks = [
+        getattr(one, "pytest_impl", {}) for one in (*vars(plugin).values(), *vars(plugin.PytestRun).values())
+    ]
+    assert {(hook["hookwrapper"], hook["wrapper"]) for hook in hooks if isinstance(hook, dict) and hook} == {
+        (True, False)
+    }

@@ -31,7 +31,7 @@ class Vllm(FastApi):
     steering_routes = STEERING
 
     def authorise(self, call: Call) -> None:
-        if call.http.path.startswith("/v1"):
+        if call.generates or call.http.path.startswith("/v1"):
             super().authorise(call)
 
     def check_headers(self, call: Call) -> None:

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-from llmsim.generation.request import ParsedRequest
+from llmsim.generation.request import ParsedRequest, Turn
 from llmsim.jsonio import Json
 from llmsim.protocols.building import DEFAULT_MODEL, DEFAULT_PROMPT, Changes, ExampleRequest, conversation
 from llmsim.protocols.choices import ChunkFields, amended_with_usage
 from llmsim.protocols.encoding.payloads import some
-from llmsim.protocols.parsing import Body, Int, MessageContent, Turn, converse, text_of, validated
+from llmsim.protocols.parsing import Body, Int, MessageContent, converse, text_of, validated
 from llmsim.wire.routes import ROUTES
 
 

@@ -4,6 +4,7 @@ from llmsim.protocols.errors import anthropic_error
 from llmsim.protocols.messages import request
 from llmsim.protocols.messages.encode import MessagesEncoder
 from llmsim.protocols.messages.read import read
+from llmsim.protocols.messages.tools import tool_use
 from llmsim.protocols.parsing import from_body
 from llmsim.protocols.protocol import Protocol
 
@@ -15,6 +16,7 @@ MESSAGES = Protocol(
     recognises=request.recognises,
     encoder=MessagesEncoder,
     read=read,
+    tool_use=tool_use,
     headers=request.headers,
     error_body=anthropic_error,
     client_env=request.client_env,

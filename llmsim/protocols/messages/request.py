@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from llmsim.generation.request import ParsedRequest
+from llmsim.generation.request import ParsedRequest, Turn
 from llmsim.jsonio import Json
 from llmsim.protocols.building import (
     DEFAULT_MODEL,
@@ -19,7 +19,6 @@ from llmsim.protocols.parsing import (
     Int,
     MessageContent,
     SamplingFields,
-    Turn,
     converse,
     text_of,
     validated,
@@ -89,4 +88,9 @@ def headers(key: str | None) -> dict[str, str]:
 
 
 def client_env(url: str, key: str) -> dict[str, str | None]:
-    return {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": key, "ANTHROPIC_AUTH_TOKEN": None}
+    bases = """
+        ANTHROPIC_BASE_URL ANTHROPIC_API_URL ANTHROPIC_API_BASE
+        ANTHROPIC_BEDROCK_BASE_URL ANTHROPIC_VERTEX_BASE_URL ANTHROPIC_FOUNDRY_BASE_URL
+    """
+    cleared = ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_CUSTOM_HEADERS")
+    return {**dict.fromkeys(bases.split(), url), "ANTHROPIC_API_KEY": key, **dict.fromkeys(cleared)}

@@ -7,6 +7,7 @@ from llmsim.protocols.protocol import Protocol
 from llmsim.protocols.responses import request
 from llmsim.protocols.responses.encode import ResponsesEncoder
 from llmsim.protocols.responses.read import read
+from llmsim.protocols.responses.tools import tool_use
 
 RESPONSES = Protocol(
     name="responses",
@@ -16,6 +17,7 @@ RESPONSES = Protocol(
     recognises=request.recognises,
     encoder=ResponsesEncoder,
     read=read,
+    tool_use=tool_use,
     error_body=openai_error,
     client_env=openai_env,
 )

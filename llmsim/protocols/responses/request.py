@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from llmsim.generation.request import ParsedRequest
+from llmsim.generation.request import ParsedRequest, Turn
 from llmsim.jsonio import Json
 from llmsim.protocols.building import DEFAULT_MODEL, DEFAULT_PROMPT, Changes, ExampleRequest, amended
 from llmsim.protocols.encoding.payloads import some
-from llmsim.protocols.parsing import Int, SamplingFields, Turn, converse, text_of, validated
+from llmsim.protocols.parsing import Int, SamplingFields, converse, text_of, validated
 from llmsim.wire.routes import ROUTES
 
 

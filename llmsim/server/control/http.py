@@ -6,8 +6,9 @@ from llmsim import jsonio, limits
 from llmsim.jsonio import Json
 from llmsim.server.clock import let_others_run
 from llmsim.server.control.guard import check_origin, check_token
+from llmsim.server.control.order import Order
 from llmsim.server.control.page import FILES, serve_file
-from llmsim.server.control.routes import Order, perform
+from llmsim.server.control.routes import perform
 from llmsim.server.hub import Hub
 from llmsim.server.transport.channel import Channel
 from llmsim.wire.http import JSON, HttpRequest, Refusal

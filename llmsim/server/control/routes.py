@@ -1,63 +1,26 @@
 """The controls. HTTP, `Simulator` and `RemoteSimulator` all come here, with a method, a path and a body."""
 
-from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable
 from itertools import islice
-from math import isfinite
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from llmsim import __version__, jsonio
 from llmsim.faults.hold import Hold
 from llmsim.jsonio import Json
+from llmsim.judging.traffic import unused_rules
 from llmsim.realtime import monotonic
-from llmsim.scenario.loading import load_rule, load_scenario
+from llmsim.scenario.loading import load_rule
 from llmsim.scenario.mistakes import ScenarioError
-from llmsim.scenario.schema import Scenario
 from llmsim.server.clock import let_others_run
+from llmsim.server.control import checking
+from llmsim.server.control.order import Order
 from llmsim.server.control.page import description
-from llmsim.server.hub import Hub
 from llmsim.server.journal.examination import Examination
 from llmsim.server.journal.fields import Fields
 from llmsim.server.journal.overview import in_brief
 from llmsim.server.space import Space
 from llmsim.values import as_data, suggest
 from llmsim.wire.http import Refusal
-
-_TIMEOUT = 5.0
-
-
-@dataclass(slots=True)
-class Order:
-    """A call of a control. In process, `body` may be a scenario or a rule that is already loaded."""
-
-    hub: Hub
-    space_name: str
-    query: Mapping[str, str]
-    body: Any = b""
-    name: str = ""  # The part of the path that varies.
-
-    @property
-    def space(self) -> Space:
-        return self.hub.space(self.space_name)
-
-    def count(self, key: str, default: int) -> int:
-        given = self.query.get(key, str(default))
-        if not (given.isascii() and given.isdecimal() and len(given) < 16):
-            raise Refusal(400, f"`{key}` is a whole number from 0, not {given!r:.60}")
-        return int(given)
-
-    @property
-    def timeout(self) -> float:
-        return self.seconds("timeout", _TIMEOUT)
-
-    def seconds(self, key: str, default: float) -> float:
-        try:
-            seconds = float(self.query.get(key, default))
-        except ValueError:
-            seconds = -1
-        if seconds < 0 or not isfinite(seconds):
-            raise Refusal(400, f"`{key}` is a number of seconds, not {self.query[key]!r:.60}")
-        return seconds
 
 
 async def health(order: Order) -> Json:
@@ -77,32 +40,18 @@ async def get_scenario(order: Order) -> Json:
 
 
 async def put_scenario(order: Order) -> Json:
-    hub, scenario = order.hub, _scenario(order)
+    hub, scenario = order.hub, order.scenario()
+    shared = order.flag("shared") or "name" in order.query
     if order.space_name in hub.spaces or hub.named(order.space_name) is not None:
-        order.space.load(scenario)
+        order.space.load(scenario, shared=shared)
     else:
-        hub.create(order.space_name, scenario)
+        hub.create(order.space_name, scenario, shared=shared)
     return {"status": "ok"}
 
 
-def _scenario(order: Order) -> Scenario:
-    hub, name = order.hub, order.query.get("name")
-    if isinstance(order.body, Scenario):
-        hub.trust(order.body)
-        return hub.in_dialect(order.body)
-    if name is None:
-        return hub.in_dialect(load_scenario(order.body, "scenario", hub.tokenizer))
-    if order.body.strip():
-        raise Refusal(400, "send a scenario or name one, not both")
-    known = hub.named(name)
-    if known is None:
-        raise Refusal(400, f"no scenario is known as `{name:.80}`: {hub.hint(name)}")
-    return known
-
-
 async def add_rule(order: Order) -> Json:
-    responder = order.space.responder
-    return {"name": responder.rules.add(load_rule(order.body, responder.tokenizer)).name}
+    space = order.space
+    return {"name": space.add_rule(load_rule(order.body, space.responder.tokenizer)).name}
 
 
 async def journal(order: Order) -> Json:
@@ -164,7 +113,7 @@ async def release(order: Order) -> Json:
 def _hold_hint(space: Space, name: str) -> str:
     """What is wrong with a hold's name, if neither the rules nor a request in flight have it."""
     responder = space.responder
-    replies = [responder.scenario, *(entry.reply for entry in responder.rules.entries)]
+    replies = [responder.scenario, *responder.scenario.rules, *(entry.reply for entry in space.rules.entries)]
     faults = [fault for reply in replies for choice in (reply, *reply.choices) for fault in choice.faults]
     faults += [trigger.fault for job in space.jobs for trigger in job.playback.triggers]
     names = {fault.hold: None for fault in faults if isinstance(fault, Hold)}
@@ -183,7 +132,7 @@ def _timed_out(space: Space, wanted: str, found: str, timeout: float) -> Refusal
         rule = "unmatched" if record.unmatched else f"rule {record.rule}"
         state = places.get(record, record.ended)
         lines.append(f"  #{record.ordinal} {record.method} {record.path}: {record.status}, {rule}, {state}")
-    lines += [f"Also: {stray}" for stray in space.verdict.strays]
+    lines += [f"Also: {stray}" for stray in space.traffic.strays]
     if engine.paused is not None:
         lines.append(f"The engine is paused ({engine.paused}).")
     return Refusal(408, "\n".join(map(jsonio.printable, lines)))
@@ -217,11 +166,22 @@ async def abort(order: Order) -> Json:
 
 async def verify(order: Order) -> Json:
     space = order.space
-    found = space.verdict.problems(space.responder.rules, [job.response for job in space.jobs])
-    if problems := [*map(jsonio.printable, found)]:
-        message = "".join(["this would be a false green:", *(f"\n  {problem}" for problem in problems)])
-        raise Refusal(409, message, details={"problems": problems})
-    return {"problems": []}
+    found = space.traffic.problems(space.rules, [job.response for job in space.jobs])
+    unused, warnings = unused_rules(space.rules, shared=space.shared)
+    if space.sweep is not None and not space.sweep.was_judged:  # A client may fairly give up before them.
+        unused, warnings = [], []
+    report: Json = {"problems": [*map(jsonio.printable, [*found, *unused])]}
+    if warnings := [*space.traffic.warnings, *warnings]:
+        report["warnings"] = [*map(jsonio.printable, warnings)]
+    if report["problems"]:
+        hints = [
+            jsonio.printable(f"Also: {stray}")
+            for stray in space.traffic.strays
+            if unused and stray not in found
+        ]
+        lines = ["this would be a false green:", *report["problems"], *hints]
+        raise Refusal(409, "\n  ".join(lines), details=report)
+    return report
 
 
 async def reset(order: Order) -> Json:
@@ -232,6 +192,8 @@ async def reset(order: Order) -> Json:
 async def remove_space(order: Order) -> Json:
     if not order.space_name:
         raise Refusal(400, "only a named space can be removed: DELETE /s/NAME")
+    if order.flag("end_test"):
+        order.hub.end_test(order.space)
     order.hub.remove(order.space_name)
     return {"status": "ok"}
 
@@ -247,7 +209,7 @@ CONTROLS = {
     ("GET", "/_llmsim/openapi.json"): Control(openapi),
     ("GET", "/_llmsim/spaces"): Control(list_spaces),
     ("GET", "/_llmsim/scenario"): Control(get_scenario),
-    ("PUT", "/_llmsim/scenario"): Control(put_scenario, ("name",)),
+    ("PUT", "/_llmsim/scenario"): Control(put_scenario, ("name", "shared")),
     ("POST", "/_llmsim/rules"): Control(add_rule),
     ("GET", "/_llmsim/journal"): Control(journal, ("last", "count", "timeout")),
     ("GET", "/_llmsim/journal/*"): Control(get_exchange),
@@ -258,8 +220,13 @@ CONTROLS = {
     ("POST", "/_llmsim/resume"): Control(resume),
     ("POST", "/_llmsim/abort"): Control(abort),
     ("GET", "/_llmsim/verify"): Control(verify),
+    ("PUT", "/_llmsim/case"): Control(checking.put_case, ("name", "fault")),
+    ("GET", "/_llmsim/case"): Control(checking.get_case),
+    ("PUT", "/_llmsim/trial"): Control(checking.begin_trial, ("fault", "timeout")),
+    ("GET", "/_llmsim/trial"): Control(checking.get_trial),
+    ("DELETE", "/_llmsim/trial"): Control(checking.end_trial, ("timeout",)),
     ("POST", "/_llmsim/reset"): Control(reset),
-    ("DELETE", "/"): Control(remove_space),
+    ("DELETE", "/"): Control(remove_space, ("end_test",)),
 }
 
 

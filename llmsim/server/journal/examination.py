@@ -72,7 +72,8 @@ class Examination:
             generates=protocol is not None and record.method == "POST",
             max_tokens=asked.max_tokens,
             ignore_eos=asked.ignore_eos,
-            wants_usage=asked.include_usage or not (asked.stream and protocol and protocol.usage_is_optional),
+            wants_usage=protocol is not None
+            and protocol.owes_usage(stream=asked.stream, asked=asked.include_usage),
             prompt_tokens=record.prompt_tokens if is_edited or usage.prompt_tokens is not None else None,
             reasoning_tokens=None
             if usage.reasoning_tokens is None

@@ -27,12 +27,12 @@ class Http1Connection(web.RequestHandler):
         super().__init__(manager, **settings)
         self.in_flight: Probed | None = None
         self._on_unreadable = on_unreadable
-        self._last_post = b""  # How it began.
+        self._last_start = b""  # How the last request began.
         self._draining: asyncio.Task[None] | None = None
 
     def data_received(self, data: bytes) -> None:
-        if data.startswith(b"POST "):
-            self._last_post = data[:300]
+        if data.startswith((b"POST ", b"GET ")):
+            self._last_start = data[:300]
         super().data_received(data)
 
     def handle_error(
@@ -42,10 +42,10 @@ class Http1Connection(web.RequestHandler):
         exc: BaseException | None = None,
         message: str | None = None,
     ) -> web.StreamResponse:
-        if status == 400 and self._last_post:
+        if status == 400 and self._last_start.startswith(b"POST "):
             # aiohttp's message goes on to quote the request, credentials and all.
             cause = (message or "").strip().partition("\n")[0].split("b'")[0].split('b"')[0]
-            self._on_unreadable(self._last_post.split(b" ")[1].decode("latin-1"), cause.rstrip(": "))
+            self._on_unreadable(self._last_start.split(b" ")[1].decode("latin-1"), cause.rstrip(": "))
         return super().handle_error(request, status, exc, message)
 
     def eof_received(self) -> bool:  # type: ignore[override]

@@ -35,6 +35,7 @@ paths:
       summary: Replace the scenario, or make a new space with it
       parameters:
         - {name: name, in: query, description: A known scenario in place of a body, schema: {type: string}}
+        - {name: shared, in: query, description: "Other tests use it too, so a rule that goes unused only warns", schema: {type: boolean}}
       requestBody: {content: {application/json: *scenario, application/yaml: {schema: {type: string}}}}
       responses: &ok
         "200": {$ref: "#/components/responses/Ok"}
@@ -150,13 +151,48 @@ paths:
       responses:
         "200":
           description: Nothing is amiss
-          content: {application/json: {schema: {type: object, required: [problems], properties: {problems: *strings}}}}
+          content: {application/json: {schema: {type: object, required: [problems], properties: {problems: *strings, warnings: *strings}}}}
         default: *refused
   /_llmsim/reset:
     parameters: *in_space
     post: {operationId: reset, summary: Start over with the starting scenario, responses: *ok}
+  /_llmsim/case:
+    parameters: *in_space
+    put:
+      operationId: putCase
+      summary: For sweeps. Lay a scenario's failure over the answers of the scenario in force
+      parameters:
+        - {name: name, in: query, description: A known scenario in place of a body, schema: {type: string}}
+        - &fault {name: fault, in: query, description: "Which requests get the failure: as_written, always, never, or a number", schema: {type: string}}
+      requestBody: {content: {application/json: *scenario, application/yaml: {schema: {type: string}}}}
+      responses: *ok
+    get:
+      operationId: getCase
+      summary: For sweeps. Whether the traffic met the case, and the scenario that repeats it
+      responses: &for_llmsim
+        "200": {description: For llmsim's own use, content: {application/json: {schema: {type: object}}}}
+        default: *refused
+  /_llmsim/trial:
+    parameters: *in_space
+    put:
+      operationId: beginTrial
+      summary: For check. Begin to watch one call of the code under test
+      parameters: [*fault, {name: timeout, in: query, description: The seconds that the code has, schema: {type: number, minimum: 0}}]
+      responses: *for_llmsim
+    get: {operationId: getTrial, summary: For check. The requests of that call so far, responses: *for_llmsim}
+    delete:
+      operationId: endTrial
+      summary: For check. Wait for those requests to end, and stop watching
+      parameters: [{name: timeout, in: query, description: Seconds to wait, schema: {type: number, minimum: 0}}]
+      responses: *for_llmsim
   /s/{name}:
-    delete: {operationId: removeSpace, summary: Remove a space, parameters: [*name], responses: *ok}
+    delete:
+      operationId: removeSpace
+      summary: Remove a space
+      parameters:
+        - *name
+        - {name: end_test, in: query, description: Keep its clients' retries from a later space of this name, schema: {type: boolean}}
+      responses: *ok
 
 components:
   securitySchemes:
@@ -178,7 +214,7 @@ components:
     Refusal:
       type: object
       required: [error]
-      properties: {error: *string, mistakes: *strings, problems: *strings}
+      properties: {error: *string, mistakes: *strings, problems: *strings, warnings: *strings}
     Scenario: {type: object, description: "`llmsim schema` prints its JSON Schema", additionalProperties: true}
     Pause:
       type: object

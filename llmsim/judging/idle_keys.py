@@ -1,0 +1,131 @@
+"""Keys that load and do nothing. They are warnings, since saved scenarios must go on loading."""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any
+
+from llmsim.dialects.registry import DIALECTS
+from llmsim.pipeline.examples import changed, example_of, protocol_of
+from llmsim.pipeline.offline import respond
+from llmsim.protocols.building import Changes
+from llmsim.protocols.registry import PROTOCOLS
+from llmsim.scenario.defaults import with_defaults
+from llmsim.scenario.delivery import Usage
+from llmsim.scenario.loading import load_scenario
+from llmsim.scenario.schema import Reply, Rule, Scenario
+from llmsim.wire.routes import DEFAULT_PROTOCOL, EMBEDDINGS, EMBEDDINGS_ROUTE, find_route
+from llmsim.wire.steps import Write
+
+
+def _has_delay(reply: Reply) -> bool:
+    return bool(reply.timing.ttft or reply.timing.itl or reply.timing.prefill)
+
+
+# For each key: whether it acts in a reply, and what to do if not.
+_NEED_ANOTHER: dict[tuple[str, str], tuple[Callable[[Reply], bool], str]] = {
+    ("http", "message"): (
+        lambda reply: reply.http.status >= 400 and reply.http.body is None,
+        "it needs a `status` from 400 up, and no `body`",
+    ),
+    ("timing", "jitter"): (_has_delay, "it varies `ttft`, `itl` and `prefill`, so add one of them"),
+    ("timing", "slowdown"): (_has_delay, "it stretches `ttft`, `itl` and `prefill`, so add one of them"),
+}
+# Keys that only some protocols and servers have a place for, with values that tell.
+_NEED_A_PLACE: dict[tuple[str, str], tuple[Any, ...]] = {
+    ("frames", "usage"): ("own", "finish", "every"),
+    ("frames", "finish"): ("own", "last_token"),
+    ("frames", "calls"): ("pieces", "whole"),
+    ("usage", "cached_tokens"): (1, 2),
+    ("usage", "reasoning_tokens"): (1, 2),
+}
+_EVERY_PART = {"reasoning": "a b", "text": "c d", "tool_calls": {"name": "e", "arguments": {"f": 1}}}
+
+
+def idle_in_scenario(scenario: Scenario) -> list[str]:
+    """A key of the top level is idle only if no rule makes use of it either."""
+    replies = [scenario, *(with_defaults(rule, scenario) for rule in scenario.rules)]
+    found = [*_idle(scenario, replies, None)]
+    if not scenario.rules:
+        found += _idle_on_all(scenario, scenario, _protocols_meant(scenario))
+    warnings = [f"top level: {warning}" for warning in found]
+    for index, rule in enumerate(scenario.rules):
+        warnings += idle_in_rule(rule.name or f"rules[{index}]", rule, scenario)
+    return warnings
+
+
+def idle_in_rule(name: str, rule: Rule, scenario: Scenario) -> list[str]:
+    when, reply = rule.when, with_defaults(rule, scenario)
+    found = [*_idle(rule, [reply], scenario.finish_reason)]
+    route = None if when.path is None else find_route(when.path)
+    on_path = EMBEDDINGS if when.path == EMBEDDINGS_ROUTE else route and route.protocol
+    if when.method not in (None, "POST") and when.path is None:
+        found.append(f"it never matches, since generation is a POST: give `method: {when.method}` a `path`")
+    if when.path is not None and when.protocol and on_path not in when.protocol:
+        found.append(
+            f"it never matches, since {when.path:.80} is no route of that `protocol`: remove one of the two"
+        )
+    meant = [route.protocol] if route else when.protocol or _protocols_meant(scenario)
+    found += _idle_on_all(reply, scenario, [protocol for protocol in meant if protocol in PROTOCOLS])
+    return [f"{name}: {warning}" for warning in found]
+
+
+def idle_on(reply: Reply, dialect: str | None, protocol: str) -> Iterator[str]:
+    """The keys of a reply that this protocol has no place for."""
+    where = f"the protocol {protocol}" + (f" in the dialect {dialect}" if dialect else "")
+    for (group, key), values in _NEED_A_PLACE.items():
+        keys = getattr(reply, group)
+        is_written = (group != "usage" or isinstance(keys, Usage)) and key in keys.model_fields_set
+        if is_written and not _acts(dialect, protocol, group, key, values):
+            yield f"`{group}.{key}` does nothing on {where}"
+    field = reply.frames.reasoning
+    names_a_field = field not in (None, "tags", "closing_tag", "hidden")
+    if names_a_field and not _acts(dialect, protocol, "frames", "reasoning", (None, "reasoning", "both")):
+        yield f"`frames.reasoning: {field}` does nothing on {where}"
+
+
+def _idle(written: Reply, replies: list[Reply], inherited_reason: str | None) -> Iterator[str]:
+    for (group, key), (acts, fix) in _NEED_ANOTHER.items():
+        if getattr(getattr(written, group), key) and not any(map(acts, replies)):
+            yield f"`{group}.{key}` does nothing: {fix}"
+    for keys, inherited in (
+        (written, inherited_reason),
+        *((one, replies[0].finish_reason) for one in written.choices),
+    ):
+        if "finish_reason" in keys.model_fields_set and keys.finish_reason is None and inherited is None:
+            yield "`finish_reason: null` does nothing: to report no reason, write `none`"
+
+
+def _protocols_meant(scenario: Scenario) -> list[str]:
+    """Those that a scenario says it is for. Empty if it does not say."""
+    if scenario.needs.protocol:
+        return scenario.needs.protocol
+    if scenario.example is None and DIALECTS[scenario.dialect].usual_protocol == DEFAULT_PROTOCOL:
+        return []
+    return [*filter(None, [protocol_of(example_of(scenario))])]
+
+
+def _idle_on_all(reply: Reply, scenario: Scenario, protocols: list[str]) -> list[str]:
+    """With several protocols, a key that acts on one of them is not idle."""
+    found = [[*idle_on(reply, scenario.dialect, protocol)] for protocol in protocols]
+    keys = [{warning.split("`")[1] for warning in warnings} for warnings in found]
+    return [
+        warning
+        for warnings in found
+        for warning in warnings
+        if all(warning.split("`")[1] in one for one in keys)
+    ]
+
+
+@cache
+def _acts(dialect: str | None, protocol: str, group: str, key: str, values: tuple[Any, ...]) -> bool:
+    """Whether its values give different bytes. Trying them keeps this true as protocols are added."""
+    bodies = set()
+    for value in values:
+        scenario = load_scenario(_EVERY_PART | {"dialect": dialect, group: {key: value}})
+        requests = [
+            changed(PROTOCOLS[protocol].build(), Changes(stream=stream, max_tokens=64))
+            for stream in (True, False)
+        ]
+        steps = [step for request in requests for step in respond(scenario, *request).playback]
+        bodies.add(b"".join([step.data for step in steps if isinstance(step, Write)]))
+    return len(bodies) > 1

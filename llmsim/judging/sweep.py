@@ -1,0 +1,31 @@
+"""Compare a sweep's case with its traffic: did any request meet the failure?"""
+
+from dataclasses import dataclass
+
+from llmsim.pipeline.cases.needs import wrong_protocol
+from llmsim.pipeline.cases.overlay import Schedule
+from llmsim.pipeline.responder import Response
+from llmsim.scenario.schema import Scenario
+
+NOT_MET = "no request met this scenario's failure"
+REFUSED_BY_DIALECT = "this scenario's dialect refuses the test's request"
+
+
+@dataclass
+class Sweep:
+    case: Scenario
+    schedule: Schedule  # For the requests that `check` does not make.
+    was_judged: bool = False
+    was_met: bool = False
+    unmet: str | None = None  # Why the last request that did not meet it did not.
+    was_applicable: bool = False  # Some request was of a protocol that the case makes sense on.
+
+    def note(self, response: Response) -> None:
+        route, laid = response.playback.call.route, response.laid
+        assert route is not None
+        misfit = wrong_protocol(self.case, route.protocol)
+        if response.refusal is not None and response.refusal.cause != "unmatched" and self.case.dialect:
+            misfit = misfit or REFUSED_BY_DIALECT
+        self.was_applicable |= misfit is None
+        self.was_met |= laid is not None and laid.faulted and laid.unmet is None
+        self.unmet = misfit or (laid and laid.unmet) or self.unmet

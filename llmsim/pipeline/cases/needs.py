@@ -1,0 +1,31 @@
+"""Whether a request is one that a case can show its behaviour to."""
+
+from llmsim.dialects.registry import DIALECTS
+from llmsim.generation.request import ParsedRequest
+from llmsim.protocols.registry import PROTOCOLS
+from llmsim.scenario.schema import Scenario
+
+
+def wrong_protocol(case: Scenario, protocol: str) -> str | None:
+    if case.needs.protocol and protocol not in case.needs.protocol:
+        return f"this scenario is written for the protocol {' or '.join(case.needs.protocol)}"
+    if not DIALECTS[case.dialect].serves(protocol):
+        return f"this scenario's dialect does not serve the protocol {protocol}"
+    return None
+
+
+def unmet_need(case: Scenario, request: ParsedRequest, *, has_own_answer: bool) -> str | None:
+    """Tools are not asked for here, since only some turns of a conversation need them."""
+    needs, protocol = case.needs, PROTOCOLS[request.protocol]
+    has_usage = protocol.owes_usage(stream=request.stream, asked=request.include_usage)
+    unmet = {
+        "a streamed request": needs.stream is True and not request.stream,
+        "a request that is not streamed": needs.stream is False and request.stream,
+        f"a request for {needs.n} choices or more": request.n < needs.n,
+        "a request that asks for usage": needs.usage and not has_usage,
+        "a request with ignore_eos and a limit": needs.ignore_eos
+        and not (request.ignore_eos and request.max_tokens),
+        "its own text, and the test supplies another": needs.own_answer and has_own_answer,
+    }
+    found = next((f"this scenario needs {need}" for need, is_unmet in unmet.items() if is_unmet), None)
+    return wrong_protocol(case, request.protocol) or found

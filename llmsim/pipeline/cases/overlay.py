@@ -1,0 +1,183 @@
+"""Which requests meet a case's failure, and whose rule supplies their answer."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from llmsim.faults.base import Fault
+from llmsim.generation.request import ParsedRequest
+from llmsim.pipeline.cases.calls import offered_call
+from llmsim.pipeline.cases.composing import Composer
+from llmsim.pipeline.cases.needs import unmet_need
+from llmsim.pipeline.matching import Entry, Rules, Subject
+from llmsim.protocols.registry import PROTOCOLS
+from llmsim.protocols.tools import Tool
+from llmsim.scenario.defaults import choice_of
+from llmsim.scenario.output import OUTPUT_KEYS, ToolCall
+from llmsim.scenario.schema import Reply, Scenario
+from llmsim.seeds import Seed
+from llmsim.tokens.tokenizer import Tokenizer
+
+# Which of the requests that fit the case get its failure. A number is the one request that does.
+Schedule = Literal["as_written", "always", "never"] | int
+
+_LAST_WORD = Reply.model_construct(text="The quick brown fox jumps over the lazy dog.")
+_NEEDS_TOOLS = "this scenario needs a request that offers tools"
+_NEEDS_CALL = (
+    "this scenario needs a call of one of the request's tools: give one to llmsim.reply(tool_calls=...)"
+)
+_NEEDS_OUTPUT = "this scenario needs an answer that llmsim generates, and the test supplies a raw body"
+_ANY_BODY = {"faults", "timing", "wire", "http"}  # The reply keys that act on a raw body too.
+
+
+@dataclass(kw_only=True)
+class Laid:
+    """What came of laying the case over one request."""
+
+    entry: Entry  # The reply to send.
+    own: Entry | None = None  # The test's rule for this request.
+    answer_is_own: bool = False
+    fits: bool = False  # The request is one that the case's failure is for.
+    faulted: bool = False
+    faults: list[Fault] = field(default_factory=list)
+    unmet: str | None = None
+
+
+class _Turn(NamedTuple):
+    answer: Entry | None  # None: the conversation needs a last word that neither scenario has.
+    unmet: str | None
+    fits: bool
+    as_written: bool  # The case's own reply goes out whether it fits or not, as the test may count on it.
+
+
+class Overlay:
+    def __init__(
+        self, case: Scenario, own: Rules, tokenizer: Tokenizer, schedule: Schedule, *, judged: bool
+    ) -> None:
+        """With `judged`, `check` is calling. Otherwise a test may count on the case's answer as written."""
+        self.case, self.rules = case, Rules(case, tokenizer)
+        self._own, self._tokenizer, self._schedule, self._judged = own, tokenizer, schedule, judged
+        keys = case.model_fields_set & Reply.model_fields.keys()
+        self._only_faults = keys == {"faults"}  # So it can cut an error's body as well.
+        self._suits_any_body = keys <= _ANY_BODY | OUTPUT_KEYS and not case.needs.max_tokens
+        self._fitting = 0
+        self._has_called = False
+        self._first_limit: int | None = (
+            None  # A retry may raise the limit, and the answer must stay the same.
+        )
+
+    def lay(
+        self, subject: Subject, seed: Seed, content_seed: Seed, *, limit: int | None, retried: Entry | None
+    ) -> Laid:
+        """`retried` is the test's rule for a request that the case spoiled, if this one tries that again."""
+        request = subject.request
+        assert request is not None
+        self._first_limit = self._first_limit or limit
+        own, usual = retried or self._own.match(subject, seed), self._usual_answer(subject)
+        if own is None and not _has_calls(usual.reply) and any(not one.added for one in self._own.entries):
+            raise self._own.unmatched(subject)
+        if own is not None and own.reply.http.status >= 400 and (self._judged or not self._only_faults):
+            return Laid(entry=own)
+        ours = (own or self._own.top).reply
+        supplied = (
+            own if ours.scripts_output or ours.http.body is not None or ours.http.status >= 400 else None
+        )
+        tools = PROTOCOLS[request.protocol].tool_use(request.body).offered
+        turn = self._plan(request, supplied, usual, tools)
+        failing = self._failing_rule(subject, seed) if turn.fits or turn.as_written else None
+        answer = (
+            failing
+            if failing is not None and failing.reply.scripts_output and turn.answer is usual
+            else turn.answer
+        )
+        answer_is_own = answer is not None and answer is supplied
+        reply, faults = Composer(
+            own=ours,
+            answer=_LAST_WORD if answer is None else answer.reply,
+            case=None if failing is None else failing.reply,
+            answer_is_own=answer_is_own,
+            tokenizer=self._tokenizer,
+            seed=content_seed,
+            written_for=self.case.needs.max_tokens,
+            limit=limit,
+            room=self._first_limit - 1 if self._judged and self._first_limit else None,
+            tools=[] if turn.as_written else tools,
+        ).compose()
+        if self._judged and reply.resume and not ours.resume:  # `check` tells a continuation by the retry.
+            reply = reply.model_copy(update={"resume": False})
+        self._has_called |= _has_calls(reply)
+
+        is_given = answer_is_own and (reply.http.status, reply.http.body) == (
+            ours.http.status,
+            ours.http.body,
+        )
+        if supplied is not None and not is_given and answer is not None and retried is None:
+            supplied.answered -= 1  # Its turn is still to come.
+        named = supplied if supplied is not None and is_given else failing or usual
+        return Laid(
+            entry=Entry(named.name, reply, reply, self._tokenizer),
+            own=supplied if is_given else retried,
+            answer_is_own=answer_is_own,
+            fits=turn.fits,
+            faulted=failing is not None,
+            faults=faults,
+            unmet=turn.unmet,
+        )
+
+    def _plan(self, request: ParsedRequest, supplied: Entry | None, usual: Entry, tools: list[Tool]) -> _Turn:
+        """A case about tools has the turn in which they are called. The next ends the conversation."""
+        as_written = not self._judged and supplied is None
+        unmet = unmet_need(self.case, request, has_own_answer=supplied is not None)
+        if supplied is not None and supplied.reply.http.body is not None and not self._suits_any_body:
+            unmet = _NEEDS_OUTPUT
+        if self.case.needs.tools and not tools and not as_written:
+            unmet = unmet or _NEEDS_TOOLS
+        answer: Entry | None = supplied or usual
+        has_results = bool(request.tool_results) and self._has_called
+        if answer is not None and has_results and _has_calls(answer.reply) and _repeats(answer):
+            answer = None
+        calls_itself = answer is not None and answer is supplied and _has_calls(answer.reply)
+        if not _has_calls(usual.reply) or calls_itself:
+            return _Turn(answer, unmet, fits=unmet is None, as_written=as_written)
+        last_word = answer if answer is supplied else None
+        if answer is None or (has_results and _repeats(usual)):
+            return _Turn(last_word, None, fits=False, as_written=False)
+        if not as_written:
+            can_call = all(offered_call(call, 0, tools) for call in _calls(usual.reply))
+            unmet = unmet or (None if can_call else _NEEDS_CALL if tools else _NEEDS_TOOLS)
+        return _Turn(
+            usual if as_written or unmet is None else last_word,
+            unmet,
+            fits=unmet is None,
+            as_written=as_written,
+        )
+
+    def _usual_answer(self, subject: Subject) -> Entry:
+        """The case's first rule that has an answer for this request, whatever its counters say."""
+        matching = (
+            one for one in self.rules.entries if one.reply.scripts_output and one.matches(subject, {})
+        )
+        return next(matching, self.rules.top)
+
+    def _failing_rule(self, subject: Subject, seed: Seed) -> Entry | None:
+        self._fitting += 1
+        if self._schedule not in ("as_written", "always", self._fitting):
+            return None
+        if self._schedule == "always" and all(one.spent for one in self.rules.entries if one.times):
+            for entry in self.rules.entries:
+                entry.answered = 0
+        return self.rules.match(subject, seed) or self.rules.top
+
+
+def _calls(reply: Reply) -> list[ToolCall]:
+    first = choice_of(reply, 0)
+    return [call for part in first.parts or [first] for call in part.tool_calls]
+
+
+def _has_calls(reply: Reply) -> bool:
+    return bool(_calls(reply))
+
+
+def _repeats(entry: Entry) -> bool:
+    """Whether a rule that answers one turn of a tool loop answers the next one too."""
+    when = entry.when
+    return (entry.times, when.tool_result, when.turn, when.nth) == (None, None, None, None)

@@ -1,0 +1,79 @@
+"""The controls behind sweeps and `check`: the case that is laid over a space, and the trials."""
+
+from dataclasses import asdict
+
+from llmsim.jsonio import Json
+from llmsim.judging.sweep import NOT_MET, Sweep
+from llmsim.pipeline.cases.overlay import Schedule
+from llmsim.pipeline.cases.recipes import recipe
+from llmsim.server.control.order import Order
+from llmsim.server.space import Space
+from llmsim.server.trial import Trial
+from llmsim.wire.http import Refusal
+
+_SCHEDULES: dict[str, Schedule] = {"as_written": "as_written", "always": "always", "never": "never"}
+_LEAVING = 0.1  # Seconds for a client that has given up to be seen to leave.
+
+
+def _schedule(order: Order) -> Schedule:
+    given = order.query.get("fault", "as_written")
+    if given in _SCHEDULES:
+        return _SCHEDULES[given]
+    if not given.isdecimal():
+        raise Refusal(400, f"`fault` is as_written, always, never or a request's number, not {given!r:.60}")
+    return order.count("fault", 1)
+
+
+async def put_case(order: Order) -> Json:
+    order.space.lay_case(Sweep(order.scenario(), _schedule(order)))
+    return {"status": "ok"}
+
+
+async def get_case(order: Order) -> Json:
+    space = order.space
+    sweep, replies = (
+        space.sweep,
+        [record.reply for record in space.journal.records if record.rule and record.protocol],
+    )
+    return {
+        "applicable": sweep is None or sweep.was_applicable,
+        "unmet": None if sweep is None or sweep.was_met else sweep.unmet or NOT_MET,
+        "strays": [*space.traffic.strays],
+        "scenario": recipe(space.responder.scenario, replies),
+    }
+
+
+async def begin_trial(order: Order) -> Json:
+    space = order.space
+    if space.trial is not None:
+        raise Refusal(400, "a check is already running here: make one check at a time")
+    space.begin_trial(_schedule(order), order.timeout)
+    return {"in_sweep": space.sweep is not None}
+
+
+async def get_trial(order: Order) -> Json:
+    return _report(order.space, _trial(order.space))
+
+
+async def end_trial(order: Order) -> Json:
+    space, trial = order.space, _trial(order.space)
+    await space.signal.until(lambda: trial.is_over(or_stuck=True), order.timeout)
+    await space.signal.until(lambda: trial.is_over(or_stuck=False), min(_LEAVING, order.timeout))
+    report = _report(space, trial)
+    space.end_trial()
+    return report
+
+
+def _trial(space: Space) -> Trial:
+    if space.trial is None:
+        raise Refusal(400, "no check is running here: a reset or a new scenario ends one")
+    return space.trial
+
+
+def _report(space: Space, trial: Trial) -> Json:
+    replies = [job.playback.reply for job in trial.jobs if job.response.rule is not None]
+    return {
+        "attempts": [*map(asdict, trial.attempts())],
+        "strays": [*space.traffic.strays],
+        "scenario": recipe(space.responder.scenario, replies, pauses=trial.paused),
+    }

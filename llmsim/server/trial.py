@@ -1,0 +1,187 @@
+"""A trial: one call of the code that `check` judges. It keeps that call's requests, and knows the retries."""
+
+from dataclasses import dataclass, replace
+
+from llmsim import jsonio
+from llmsim.faults.hold import Hold
+from llmsim.generation.request import ParsedRequest
+from llmsim.judging.attempts import Attempt, Standing, answers_of, standing_of
+from llmsim.judging.tool_results import added_since, mishandling
+from llmsim.judging.truth import calls_in
+from llmsim.pipeline.responder import Retry
+from llmsim.protocols.reading import ChoiceReading
+from llmsim.protocols.registry import PROTOCOLS
+from llmsim.protocols.tools import ToolUse
+from llmsim.realtime import monotonic
+from llmsim.scenario.schema import Scenario
+from llmsim.server.job import Job
+from llmsim.server.journal.examination import Examination
+from llmsim.server.journal.record import Record
+
+_MOST_KEPT = 200  # Requests. Code that retries for ever makes more, and the newest tell its story.
+
+
+@dataclass(eq=False, kw_only=True)
+class _Kept:
+    job: Job
+    record: Record
+    first: ParsedRequest | None  # The request that this one tries again or continues, or else its own.
+    retried: bool = False
+    standing: Standing | None = None  # Once it has ended.
+
+
+class Trial:
+    def __init__(self, scenario: Scenario, patience: float) -> None:
+        """A reply that is scripted to take longer than `patience` seconds counts as one that never ends."""
+        self.paused = False  # It has sent a pause.
+        self._scenario, self._patience = scenario, patience
+        self._kept: list[_Kept] = []
+        self._followed: _Kept | None = None  # By the request that is being answered.
+
+    @property
+    def jobs(self) -> list[Job]:
+        return [kept.job for kept in self._kept]
+
+    def find_retry(self, request: ParsedRequest) -> Retry:
+        self._followed = next(
+            (kept for kept in reversed(self._kept) if self._is_followed(kept, request)), None
+        )
+        if self._followed is None or self._followed.first is None:
+            return Retry(None, None)
+        laid = self._followed.job.response.laid
+        return Retry(
+            laid.own if laid is not None and laid.faulted else None, _written(self._followed.first, request)
+        )
+
+    def _is_followed(self, kept: _Kept, request: ParsedRequest) -> bool:
+        first, text = kept.first, request.prompts[0].text
+        if first is None or kept.retried or not text.startswith(first.prompts[0].text):
+            return False
+        if _results_in(first) != _results_in(request):  # The conversation has moved on.
+            return False
+        standing, is_same = self._standing(kept), text == first.prompts[0].text
+        if standing == "left" and kept.record.ended == "open":  # The same again may be sent side by side.
+            return not is_same
+        if standing in ("blemished", "doubtful"):  # It may have been taken for whole, and a new question put.
+            goes_on = not is_same and (not request.turns or request.turns[-1].role == "assistant")
+            return goes_on or (is_same and standing == "doubtful")
+        return standing not in ("whole", "refused")
+
+    def note(self, job: Job, record: Record) -> None:
+        followed, self._followed = self._followed, None
+        if followed is not None:
+            followed.retried = True
+        self._kept.append(
+            _Kept(job=job, record=record, first=job.response.request if followed is None else followed.first)
+        )
+        del self._kept[:-_MOST_KEPT]
+
+    def sends_pause(self, job: Job, hold: str) -> bool:
+        """Whether nothing but a pause would end this hold."""
+        laid = job.response.laid
+        of_case = laid is not None and any(
+            isinstance(fault, Hold) and fault.hold == hold for fault in laid.faults
+        )
+        return of_case or self._scenario.needs.pause
+
+    def is_over(self, *, or_stuck: bool) -> bool:
+        return all(
+            kept.record.ended != "open" or (or_stuck and self._is_endless(kept)) for kept in self._kept
+        )
+
+    def attempts(self) -> list[Attempt]:
+        found = [Examination(kept.record) for kept in self._kept]
+        attempts = [*map(self._attempt, self._kept, found)]
+        uses = [_tool_use(kept.job.response.request) for kept in self._kept]
+        for index, attempt in enumerate(attempts):
+            if attempt.calls and not attempt.retried:
+                ids = found[index].reading.choices.get(0, ChoiceReading()).call_ids
+                later = [
+                    added for use in uses[index + 1 :] if (added := added_since(uses[index], use)).results
+                ]
+                by_id = [added for added in later if any(result.call_id in ids for result in added.results)]
+                for added in (by_id or later)[:1]:
+                    whole = attempt.standing in ("whole", "blemished", "doubtful")
+                    attempt.calls_answered = True
+                    attempt.mishandled = mishandling(attempt.calls, ids, added, whole=whole)
+        return attempts
+
+    def _attempt(self, kept: _Kept, found: Examination) -> Attempt:
+        record, request, standing = found.record, kept.job.response.request, self._standing(kept)
+        sent = [found.reading.choices.get(index, ChoiceReading()).text for index in range(len(found.choices))]
+        is_whole = standing in ("whole", "blemished", "doubtful") and not (
+            record.truncated or found.facts.reasoning_in_text
+        )
+        calls = [] if found.facts.only_text or not found.choices else calls_in(found.choices[0].script)
+        attempt = Attempt(
+            ordinal=record.ordinal,
+            standing=standing,
+            answers=[
+                answers_of(choice, request.stop if request else (), text if is_whole else None)
+                for choice, text in zip(found.choices, sent, strict=True)
+            ],
+            calls=[[call.name, jsonio.parsed_or_text(call.arguments)] for call in calls],
+            sent_text=sent[0] if sent else "",
+            seconds=0 if record.waits_for else record.duration or monotonic() - record.started,
+            retried=kept.retried,
+        )
+        if (laid := kept.job.response.laid) is None:
+            return attempt
+        unfired = [
+            fault.summary
+            for fault in laid.faults
+            if fault not in record.fired and record.ended != "client_left"
+        ]
+        return replace(
+            attempt,
+            fits=laid.fits,
+            met_failure=laid.faulted and (not unfired or standing == "endless"),
+            answer_is_own=laid.answer_is_own,
+            unmet=laid.unmet,
+            unfired=unfired,
+        )
+
+    def _standing(self, kept: _Kept) -> Standing:
+        if kept.standing is not None:
+            return kept.standing
+        found, laid = Examination(kept.record), kept.job.response.laid
+        tags = self._scenario.tags if laid is None or laid.faulted else []
+        is_edited = any(fault.changes_frames for fault in found.record.fired)
+        standing = standing_of(
+            replace(found.facts, reading=found.reading),
+            found.problems,
+            endless=self._is_endless(kept),
+            suspect="valid" not in tags and (is_edited or (laid is not None and "broken" in tags)),
+        )
+        kept.standing = None if kept.record.ended == "open" else standing
+        return standing
+
+    def _is_endless(self, kept: _Kept) -> bool:
+        """Whether to give up loses nothing: it would take too long, or break off anyway."""
+        record, timing = kept.record, kept.record.reply.timing
+        faults = [trigger.fault for trigger in kept.job.playback.triggers]
+        tokens = max([choice.tokens for choice in kept.job.playback.choices], default=0)
+        seconds = (
+            timing.ttft + timing.itl * tokens + sum(timing.gaps) + sum([fault.seconds for fault in faults])
+        )
+        doomed = record.ended == "client_left" and any(
+            fault.ending or fault.ends_generation for fault in faults
+        )
+        return not record.has_every_byte and (
+            record.waits_for is not None or seconds > self._patience or doomed
+        )
+
+
+def _results_in(request: ParsedRequest) -> int:
+    return sum([turn.role == "tool" for turn in request.turns])
+
+
+def _tool_use(request: ParsedRequest | None) -> ToolUse:
+    return ToolUse() if request is None else PROTOCOLS[request.protocol].tool_use(request.body)
+
+
+def _written(first: ParsedRequest, request: ParsedRequest) -> str | None:
+    """What a request adds to the first: the model's own turns if it has any, as "go on" may follow."""
+    said = "".join([turn.text for turn in request.turns[len(first.turns) :] if turn.role == "assistant"])
+    added = said or request.prompts[0].text[len(first.prompts[0].text) :]
+    return added if added and len(request.prompts) == 1 else None

@@ -1,0 +1,94 @@
+"""One test's use of llmsim, from before its first fixture to after its last."""
+
+import warnings
+from typing import Any
+
+import pytest
+
+from llmsim.scenario.library import EDITION
+from llmsim.scenario.mistakes import ScenarioError
+from llmsim.scenario.writing import to_yaml
+from llmsim.testing.markers import Wanted, wanted_by
+from llmsim.testing.report import describe
+from llmsim.testing.servers import OwnServer, Sidecar
+
+
+class Visit:
+    def __init__(self, test: pytest.Item, server: OwnServer | Sidecar) -> None:
+        self.test, self.controls = test, server.controls
+        self.has_fixture = False  # The fixture is set up, and not yet torn down.
+        self._server = server
+        self._wanted: Wanted | None = None
+        self._passed = True
+        self.controls._checks.clear()
+
+    def load(self) -> None:
+        """Give the server what the markers ask for, unless it has that. A fixture may add a marker."""
+        wanted = wanted_by(self.test)
+        if wanted != self._wanted:
+            self._server.begin_test(wanted)
+            if wanted.case is not None:
+                fault = "never" if wanted.case.only_checked else "as_written"
+                self.controls._call("PUT", "/_llmsim/case", wanted.case.scenario, fault=fault)
+            self._wanted = wanted
+
+    def verify(self) -> None:
+        __tracebackhide__ = True
+        if self._wanted is None or not (self._wanted.strict and self._passed):
+            return
+        try:
+            report = self.controls._call("GET", "/_llmsim/verify")
+        except AssertionError as error:
+            problems = f"{error}\nIf that is meant, mark the test with llmsim(strict=False)."
+            raise pytest.fail.Exception(f"{problems}\n\n{self._exchanges()}", pytrace=False) from None
+        for warning in report.get("warnings", ()):
+            self._warn(warning)
+
+    def _warn(self, text: str) -> None:
+        """It is recorded and not raised, so that a suite which turns warnings into errors goes on passing."""
+        path, line = str(self.test.path), (self.test.location[1] or 0) + 1
+        message = warnings.WarningMessage(UserWarning(f"llmsim: {text}"), UserWarning, path, line)
+        self.test.ihook.pytest_warning_recorded.call_historic(
+            kwargs={
+                "warning_message": message,
+                "when": "runtest",
+                "nodeid": self.test.nodeid,
+                "location": None,
+            }
+        )
+
+    def amend(self, report: Any, error: BaseException | None, *, is_subtest: bool) -> None:
+        """Add the exchanges to a failure's report, and let no case of a sweep pass that tested nothing."""
+        case = None if self._wanted is None else self._wanted.case
+        checks, reasons = self.controls._checks, []
+        if report.when == "call" and not is_subtest:
+            if case is not None and not report.skipped:
+                traffic = self.controls._call("GET", "/_llmsim/case")
+                outcome = case.outcome(
+                    report.outcome, self.controls.journal, traffic, was_checked=bool(checks)
+                )
+                if outcome is not None:
+                    report.outcome, why = outcome
+                    reasons = [why] if report.skipped else []
+                    report.longrepr = (
+                        (str(self.test.path), (self.test.location[1] or 0) + 1, why) if reasons else why
+                    )
+            if checks or case is not None:
+                report.llmsim = {
+                    "verdicts": [check.verdict + " and accepted" * check.accepted for check in checks],
+                    "reasons": [*reasons, *(check.why_skipped for check in checks if check.why_skipped)],
+                    "newer": [] if case is None else case.newer,
+                    "edition": EDITION,
+                }
+        self._passed &= report.passed or (is_subtest and report.skipped)
+        if report.failed and not isinstance(error, ScenarioError):
+            report.sections.append(("llmsim exchanges", self._exchanges()))
+            if case is not None and not checks:  # A check's own message has it.
+                scenario = self.controls._call("GET", "/_llmsim/case")["scenario"]
+                report.sections.append(("llmsim scenario that repeats this", to_yaml(scenario)))
+
+    def _exchanges(self) -> str:
+        try:
+            return describe(self.controls.journal, self.controls._call("GET", "/_llmsim/case")["strays"])
+        except (ValueError, OSError) as error:
+            return str(error)
