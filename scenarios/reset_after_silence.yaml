@@ -2,6 +2,7 @@ description: Headers, silence, one frame, then a TCP reset
 symptom: A client treats the socket error as fatal, and does not retry.
 source: https://github.com/anthropics/claude-code/issues/61207
 tags: [transport, broken]
+needs: {stream: true}
 
 text: The quick brown fox jumps over the lazy dog.
 faults:

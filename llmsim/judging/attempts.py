@@ -75,7 +75,7 @@ def standing_of(facts: Facts, problems: Sequence[Problem], *, endless: bool, sus
         or (not unfinished and any(one.reason not in _NATURAL for one in sent))
     ):
         return "doubtful"
-    if kinds - {"client_left"} or facts.reading.flaws or suspect:
+    if kinds - {"client_left"} or facts.reading.flaws or suspect or facts.ended in ("close", "reset"):
         return "blemished"
     return "left" if unfinished else "whole"
 

@@ -43,6 +43,8 @@ _EVERY_PART = {"reasoning": "a b", "text": "c d", "tool_calls": {"name": "e", "a
 
 def idle_in_scenario(scenario: Scenario) -> list[str]:
     """A key of the top level is idle only if no rule makes use of it either."""
+    if not scenario.model_fields_set:  # The fixture's, for which each test would pay.
+        return []
     replies = [scenario, *(with_defaults(rule, scenario) for rule in scenario.rules)]
     found = [*_idle(scenario, replies, None)]
     if not scenario.rules:

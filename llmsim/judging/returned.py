@@ -52,12 +52,9 @@ def _as_json(value: object) -> Any:
 
 def has_calls(value: object, calls: Sequence[Sequence[Any]]) -> bool:
     """Code returns calls in many shapes. In any of them, the arguments of each call must be found once."""
-    if (
-        len(calls) == 1
-        and not isinstance(value, str)
-        and is_answer(value, jsonio.dumps(calls[0][1]).decode())
-    ):
-        return True
+    documents = [jsonio.dumps(arguments).decode() for _, arguments in calls]
+    if not isinstance(value, str) and all(is_answer(value, document) for document in documents):
+        return True  # Structured output, by way of a tool.
     found = [*_within(_as_json(value))]
     for name, arguments in calls:
         same = [one for one in found if (holds(one, arguments) if arguments else one == name)]

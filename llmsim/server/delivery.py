@@ -48,7 +48,7 @@ class Delivery:
             pass
         finally:
             self._end("clean" if job.record is not None and job.record.has_every_byte else "client_left")
-            self._space.jobs.pop(job, None)
+            self._space.forget(job)
             job.playback.close()
 
     async def _play(self) -> None:

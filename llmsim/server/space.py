@@ -6,9 +6,7 @@ from llmsim.journal import Ended
 from llmsim.judging.idle_keys import idle_in_rule, idle_in_scenario, idle_on
 from llmsim.judging.sweep import Sweep
 from llmsim.judging.traffic import Traffic
-from llmsim.pipeline.cases.overlay import Overlay, Schedule
-from llmsim.pipeline.cases.recipes import joined
-from llmsim.pipeline.matching import Entry, Rules
+from llmsim.pipeline.matching import Entry
 from llmsim.pipeline.responder import Responder, Response
 from llmsim.pipeline.routing import means_to_generate
 from llmsim.scenario.schema import Rule, Scenario
@@ -19,10 +17,8 @@ from llmsim.server.journal.ledger import Journal, Ledger
 from llmsim.server.journal.record import Record
 from llmsim.server.log import log_exchange, warn
 from llmsim.server.metrics import Metrics
+from llmsim.server.setup import Setup
 from llmsim.server.transport.channel import Channel
-from llmsim.server.trial import Trial
-from llmsim.tokens.huggingface import find_tokenizer
-from llmsim.tokens.tokenizer import Tokenizer
 from llmsim.wire.http import HttpRequest
 
 
@@ -30,88 +26,37 @@ class Space:
     def __init__(
         self, name: str, scenario: Scenario, ledger: Ledger, journal_length: int, *, shared: bool
     ) -> None:
-        """A `shared` scenario was written for other tests too, so `verify` asks less of it."""
         self.name = name
         self.starting = scenario, shared
-        self.sweep: Sweep | None = None  # It outlasts a new scenario and a reset.
         self.signal = Signal()
         self.jobs: dict[Job, None] = {}  # All that still have their channel, ended or not.
         self._ledger, self._journal_length = ledger, journal_length
-        self._start()
+        self._start(None)
 
-    def _start(self) -> None:
+    def _start(self, sweep: Sweep | None) -> None:
+        scenario, shared = self.starting
         self.engine = Engine(self.signal, self._metrics_page)
         self.journal = Journal(self._ledger, self._journal_length)
         self.metrics = Metrics()
         self.traffic = Traffic()
-        self.trial: Trial | None = None
+        self.setup = Setup(self.name, self.engine, scenario, shared=shared, sweep=sweep)
         self.others = 0  # Exchanges in the journal that were no generation requests.
-        self._built_in = Tokenizer()  # It outlasts a new scenario, so that ids from before still decode.
-        self._adopt(*self.starting)
+        self._warn(idle_in_scenario(scenario))
+
+    @property
+    def responder(self) -> Responder:
+        return self.setup.responder
 
     def load(self, scenario: Scenario, *, shared: bool) -> None:
         """Requests in flight keep the scenario they have."""
-        self.traffic.note_replaced(self.rules)
-        self._adopt(scenario, shared)
-
-    def _adopt(self, scenario: Scenario, shared: bool) -> None:
-        self.rules, self.shared = Rules(scenario, self._tokenizer(scenario)), shared
-        self.trial = None
-        self.engine.configure(scenario)
-        self._respond_with(None)
-        if scenario.model_fields_set:
-            self._warn(idle_in_scenario(scenario))
+        self.traffic.note_replaced(self.setup.rules)
+        self.setup.load(scenario, shared=shared)
+        self._warn(idle_in_scenario(scenario))
 
     def add_rule(self, rule: Rule) -> Entry:
-        entry = self.rules.add(rule)
-        self._warn(idle_in_rule(entry.name, rule, self.rules.scenario))
+        entry = self.setup.rules.add(rule)
+        self._warn(idle_in_rule(entry.name, rule, self.setup.rules.scenario))
         return entry
-
-    def lay_case(self, sweep: Sweep) -> None:
-        self.sweep = sweep
-        self._respond_with(None)
-
-    def begin_trial(self, schedule: Schedule, patience: float) -> None:
-        """In a sweep, each trial starts as the first did."""
-        if self.sweep is not None:
-            self.sweep.was_judged, self.engine.dead = True, False
-            self.rules.rearm()
-        case = self.rules.scenario if self.sweep is None else self.sweep.case
-        self.trial = Trial(case, patience)
-        self._respond_with(schedule)
-
-    def end_trial(self) -> None:
-        if self.trial is not None:
-            self.dismiss(self.trial.jobs)
-            self.trial = None
-            self._respond_with(None)
-
-    def _respond_with(self, schedule: Schedule | None) -> None:
-        """`schedule` is a trial's."""
-        scenario, sweep, trial, overlay = self.rules.scenario, self.sweep, self.trial, None
-        if sweep is not None:
-            scenario = joined(scenario, sweep.case, in_own_dialect=schedule == "never")
-            overlay = Overlay(
-                sweep.case,
-                self.rules,
-                self._tokenizer(scenario),
-                schedule or sweep.schedule,
-                judged=trial is not None,
-            )
-        self.responder = Responder(
-            scenario,
-            self.engine,
-            self._tokenizer(scenario),
-            self.name,
-            rules=self.rules,
-            overlay=overlay,
-            find_retry=None if trial is None else trial.find_retry,
-        )
-        if sweep is not None:
-            self.engine.configure(scenario)
-
-    def _tokenizer(self, scenario: Scenario) -> Tokenizer:
-        return self._built_in if scenario.tokenizer is None else find_tokenizer(scenario.tokenizer)
 
     def _warn(self, warnings: Iterable[str]) -> None:
         for warning in warnings:
@@ -126,14 +71,14 @@ class Space:
         warn(self.name, note)
 
     def note_held(self, job: Job, hold: str) -> None:
-        if self.trial is not None and self.trial.sends_pause(job, hold):
-            self.trial.paused = True
+        if self.setup.trial is not None and self.setup.trial.sends_pause(job, hold):
+            self.setup.trial.paused = True
             self.engine.pause("abort", self.responder.dialect.pause_modes.get("abort"))
             self.engine.resume()
 
     def reset(self) -> None:
         self.close()
-        self._start()
+        self._start(self.setup.sweep)
         self.signal.changed()
 
     def close(self) -> None:
@@ -176,8 +121,8 @@ class Space:
             record.started -= channel.waited()
         job = Job(response, record, channel)
         self.jobs[job] = None
-        if self.trial is not None and record is not None and response.playback.call.generates:
-            self.trial.note(job, record)
+        if self.setup.trial is not None and record is not None and response.playback.call.generates:
+            self.setup.trial.note(job, record)
         if job.playback.uses_engine:
             self.engine.enter(job)
         if job.admitted is not None or not job.playback.uses_engine:
@@ -188,8 +133,8 @@ class Space:
         reply, request = record.reply, response.request
         if not response.playback.call.generates:
             self.others += 1
-        elif self.sweep is not None:
-            self.sweep.note(response)
+        elif self.setup.sweep is not None:
+            self.setup.sweep.note(response)
         elif request is not None and (reply.frames.model_fields_set or reply.usage is not None):
             idle = idle_on(reply, self.responder.scenario.dialect, request.protocol)
             self._warn(f"{response.rule}: {warning}" for warning in idle)
@@ -209,12 +154,18 @@ class Space:
             self.engine.running.pop(job, None)
             self.engine.die()
         if playback.triggers:
-            self.traffic.note_faults(job.response, self.rules, ended=True)
+            self.traffic.note_faults(job.response, self.setup.rules, ended=True)
         self.metrics.observe(job, ended, self.responder)
         record.end(ended)
         self.journal.settle(record)
         self.engine.leave(job)
         log_exchange(self.name, record)
+
+    def forget(self, job: Job) -> None:
+        """Its channel is done with, any break included."""
+        self.jobs.pop(job, None)
+        if self.setup.trial is not None:
+            self.signal.changed()
 
     async def settle(self) -> None:
         """Let the requests that a control has just woken run, so that the journal shows what it did."""

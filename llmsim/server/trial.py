@@ -84,9 +84,12 @@ class Trial:
         )
         return of_case or self._scenario.needs.pause
 
-    def is_over(self, *, or_stuck: bool) -> bool:
-        return all(
-            kept.record.ended != "open" or (or_stuck and self._is_endless(kept)) for kept in self._kept
+    def is_stuck(self, job: Job) -> bool:
+        """Whether it is no use to wait for this one's end."""
+        return (
+            job.record is not None
+            and job.is_open
+            and (job.record.has_every_byte or self._is_endless(job, job.record))
         )
 
     def attempts(self) -> list[Attempt]:
@@ -125,8 +128,8 @@ class Trial:
             seconds=0 if record.waits_for else record.duration or monotonic() - record.started,
             retried=kept.retried,
         )
-        if (laid := kept.job.response.laid) is None:
-            return attempt
+        if (laid := kept.job.response.laid) is None:  # A case may bring about a refusal, as by its `context`.
+            return replace(attempt, met_failure=standing == "failed")
         unfired = [
             fault.summary
             for fault in laid.faults
@@ -150,17 +153,17 @@ class Trial:
         standing = standing_of(
             replace(found.facts, reading=found.reading),
             found.problems,
-            endless=self._is_endless(kept),
+            endless=self._is_endless(kept.job, kept.record),
             suspect="valid" not in tags and (is_edited or (laid is not None and "broken" in tags)),
         )
         kept.standing = None if kept.record.ended == "open" else standing
         return standing
 
-    def _is_endless(self, kept: _Kept) -> bool:
+    def _is_endless(self, job: Job, record: Record) -> bool:
         """Whether to give up loses nothing: it would take too long, or break off anyway."""
-        record, timing = kept.record, kept.record.reply.timing
-        faults = [trigger.fault for trigger in kept.job.playback.triggers]
-        tokens = max([choice.tokens for choice in kept.job.playback.choices], default=0)
+        timing = record.reply.timing
+        faults = [trigger.fault for trigger in job.playback.triggers]
+        tokens = max([choice.tokens for choice in job.playback.choices], default=0)
         seconds = (
             timing.ttft + timing.itl * tokens + sum(timing.gaps) + sum([fault.seconds for fault in faults])
         )

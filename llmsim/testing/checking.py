@@ -4,7 +4,7 @@ import os
 import unittest
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 from llmsim import limits
 from llmsim.journal import Exchange
@@ -26,7 +26,7 @@ _TITLES = {_NO_FAULT: "with no fault", _ALWAYS: "with the fault on every request
 class Checked:
     """What a sweep and the summary need to know of a check."""
 
-    verdict: Verdict
+    verdict: Verdict | Literal["tested nothing"]
     accepted: bool = False
     why_skipped: str = ""
 
@@ -167,9 +167,7 @@ class Check:
 
     def _fail_untested(self, attempts: list[Attempt], conclusion: Conclusion) -> NoReturn:
         __tracebackhide__ = True
-        self._controls._checks.append(
-            Checked("crashed" if conclusion.error else "hung" if conclusion.hung else "wrong")
-        )
+        self._controls._checks.append(Checked("tested nothing"))
         found = describe(self._exchanges(attempts), self.end()["strays"])
         if attempts:
             found = f"llmsim refused the code's request.\n{found}"

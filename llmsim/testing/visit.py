@@ -5,12 +5,14 @@ from typing import Any
 
 import pytest
 
+from llmsim.jsonio import Json
 from llmsim.scenario.library import EDITION
 from llmsim.scenario.mistakes import ScenarioError
 from llmsim.scenario.writing import to_yaml
 from llmsim.testing.markers import Wanted, wanted_by
 from llmsim.testing.report import describe
 from llmsim.testing.servers import OwnServer, Sidecar
+from llmsim.testing.sweeps import SweepCase
 
 
 class Visit:
@@ -46,8 +48,7 @@ class Visit:
 
     def _warn(self, text: str) -> None:
         """It is recorded and not raised, so that a suite which turns warnings into errors goes on passing."""
-        path, line = str(self.test.path), (self.test.location[1] or 0) + 1
-        message = warnings.WarningMessage(UserWarning(f"llmsim: {text}"), UserWarning, path, line)
+        message = warnings.WarningMessage(UserWarning(f"llmsim: {text}"), UserWarning, *self._place)
         self.test.ihook.pytest_warning_recorded.call_historic(
             kwargs={
                 "warning_message": message,
@@ -59,33 +60,44 @@ class Visit:
 
     def amend(self, report: Any, error: BaseException | None, *, is_subtest: bool) -> None:
         """Add the exchanges to a failure's report, and let no case of a sweep pass that tested nothing."""
-        case = None if self._wanted is None else self._wanted.case
-        checks, reasons = self.controls._checks, []
-        if report.when == "call" and not is_subtest:
-            if case is not None and not report.skipped:
-                traffic = self.controls._call("GET", "/_llmsim/case")
-                outcome = case.outcome(
-                    report.outcome, self.controls.journal, traffic, was_checked=bool(checks)
-                )
-                if outcome is not None:
-                    report.outcome, why = outcome
-                    reasons = [why] if report.skipped else []
-                    report.longrepr = (
-                        (str(self.test.path), (self.test.location[1] or 0) + 1, why) if reasons else why
-                    )
-            if checks or case is not None:
-                report.llmsim = {
-                    "verdicts": [check.verdict + " and accepted" * check.accepted for check in checks],
-                    "reasons": [*reasons, *(check.why_skipped for check in checks if check.why_skipped)],
-                    "newer": [] if case is None else case.newer,
-                    "edition": EDITION,
-                }
+        case, checks = self._wanted and self._wanted.case, self.controls._checks
+        scenario = None
+        if report.when == "call" and not is_subtest and (checks or case):
+            reasons = [check.why_skipped for check in checks if check.why_skipped]
+            if case and not report.skipped:
+                scenario = self._weigh(case, report)
+                if report.skipped:
+                    reasons.append(report.longrepr[2])
+            verdicts = [check.verdict + " and accepted" * check.accepted for check in checks]
+            report.llmsim = {
+                "verdicts": verdicts,
+                "reasons": reasons,
+                "newer": case.newer if case else [],
+                "edition": EDITION,
+            }
         self._passed &= report.passed or (is_subtest and report.skipped)
         if report.failed and not isinstance(error, ScenarioError):
             report.sections.append(("llmsim exchanges", self._exchanges()))
-            if case is not None and not checks:  # A check's own message has it.
-                scenario = self.controls._call("GET", "/_llmsim/case")["scenario"]
+            if scenario is not None and not checks:  # A check's own message has it.
                 report.sections.append(("llmsim scenario that repeats this", to_yaml(scenario)))
+
+    def _weigh(self, case: SweepCase, report: Any) -> Json | None:
+        """Overrule the report if the case says so. Returns the scenario that repeats what was served."""
+        try:
+            traffic, journal = self.controls._call("GET", "/_llmsim/case"), self.controls.journal
+        except (ValueError, OSError) as error:
+            report.outcome, report.longrepr = "failed", report.longrepr or str(error)
+            return None
+        overruling = case.outcome(report.outcome, journal, traffic, was_checked=bool(self.controls._checks))
+        if overruling is not None:
+            report.outcome, why = overruling
+            report.longrepr = (*self._place, why) if report.skipped else why
+        scenario: Json = traffic["scenario"]
+        return scenario
+
+    @property
+    def _place(self) -> tuple[str, int]:
+        return str(self.test.path), (self.test.location[1] or 0) + 1
 
     def _exchanges(self) -> str:
         try:

@@ -1,8 +1,10 @@
 """`check` in a sweep: a careful application passes every case, and each planted bug is caught."""
 
 import json
+from functools import partial
 
 import pytest
+from openai import OpenAI
 
 from llmsim import Simulator
 from llmsim.scenario.library import bundled, edition
@@ -222,3 +224,29 @@ def test_what_an_edition_has_never_changes():
     released = (ROOT / "tests/released/edition_1.txt").read_text().split()
     assert [case.id for case in sweep()] == released
     assert {case.id for case in sweep(edition=2)} > {*released, "endless_keepalives"}
+
+
+def test_the_run_with_no_fault_has_none_of_the_cases_oddities(llmsim):
+    lay(llmsim, "call_with_empty_id")
+    llmsim.check(Application())
+    assert [bool(one.problems) for one in llmsim.journal] == [False, False, True, False, True, False]
+
+
+def test_a_case_may_be_a_server_key(llmsim):
+    lay(llmsim, {"context": 1})
+    assert llmsim.check(Application()) == "passed"
+    assert [one.status for one in llmsim.journal[:2]] == [200, 400]
+
+
+def test_a_break_behind_a_whole_reply_does_not_reach_the_next_run(llmsim):
+    lay(llmsim, {"faults": {"cut": "reset", "after": "frame 1"}})
+    with OpenAI(max_retries=0) as client:
+        create = partial(client.chat.completions.create, **asking(stream=False)[1])
+        assert llmsim.check(lambda: create().choices[0].message.content) == "passed"
+
+
+def test_structured_output_by_way_of_a_tool(llmsim):
+    lay(llmsim, "parallel_calls")
+    llmsim.reply(tool_calls=LOOK_UP)
+    request = asking(stream=False, tools=[{"type": "function", "function": {"name": "look_up"}}])
+    assert llmsim.check(lambda: json.loads(said(fetch(llmsim.url, *request)).calls[0][1])) == "passed"

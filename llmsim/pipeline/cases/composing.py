@@ -39,24 +39,24 @@ class Composer:
             return base.model_copy(update={"faults": [*self.own.faults, *case.faults]}), case.faults
         count = max(len(case.choices), len(self.answer.choices))
         fitted = [self._fit(case, index) for index in range(count or 1)]
-        laid = [moved_fault(fault, fitted[0].old, fitted[0].new) for fault in case.faults]
+        first = fitted[0]
+        laid = first.moved(case.faults)
         keys: dict[str, Any] = {"faults": [*self.own.faults, *laid]} if laid or self.own.faults else {}
         if case.cap is not None:  # Each choice has it again, where it now belongs.
             base = laid_over(self.own, Reply.model_construct(**_without(case, "cap")))
         if count:
             keys["choices"] = []
             for index, one in enumerate(fitted):
-                theirs = [moved_fault(fault, one.old, one.new) for fault in _own_keys(case, index).faults]
-                ours = _own_keys(self.own, index)
-                lies = _without(ours, *OUTPUT_KEYS) | _without(_own_keys(case, index), "cap", *OUTPUT_KEYS)
-                lies["faults"] = [*ours.faults, *theirs]
-                keys["choices"].append(Choice.model_construct(**lies | one.keys))
-                laid += theirs
+                ours, theirs = _own_keys(self.own, index), _own_keys(case, index)
+                faults = one.moved(theirs.faults)
+                choice = _without(ours, *OUTPUT_KEYS) | _without(theirs, "cap", *OUTPUT_KEYS) | one.keys
+                choice["faults"] = [*ours.faults, *faults]
+                keys["choices"].append(Choice.model_construct(**choice))
+                laid += faults
         else:
-            keys |= fitted[0].keys
-        if (thought := fitted[0].new.span[0]) > max(fitted[0].old.span[0], 2 * _MOST_FRAMES) and fitted[
-            0
-        ].old.thoughts:
+            keys |= first.keys
+        thought = first.new.span[0]
+        if first.old.thoughts and thought > max(first.old.span[0], 2 * _MOST_FRAMES):
             keys["frames"] = base.frames.model_copy(update={"tokens_per_frame": thought // _MOST_FRAMES})
         return base.model_copy(update=keys), laid
 
@@ -68,7 +68,7 @@ class Composer:
             new = self._for_request(new)
         if self.case is None:
             if not self.answer_is_own and new.answer:
-                new = Outline([], new.answer, [])
+                new = new.plain()
         elif self.answer is not case:
             new = with_answer(old, new)
         keys: dict[str, Any] = {}
@@ -111,6 +111,9 @@ class _Fitted:
     old: Outline
     new: Outline
     keys: dict[str, Any]
+
+    def moved(self, faults: list[Fault]) -> list[Fault]:
+        return [moved_fault(fault, self.old, self.new) for fault in faults]
 
 
 def _same(parts: list[Part], others: list[Part]) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 from llmsim.faults.base import Fault, Side
 from llmsim.generation.outcome import Part
 from llmsim.generation.script import ENDLESS
-from llmsim.scenario.output import OutputPart
+from llmsim.scenario.output import OutputPart, ToolCall
 from llmsim.tokens.pieces import Pieces
 from llmsim.tokens.tokenizer import Tokenizer
 from llmsim.values import as_data
@@ -46,6 +46,14 @@ class Outline:
         """The tokens before the answer, and those up to its end."""
         start = sum([part.pieces.length for part in self.thoughts])
         return start, start + sum([part.pieces.length for part in self.answer])
+
+    def plain(self) -> "Outline":
+        """The answer alone, and its calls with the usual ids."""
+        answer = [replace(part) for part in self.answer]
+        for part in answer:
+            if part.call is not None and part.call.id is not None:
+                part.call = ToolCall.model_construct(name=part.call.name, arguments=part.call.arguments)
+        return Outline([], answer, [])
 
     def within(self, tokens: int) -> "Outline":
         """With a last text shortened, so that the answer ends by that token."""

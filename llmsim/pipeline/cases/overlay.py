@@ -61,40 +61,33 @@ class Overlay:
         self._suits_any_body = keys <= _ANY_BODY | OUTPUT_KEYS and not case.needs.max_tokens
         self._fitting = 0
         self._has_called = False
-        self._first_limit: int | None = (
-            None  # A retry may raise the limit, and the answer must stay the same.
-        )
+        # A retry may raise the limit, and the answer must stay the same.
+        self._first_limit: int | None = None
 
     def lay(
         self, subject: Subject, seed: Seed, content_seed: Seed, *, limit: int | None, retried: Entry | None
     ) -> Laid:
         """`retried` is the test's rule for a request that the case spoiled, if this one tries that again."""
-        request = subject.request
+        request, usual = subject.request, self._usual_answer(subject)
         assert request is not None
-        self._first_limit = self._first_limit or limit
-        own, usual = retried or self._own.match(subject, seed), self._usual_answer(subject)
-        if own is None and not _has_calls(usual.reply) and any(not one.added for one in self._own.entries):
-            raise self._own.unmatched(subject)
-        if own is not None and own.reply.http.status >= 400 and (self._judged or not self._only_faults):
+        own = retried or self._own_rule(subject, seed, usual)
+        ours = own.reply
+        if ours.http.status >= 400 and (self._judged or not self._only_faults):
             return Laid(entry=own)
-        ours = (own or self._own.top).reply
-        supplied = (
-            own if ours.scripts_output or ours.http.body is not None or ours.http.status >= 400 else None
-        )
+        has_answer = ours.scripts_output or ours.http.body is not None or ours.http.status >= 400
         tools = PROTOCOLS[request.protocol].tool_use(request.body).offered
-        turn = self._plan(request, supplied, usual, tools)
+        turn = self._plan(request, own if has_answer else None, usual, tools)
         failing = self._failing_rule(subject, seed) if turn.fits or turn.as_written else None
-        answer = (
-            failing
-            if failing is not None and failing.reply.scripts_output and turn.answer is usual
-            else turn.answer
-        )
-        answer_is_own = answer is not None and answer is supplied
+        answer = turn.answer
+        if answer is usual and failing is not None and failing.reply.scripts_output:
+            answer = failing
+
+        self._first_limit = self._first_limit or limit
         reply, faults = Composer(
             own=ours,
             answer=_LAST_WORD if answer is None else answer.reply,
             case=None if failing is None else failing.reply,
-            answer_is_own=answer_is_own,
+            answer_is_own=answer is own,
             tokenizer=self._tokenizer,
             seed=content_seed,
             written_for=self.case.needs.max_tokens,
@@ -106,22 +99,30 @@ class Overlay:
             reply = reply.model_copy(update={"resume": False})
         self._has_called |= _has_calls(reply)
 
-        is_given = answer_is_own and (reply.http.status, reply.http.body) == (
-            ours.http.status,
-            ours.http.body,
+        is_given = (
+            answer is own and reply.http.status == ours.http.status and reply.http.body == ours.http.body
         )
-        if supplied is not None and not is_given and answer is not None and retried is None:
-            supplied.answered -= 1  # Its turn is still to come.
-        named = supplied if supplied is not None and is_given else failing or usual
+        if has_answer and not is_given and answer is not None and retried is None:
+            own.answered -= 1  # Its turn is still to come.
         return Laid(
-            entry=Entry(named.name, reply, reply, self._tokenizer),
-            own=supplied if is_given else retried,
-            answer_is_own=answer_is_own,
+            entry=Entry((own if is_given else failing or usual).name, reply, reply, self._tokenizer),
+            own=own if is_given else retried,
+            answer_is_own=answer is own,
             fits=turn.fits,
             faulted=failing is not None,
             faults=faults,
             unmet=turn.unmet,
         )
+
+    def _own_rule(self, subject: Subject, seed: Seed, usual: Entry) -> Entry:
+        """Past the rules that were added, the case has an answer. A scenario's rules must match."""
+        if (own := self._own.match(subject, seed)) is not None:
+            return own
+        if not _has_calls(usual.reply) and any(
+            rule.when.sees_generation for rule in self._own.scenario.rules
+        ):
+            raise self._own.unmatched(subject)
+        return self._own.top
 
     def _plan(self, request: ParsedRequest, supplied: Entry | None, usual: Entry, tools: list[Tool]) -> _Turn:
         """A case about tools has the turn in which they are called. The next ends the conversation."""

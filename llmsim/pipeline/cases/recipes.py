@@ -13,9 +13,13 @@ _SERVER_KEYS = Scenario.model_fields.keys() - Reply.model_fields.keys() - _NOTES
 _MOST_RULES = 20
 
 
-def joined(own: Scenario, case: Scenario, *, in_own_dialect: bool = False) -> Scenario:
-    """The case over the test's scenario. The test's server keys stay, though a case may need its dialect."""
-    kept = own.model_fields_set & _SERVER_KEYS - {"dialect"} | ({"dialect"} if in_own_dialect else set())
+def joined(own: Scenario, case: Scenario, *, spared: bool) -> Scenario:
+    """The case over the test's scenario. The test's server keys stay, though a case may need its dialect.
+
+    For a trial that is `spared` the failure, the case sets only those server keys that decide the answer.
+    """
+    kept = _SERVER_KEYS - {"seed", "tokenizer"} if spared else set()
+    kept |= own.model_fields_set & _SERVER_KEYS - {"dialect"}
     if own.scripts_output:
         kept |= OUTPUT_KEYS
     keys = {key: getattr(case, key) for key in case.model_fields_set - kept}

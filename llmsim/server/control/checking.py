@@ -7,6 +7,7 @@ from llmsim.judging.sweep import NOT_MET, Sweep
 from llmsim.pipeline.cases.overlay import Schedule
 from llmsim.pipeline.cases.recipes import recipe
 from llmsim.server.control.order import Order
+from llmsim.server.job import Job
 from llmsim.server.space import Space
 from llmsim.server.trial import Trial
 from llmsim.wire.http import Refusal
@@ -25,14 +26,14 @@ def _schedule(order: Order) -> Schedule:
 
 
 async def put_case(order: Order) -> Json:
-    order.space.lay_case(Sweep(order.scenario(), _schedule(order)))
+    order.space.setup.lay_case(Sweep(order.scenario(), _schedule(order)))
     return {"status": "ok"}
 
 
 async def get_case(order: Order) -> Json:
     space = order.space
     sweep, replies = (
-        space.sweep,
+        space.setup.sweep,
         [record.reply for record in space.journal.records if record.rule and record.protocol],
     )
     return {
@@ -45,10 +46,10 @@ async def get_case(order: Order) -> Json:
 
 async def begin_trial(order: Order) -> Json:
     space = order.space
-    if space.trial is not None:
+    if space.setup.trial is not None:
         raise Refusal(400, "a check is already running here: make one check at a time")
-    space.begin_trial(_schedule(order), order.timeout)
-    return {"in_sweep": space.sweep is not None}
+    space.setup.begin_trial(_schedule(order), order.timeout)
+    return {"in_sweep": space.setup.sweep is not None}
 
 
 async def get_trial(order: Order) -> Json:
@@ -57,17 +58,24 @@ async def get_trial(order: Order) -> Json:
 
 async def end_trial(order: Order) -> Json:
     space, trial = order.space, _trial(order.space)
-    await space.signal.until(lambda: trial.is_over(or_stuck=True), order.timeout)
-    await space.signal.until(lambda: trial.is_over(or_stuck=False), min(_LEAVING, order.timeout))
+
+    def in_flight() -> list[Job]:
+        """With those that have yet to break: the next trial must not find their connections in a pool."""
+        return [job for job in trial.jobs if job in space.jobs]
+
+    await space.signal.until(lambda: all(map(trial.is_stuck, in_flight())), order.timeout)
+    await space.signal.until(lambda: not in_flight(), min(_LEAVING, order.timeout))
     report = _report(space, trial)
-    space.end_trial()
+    space.dismiss(trial.jobs)
+    if space.setup.trial is trial:
+        space.setup.end_trial()
     return report
 
 
 def _trial(space: Space) -> Trial:
-    if space.trial is None:
+    if space.setup.trial is None:
         raise Refusal(400, "no check is running here: a reset or a new scenario ends one")
-    return space.trial
+    return space.setup.trial
 
 
 def _report(space: Space, trial: Trial) -> Json:

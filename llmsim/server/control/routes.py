@@ -113,7 +113,11 @@ async def release(order: Order) -> Json:
 def _hold_hint(space: Space, name: str) -> str:
     """What is wrong with a hold's name, if neither the rules nor a request in flight have it."""
     responder = space.responder
-    replies = [responder.scenario, *responder.scenario.rules, *(entry.reply for entry in space.rules.entries)]
+    replies = [
+        responder.scenario,
+        *responder.scenario.rules,
+        *(entry.reply for entry in space.setup.rules.entries),
+    ]
     faults = [fault for reply in replies for choice in (reply, *reply.choices) for fault in choice.faults]
     faults += [trigger.fault for job in space.jobs for trigger in job.playback.triggers]
     names = {fault.hold: None for fault in faults if isinstance(fault, Hold)}
@@ -166,9 +170,11 @@ async def abort(order: Order) -> Json:
 
 async def verify(order: Order) -> Json:
     space = order.space
-    found = space.traffic.problems(space.rules, [job.response for job in space.jobs])
-    unused, warnings = unused_rules(space.rules, shared=space.shared)
-    if space.sweep is not None and not space.sweep.was_judged:  # A client may fairly give up before them.
+    found = space.traffic.problems(space.setup.rules, [job.response for job in space.jobs])
+    unused, warnings = unused_rules(space.setup.rules, shared=space.setup.shared)
+    if (
+        space.setup.sweep is not None and not space.setup.sweep.was_judged
+    ):  # A client may fairly give up before them.
         unused, warnings = [], []
     report: Json = {"problems": [*map(jsonio.printable, [*found, *unused])]}
     if warnings := [*space.traffic.warnings, *warnings]:
