@@ -34,10 +34,15 @@ class ChoiceTruth:
     @property
     def has_answer(self) -> bool:
         return self.continues or any(
-            part.call
-            or (part.kind == "text" and any(map(str.strip, part.pieces.take(0, part.pieces.horizon(1)))))
-            for part in self.parts
+            part.call or (part.kind == "text" and is_visible(part.pieces)) for part in self.parts
         )
+
+
+def is_visible(pieces: Pieces) -> bool:
+    """Whether they are more than white space. The first nearly always tells."""
+    return any(
+        any(map(str.strip, pieces.take(0, count))) for count in (1, len(pieces.head) + len(pieces.ring))
+    )
 
 
 def text_in(parts: Sequence[Part], kind: Kind = "text") -> str:
@@ -48,8 +53,8 @@ def calls_in(parts: Sequence[Part]) -> list[GeneratedCall]:
     return [GeneratedCall(part.call.name, str(part.pieces.text())) for part in parts if part.call]
 
 
-def worst_reason(choices: Sequence[ChoiceTruth]) -> str | None:
-    reasons = [choice.reason for choice in choices]
+def worst_reason(choices: Sequence[ChoiceTruth | Outcome]) -> str | None:
+    reasons: list[str | None] = [choice.reason for choice in choices]
     return next((reason for reason in (*_WORST_FIRST, *reasons[:1]) if reason in reasons), None)
 
 

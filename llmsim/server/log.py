@@ -4,7 +4,7 @@ import logging
 
 from llmsim.jsonio import printable
 from llmsim.judging.truth import worst_reason
-from llmsim.server.journal.examination import Examination
+from llmsim.server.journal.examination import Examination, is_plainly_sound
 from llmsim.server.journal.record import Record
 
 LOG = logging.getLogger("llmsim")
@@ -16,14 +16,15 @@ def warn(space: str, message: str) -> None:
 
 def log_exchange(space: str, record: Record) -> None:
     if LOG.isEnabledFor(logging.INFO):
-        found, facts = Examination(record), [str(record.status or "no status")]
+        facts = [str(record.status or "no status")]
         if record.rule is not None:
             facts.append(record.rule)
-        if found.choices:
-            tokens = sum([choice.tokens for choice in found.choices])
-            facts.append(f"{tokens} token{'s' * (tokens != 1)}, {worst_reason(found.choices)}")
+        if record.choices:
+            tokens = sum([choice.tokens for choice in record.choices])
+            facts.append(f"{tokens} token{'s' * (tokens != 1)}, {worst_reason(record.choices)}")
         facts.append(f"ended {record.ended} after {1000 * (record.duration or 0):.0f} ms")
-        problems = "".join([f" [{problem}]" for problem in found.problems])
+        found = [] if is_plainly_sound(record) else Examination(record).problems
+        problems = "".join([f" [{problem}]" for problem in found])
         LOG.info(
             "%s",
             _line(space, f"#{record.ordinal} {record.method} {record.path} {', '.join(facts)}{problems}"),

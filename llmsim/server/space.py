@@ -131,7 +131,7 @@ class Space:
 
     def _note_journaled(self, record: Record, response: Response) -> None:
         reply, request = record.reply, response.request
-        if not response.playback.call.generates:
+        if request is None and not response.playback.call.generates:
             self.others += 1
         elif self.setup.sweep is not None:
             self.setup.sweep.note(response)

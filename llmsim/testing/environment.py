@@ -24,9 +24,10 @@ class Pointing:
 
     def __init__(self, url: str) -> None:
         self._ours = environment_for(url)
-        self._before = {name: os.environ.get(name) for name in self._ours}
-        for name, value in self._ours.items():
-            _put(name, value)
+        found = {name: os.environ.get(name) for name in self._ours}
+        self._before = {name: value for name, value in found.items() if value != self._ours[name]}
+        for name in self._before:
+            _put(name, self._ours[name])
 
     def undo(self) -> None:
         """One that someone else has changed meanwhile, such as a fixture of a wider scope, stays theirs."""
@@ -38,5 +39,5 @@ class Pointing:
 def _put(name: str, value: str | None) -> None:
     if value is None:
         os.environ.pop(name, None)
-    elif os.environ.get(name) != value:
+    else:
         os.environ[name] = value

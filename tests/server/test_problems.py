@@ -2,6 +2,7 @@
 
 import logging
 import re
+from itertools import product
 from typing import get_args
 
 import pytest
@@ -158,3 +159,16 @@ def test_the_log_and_the_overview_have_the_same_list(llmsim, caplog):
 def test_every_kind_is_documented():
     page = (ROOT / "docs/control.md").read_text("utf-8")
     assert [kind for kind in get_args(ProblemKind) if f"`{kind}`" not in page] == []
+
+
+@pytest.mark.parametrize("dialect", [None, "vllm", "sglang", "dynamo", "llamacpp", "openai", "anthropic"])
+def test_the_logs_shortcut_hides_no_problem(llmsim, caplog, dialect):
+    caplog.set_level(logging.INFO, "llmsim")
+    replies = [FOX, {"text": " \n"}, {"text": ["", "a"], "reasoning": "b"}, FOX | {"usage": "none"}]
+    for keys, fields in product(replies, [{}, {"stop": ["quick"]}, {"stop": ["The"]}, {"ignore_eos": True}]):
+        llmsim.load(keys | {"dialect": dialect})
+        for protocol, stream in EXITS[:-2]:
+            fetch(llmsim.url, *asking(protocol, stream, 20, **fields), headers=HEADERS)
+    logged = [re.findall(r" \[(\w+):", line) for line in caplog.messages if line.startswith("#")]
+    assert logged == [kinds(one).split() for one in llmsim.journal]
+    assert 0 < logged.count([]) < len(logged)

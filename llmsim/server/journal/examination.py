@@ -8,11 +8,35 @@ from llmsim import limits
 from llmsim.journal import Problem
 from llmsim.judging.observed import unzipped
 from llmsim.judging.problems import Facts, find_problems
-from llmsim.judging.truth import ChoiceTruth, generated_truth, raw_truth
+from llmsim.judging.truth import ChoiceTruth, generated_truth, is_visible, raw_truth
 from llmsim.protocols.reading import Reading
 from llmsim.protocols.registry import PROTOCOLS, read_reply
 from llmsim.scenario.delivery import Usage
+from llmsim.scenario.schema import Reply
 from llmsim.server.journal.record import Record
+
+_TRUE_USAGE = Usage.model_construct()
+_MAY_SPOIL = Reply.model_fields.keys() - {
+    "text",
+    "tokens",
+    "reasoning",
+    "reasoning_tokens",
+    "timing",
+    "resume",
+}
+
+
+def is_plainly_sound(record: Record) -> bool:
+    """Whether a glance shows that it has no problems. With the log on, that saves a quarter of the CPU."""
+    if len(record.choices) != 1 or record.ended != "clean" or record.asked.ignore_eos or record.failure:
+        return False
+    choice = record.choices[0]
+    is_text = choice.reason == "stop" and choice.parts and choice.parts[-1].kind == "text"
+    return (
+        bool(is_text)
+        and is_visible(choice.parts[-1].pieces)
+        and record.reply.model_fields_set.isdisjoint(_MAY_SPOIL)
+    )
 
 
 class Examination:
@@ -66,7 +90,7 @@ class Examination:
         has_calls = any(part.call for choice in record.choices for part in choice.parts)
         may_be_unsound = raw or has_calls or bool(record.fired or reply.wire.model_fields_set)
         is_edited = record.unedited_texts is not None
-        usage = reply.usage if isinstance(reply.usage, Usage) else Usage.model_construct()
+        usage = reply.usage if isinstance(reply.usage, Usage) else _TRUE_USAGE
         raw_text = protocol is not None and protocol.encoder.raw_text
         return Facts(
             generates=protocol is not None and record.method == "POST",
