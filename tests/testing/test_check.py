@@ -266,3 +266,9 @@ def test_mistakes_are_named(llmsim):
         llmsim.check(lambda: (piece for piece in "ab"))
     with pytest.raises(TypeError, match="pass the function"):
         llmsim.check("an answer")
+
+
+@pytest.mark.llmsim("abort_pause")
+def test_a_scenario_that_waits_for_a_pause_gets_one(llmsim):
+    assert llmsim.check(lambda: said(fetch(llmsim.url, *asking())).text, accept=ANY) == "wrong"
+    assert "aborted by a pause" in [mark.what for mark in llmsim.journal[0].marks]

@@ -250,3 +250,12 @@ def test_structured_output_by_way_of_a_tool(llmsim):
     llmsim.reply(tool_calls=LOOK_UP)
     request = asking(stream=False, tools=[{"type": "function", "function": {"name": "look_up"}}])
     assert llmsim.check(lambda: json.loads(said(fetch(llmsim.url, *request)).calls[0][1])) == "passed"
+
+
+@pytest.mark.parametrize("case", ["overloaded_529", "reset_mid_stream"])
+def test_rules_in_order_answer_in_every_run_and_no_failed_attempt_spends_one(llmsim, case):
+    lay(llmsim, case)
+    llmsim.reply(times=1, tool_calls=LOOK_UP, name="call")
+    llmsim.reply(times=1, text="Sunny.", name="answer")
+    llmsim.check(Application("messages"))
+    assert [one.rule for one in llmsim.journal if one.truth.complete] == ["call", "answer"] * 2
