@@ -56,34 +56,45 @@ def judge(attempts: Sequence[Attempt], conclusion: Conclusion) -> Judgement:
         if "left" in standings:
             return Judgement("crashed", _LEFT)
         return Judgement("wrong", "the whole answer was sent, and the code called it partial")
-    return (
-        Judgement("passed") if _is_whole(conclusion.value, last) else _what_went_wrong(conclusion.value, last)
+    value = conclusion.value
+    if last[-1].calls and not last[-1].calls_answered:
+        is_whole = has_calls(value, last[-1].calls)
+    else:
+        is_whole = (
+            _is_one_answer(value, attempts)
+            or _is_every_answer(value, last)
+            or _is_all_that_was_said(value, last)
+        )
+    return Judgement("passed") if is_whole else _what_went_wrong(value, last)
+
+
+def _is_one_answer(value: object, attempts: Sequence[Attempt]) -> bool:
+    """Code may ask for more than its answer, such as a title for it. So the answer to any request will do."""
+    return any(
+        is_answer(value, text) for one in attempts if not one.calls for texts in one.answers for text in texts
     )
 
 
-def _is_whole(value: object, attempts: Sequence[Attempt]) -> bool:
-    """Code may ask for more than its answer, such as a title for it. So the answer to any request will do."""
-    if attempts[-1].calls and not attempts[-1].calls_answered:
-        return has_calls(value, attempts[-1].calls)
+def _is_every_answer(value: object, attempts: Sequence[Attempt]) -> bool:
+    """A list with an item for each choice, or for each request."""
     answered = [attempt for attempt in attempts if not attempt.calls]
     choices = [texts for attempt in answered for texts in attempt.answers]
-    if any(is_answer(value, text) for texts in choices for text in texts):
-        return True
-    if (
-        isinstance(value, list | tuple) and choices and len(value) == len(choices)
-    ):  # One for each choice or request.
-        in_order = all(
-            any(is_answer(item, text) for text in texts) for item, texts in zip(value, choices, strict=True)
-        )
-        return in_order or (len(answered) > 1 and _in_any_order(value, choices))
-    # Some agents return what the model said between its calls as well.
-    said = "".join([attempt.answers[0][0] for attempt in attempts if attempt.answers and attempt.answers[0]])
-    return (
-        isinstance(value, str)
-        and len(answered) == 1 < len(attempts)
-        and "".join(value.split()) == "".join(said.split())
-        and bool(choices)
+    if not (isinstance(value, list | tuple) and choices and len(value) == len(choices)):
+        return False
+    if len(answered) > 1:
+        return _in_any_order(value, choices)
+    return all(
+        any(is_answer(item, text) for text in texts) for item, texts in zip(value, choices, strict=True)
     )
+
+
+def _is_all_that_was_said(value: object, attempts: Sequence[Attempt]) -> bool:
+    """Some agents return what the model said beside its calls as well."""
+    *turns, final = attempts
+    if not (isinstance(value, str) and turns and all(one.calls for one in turns) and any(final.answers)):
+        return False
+    said = "".join([one.answers[0][0] for one in attempts if one.answers and one.answers[0]])
+    return "".join(value.split()) == "".join(said.split())
 
 
 def _in_any_order(values: Sequence[object], choices: list[list[str]]) -> bool:

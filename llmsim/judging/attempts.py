@@ -42,7 +42,7 @@ class Attempt:
     seconds: float  # For which the server kept the client waiting on a reply that had an end.
     retried: bool = False  # A later attempt tries it again, or continues it.
     calls_answered: bool = False
-    mishandled: str | None = None  # What is wrong with the results that came for its calls.
+    mishandled: str | None = None  # What later requests show to have been done wrongly with it.
     # In a sweep.
     fits: bool = False
     met_failure: bool = False

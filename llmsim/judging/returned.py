@@ -20,7 +20,7 @@ def is_answer(value: object, answer: str) -> bool:
     if isinstance(value, BaseModel):  # It may have defaults, aliases and types that JSON lacks.
         with suppress(ValidationError):
             wanted = type(value).model_validate_json(jsonio.dumps(document))
-            return value == wanted or _given(value) == _given(wanted)
+            return value.model_dump() == wanted.model_dump() or _given(value) == _given(wanted)
     if isinstance(value, list | tuple) and isinstance(document, list) and len(value) == len(document):
         return all(map(_is_item, value, document))
     return jsonio.same(_as_json(value), document)

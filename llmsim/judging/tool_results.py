@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from llmsim import jsonio
+from llmsim.judging.attempts import Attempt
 from llmsim.protocols.tools import ToolUse
 
 T = TypeVar("T")
@@ -14,7 +15,17 @@ _COMPLAINT = re.compile(
 )
 
 
-def added_since(earlier: ToolUse, later: ToolUse) -> ToolUse:
+def judge_results(attempt: Attempt, ids: Sequence[str], use: ToolUse, later: Sequence[ToolUse]) -> None:
+    """Note on an attempt what came of its calls. Their `ids` tell concurrent conversations apart."""
+    with_results = [added for other in later if (added := _added_since(use, other)).results]
+    by_id = [added for added in with_results if any(result.call_id in ids for result in added.results)]
+    if with_results:
+        whole = attempt.standing in ("whole", "blemished", "doubtful")
+        attempt.calls_answered = True
+        attempt.mishandled = _mishandling(attempt.calls, ids, (by_id or with_results)[0], whole=whole)
+
+
+def _added_since(earlier: ToolUse, later: ToolUse) -> ToolUse:
     """The calls and results that a later request has beyond an earlier one's."""
     return ToolUse(
         later.offered, _without(later.calls, earlier.calls), _without(later.results, earlier.results)
@@ -29,7 +40,7 @@ def _without(items: Sequence[T], others: Sequence[T]) -> list[T]:
     return left
 
 
-def mishandling(
+def _mishandling(
     calls: Sequence[Sequence[Any]], ids: Sequence[str], added: ToolUse, *, whole: bool
 ) -> str | None:
     """What is wrong with the results of the intended `calls`, which went out with these `ids`.

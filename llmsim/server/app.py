@@ -80,11 +80,11 @@ async def _serve(
         http.body = await channel.read_body(limits.REQUEST_BYTES, "a request body")
     except Refusal as refusal:
         unread = refusal
-    if hub.leftovers and hash(http.body) in hub.leftovers:
+    if hub.leftovers and (key := hash((name, http.body))) in hub.leftovers:
         if is_retry(http.headers):
             channel.answer(400, *DISMISSAL)
             return
-        hub.leftovers.remove(hash(http.body))  # Any retry from now on is of this one.
+        hub.leftovers.remove(key)  # Any retry from now on is of this one.
     space, response = _respond(hub, name if choose_space is None else choose_space(http), http, unread)
     job = space.begin(http, response, channel)
     if response.steers:

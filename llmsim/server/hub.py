@@ -32,7 +32,8 @@ class Hub:
         self.ticker = Ticker()
         self.connections = 0  # Accepted so far.
         self.spaces: dict[str, Space] = {}
-        self.leftovers: set[int] = set()  # Hashes of the bodies that earlier tests' clients may send again.
+        # What earlier tests' clients may send again: hashes of a space's name and a body.
+        self.leftovers: set[int] = set()
         self.known: dict[str, Scenario] = {}
         self._dialect, self._journal_length = dialect, journal_length
         self._ledger = Ledger()
@@ -117,7 +118,7 @@ class Hub:
         space.dismiss([*space.jobs])
         for record in space.journal.records:
             if record.ended != "clean" or (record.status or 0) >= 400:
-                self.leftovers.add(hash(record.body))
+                self.leftovers.add(hash((space.name, record.body)))
 
     def start_over(self, scenario: Scenario, *, shared: bool) -> None:
         for name in [*self.spaces]:

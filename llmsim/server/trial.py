@@ -6,7 +6,8 @@ from llmsim import jsonio
 from llmsim.faults.hold import Hold
 from llmsim.generation.request import ParsedRequest
 from llmsim.judging.attempts import Attempt, Standing, answers_of, standing_of
-from llmsim.judging.tool_results import added_since, mishandling
+from llmsim.judging.sequels import allow_scripted_rest, is_passed_on
+from llmsim.judging.tool_results import judge_results
 from llmsim.judging.truth import calls_in
 from llmsim.pipeline.responder import Retry
 from llmsim.protocols.reading import ChoiceReading
@@ -26,6 +27,7 @@ class _Kept:
     job: Job
     record: Record
     first: ParsedRequest | None  # The request that this one tries again or continues, or else its own.
+    written: str | None = None  # What it adds to that.
     retried: bool = False
     standing: Standing | None = None  # Once it has ended.
 
@@ -69,11 +71,11 @@ class Trial:
 
     def note(self, job: Job, record: Record) -> None:
         followed, self._followed = self._followed, None
-        if followed is not None:
-            followed.retried = True
-        self._kept.append(
-            _Kept(job=job, record=record, first=job.response.request if followed is None else followed.first)
-        )
+        kept = _Kept(job=job, record=record, first=job.response.request)
+        if followed is not None and followed.first is not None and job.response.request is not None:
+            followed.retried, kept.first = True, followed.first
+            kept.written = _written(followed.first, job.response.request)
+        self._kept.append(kept)
         del self._kept[:-_MOST_KEPT]
 
     def sends_pause(self, job: Job, hold: str) -> bool:
@@ -95,18 +97,18 @@ class Trial:
     def attempts(self) -> list[Attempt]:
         found = [Examination(kept.record) for kept in self._kept]
         attempts = [*map(self._attempt, self._kept, found)]
-        uses = [_tool_use(kept.job.response.request) for kept in self._kept]
+        requests = [kept.job.response.request for kept in self._kept]
+        prompts = ["" if request is None else request.prompts[0].text for request in requests]
+        uses = [*map(_tool_use, requests)]
         for index, attempt in enumerate(attempts):
-            if attempt.calls and not attempt.retried:
+            later = index + 1
+            if attempt.retried:
+                allow_scripted_rest(attempt, attempts[later:], [kept.written for kept in self._kept[later:]])
+            elif attempt.calls:
                 ids = found[index].reading.choices.get(0, ChoiceReading()).call_ids
-                later = [
-                    added for use in uses[index + 1 :] if (added := added_since(uses[index], use)).results
-                ]
-                by_id = [added for added in later if any(result.call_id in ids for result in added.results)]
-                for added in (by_id or later)[:1]:
-                    whole = attempt.standing in ("whole", "blemished", "doubtful")
-                    attempt.calls_answered = True
-                    attempt.mishandled = mishandling(attempt.calls, ids, added, whole=whole)
+                judge_results(attempt, ids, uses[index], uses[later:])
+            elif is_passed_on(attempt, prompts[index], attempts[later:], prompts[later:]):
+                attempt.mishandled = "the reply was not whole, and the code put its text into a later request"
         return attempts
 
     def _attempt(self, kept: _Kept, found: Examination) -> Attempt:

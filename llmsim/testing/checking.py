@@ -83,11 +83,11 @@ class Check:
         report = self.end(wait=not conclusion.hung)
         attempts = [Attempt(**attempt) for attempt in report["attempts"]]
         is_baseline = self._in_sweep and self._fault == _NO_FAULT
-        if self._in_sweep and not is_baseline and attempts and attempts[-1].standing == "refused":
-            self._skip_the_rest(REFUSED_BY_DIALECT)  # The test's own dialect took it, with no fault.
+        if all(attempt.standing == "refused" for attempt in attempts):
+            if not attempts or is_baseline or not self._in_sweep:
+                self._fail_untested(attempts, conclusion)
+            self._skip_the_rest(REFUSED_BY_DIALECT)  # With no fault, the test's own dialect took it.
             return
-        if not attempts or attempts[-1].standing == "refused":
-            self._fail_untested(attempts, conclusion)
         judgement = judge(attempts, conclusion)
         if is_baseline:
             self._weigh_baseline(judgement, attempts, conclusion)
@@ -161,7 +161,7 @@ class Check:
             lines.append(f'If that is meant, pass accept="{judgement.verdict}".')
         elif not attempts[-1].answer_is_own:
             lines.append(
-                "If the code needs an answer of its own, such as JSON, give it to llmsim.reply(text=...)."
+                "If the code needs an answer of its own, such as JSON or a certain call, use llmsim.reply()."
             )
         raise AssertionError("\n".join(lines)) from conclusion.error
 

@@ -232,3 +232,12 @@ def test_running_usage_has_the_keys_of_the_final_one(llmsim, dialect, protocol):
         frame["usage"] for frame in fetch(llmsim.url, *asking(protocol)).data[:-1] if "usage" in frame
     ]
     assert {tuple(usage) for usage in running} == {tuple(final)}
+
+
+@pytest.mark.parametrize(
+    ("given", "padded"), [(None, True), (False, False), ("false", False), ("true", True)]
+)
+def test_openai_pads_frames_unless_told_not_to(llmsim, given, padded):
+    llmsim.load({"dialect": "openai"})
+    got = fetch(llmsim.url, *asking(stream_options={"include_obfuscation": given}))
+    assert (b'"obfuscation"' in got.body) == padded

@@ -150,3 +150,13 @@ def test_token_ids_are_remembered_by_one_space_until_its_reset(llmsim):
 def test_journaled_headers_keep_their_case(llmsim):
     fetch(llmsim.url, *asking(), headers={"X-Tenant-ID": "a"})
     assert ("X-Tenant-ID", "a") in llmsim.journal[0].request.headers.items()
+
+
+def test_the_end_of_one_spaces_test_refuses_no_retry_in_another(llmsim):
+    retry, urls = {"x-stainless-retry-count": "1"}, [f"{llmsim.url}/s/{name}" for name in ("one", "two")]
+    for url in urls:
+        fetch(url, "/_llmsim/scenario?name=rate_limited", method="PUT")
+        fetch(url, *asking())
+    fetch(urls[0], "?end_test=true", method="DELETE")
+    fetch(urls[0], "/_llmsim/scenario?name=rate_limited", method="PUT")
+    assert [fetch(url, *asking(), headers=retry).status for url in urls] == [400, 429]

@@ -6,6 +6,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
+from functools import partial
 
 import pytest
 import trio
@@ -272,3 +273,36 @@ def test_mistakes_are_named(llmsim):
 def test_a_scenario_that_waits_for_a_pause_gets_one(llmsim):
     assert llmsim.check(lambda: said(fetch(llmsim.url, *asking())).text, accept=ANY) == "wrong"
     assert "aborted by a pause" in [mark.what for mark in llmsim.journal[0].marks]
+
+
+def test_half_an_answer_may_be_dropped_but_not_built_on(llmsim):
+    llmsim.reply(text="Polished.")
+    llmsim.reply(when={"contains": "Draft"}, text=FOX, **CUT)
+
+    def polishes(template):
+        draft = said(fetch(llmsim.url, *asking(prompt="Draft it"))).text
+        return said(fetch(llmsim.url, *asking(prompt=template.format(draft)))).text
+
+    found = [llmsim.check(partial(polishes, one), accept=ANY) for one in ("Polish: {}", "Write it anew")]
+    assert found == ["wrong", "passed"]
+
+
+def test_the_rest_of_an_answer_may_be_a_rule_of_its_own(llmsim):
+    llmsim.reply(times=1, text="The quick", finish_reason="length")
+    llmsim.reply(times=1, text=" brown fox.")
+
+    def continues():
+        path, body = asking()
+        start = said(fetch(llmsim.url, path, body)).text
+        body["messages"].append({"role": "assistant", "content": start})
+        return start + said(fetch(llmsim.url, path, body)).text
+
+    assert llmsim.check(continues) == "passed"
+
+
+def test_a_retry_that_fails_or_is_refused_excuses_only_the_whole_answer(llmsim):
+    llmsim.reply(text=FOX, faults={"cut": "clean", "before": "finish"})
+    retried = [asks(llmsim, asks(llmsim, value, max_tokens=-1)) for value in (FOX, "The quick")]
+    assert [llmsim.check(code, accept=ANY) for code in retried] == ["passed", "wrong"]
+    llmsim.reply(when={"nth": 2}, http={"status": 500})
+    assert llmsim.check(asks(llmsim, asks(llmsim, FOX))) == "passed"

@@ -18,6 +18,7 @@ from llmsim.server.control.page import description
 from llmsim.server.journal.examination import Examination
 from llmsim.server.journal.fields import Fields
 from llmsim.server.journal.overview import in_brief
+from llmsim.server.log import warn
 from llmsim.server.space import Space
 from llmsim.values import as_data, suggest
 from llmsim.wire.http import Refusal
@@ -176,6 +177,8 @@ async def verify(order: Order) -> Json:
         space.setup.sweep is not None and not space.setup.sweep.was_judged
     ):  # A client may fairly give up before them.
         unused, warnings = [], []
+    for warning in warnings:
+        warn(space.name, warning)
     report: Json = {"problems": [*map(jsonio.printable, [*found, *unused])]}
     if warnings := [*space.traffic.warnings, *warnings]:
         report["warnings"] = [*map(jsonio.printable, warnings)]

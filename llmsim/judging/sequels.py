@@ -1,0 +1,28 @@
+"""What later requests make of the text of a reply that was not whole."""
+
+from collections.abc import Sequence
+
+from llmsim.judging.attempts import Attempt
+
+
+def allow_scripted_rest(earlier: Attempt, later: Sequence[Attempt], written: Sequence[str | None]) -> None:
+    """A test may script the rest of an answer as a rule of its own. Then the two together are the answer."""
+    for attempt, text in zip(later, written, strict=True):
+        if text and earlier.sent_text.strip() in text and _differ(earlier, attempt):
+            attempt.answers[0].append(text + attempt.answers[0][0])
+
+
+def is_passed_on(attempt: Attempt, prompt: str, later: Sequence[Attempt], prompts: Sequence[str]) -> bool:
+    """Whether half an answer went into a request for another answer. One word may be there by chance."""
+    half = attempt.sent_text.strip()
+    if attempt.standing not in ("failed", "limited") or " " not in half:
+        return False
+    if half in prompt or any(half == text.strip() for texts in attempt.answers for text in texts):
+        return False
+    return any(half in other and _differ(attempt, one) for one, other in zip(later, prompts, strict=True))
+
+
+def _differ(one: Attempt, other: Attempt) -> bool:
+    """Whether both have an intended answer, and it is not the same."""
+    intended = [attempt.answers[0][0] for attempt in (one, other) if attempt.answers and attempt.answers[0]]
+    return len({*intended}) == 2
