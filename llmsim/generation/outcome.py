@@ -81,9 +81,6 @@ class Outcome:
     def reasoning_tokens(self) -> int:
         return sum([part.pieces.length for part in self.parts if part.kind == "reasoning"])
 
-    def text(self, kind: Kind = "text") -> str:
-        return "".join([str(part.pieces.text()) for part in self.parts if part.kind == kind])
-
     def sampled(self) -> Iterator[str]:
         """Every token that was generated and counted, whether or not it is shown."""
         for part in self.parts:

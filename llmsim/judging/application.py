@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from llmsim.judging.attempts import Attempt
+from llmsim.judging.attempts import WITH_WHOLE_ANSWER, Attempt
 from llmsim.judging.returned import has_calls, is_answer
 from llmsim.partial import Partial
 
@@ -93,7 +93,7 @@ def _is_all_that_was_said(value: object, attempts: Sequence[Attempt]) -> bool:
     *turns, final = attempts
     if not (isinstance(value, str) and turns and all(one.calls for one in turns) and any(final.answers)):
         return False
-    said = "".join([one.answers[0][0] for one in attempts if one.answers and one.answers[0]])
+    said = "".join([one.intended or "" for one in attempts])
     return "".join(value.split()) == "".join(said.split())
 
 
@@ -109,7 +109,7 @@ def _in_any_order(values: Sequence[object], choices: list[list[str]]) -> bool:
 
 
 def _what_went_wrong(value: object, attempts: Sequence[Attempt]) -> Judgement:
-    spoiled = [attempt for attempt in attempts if attempt.standing not in ("whole", "blemished", "doubtful")]
+    spoiled = [attempt for attempt in attempts if attempt.standing not in WITH_WHOLE_ANSWER]
     if not spoiled:
         if attempts[-1].calls and not attempts[-1].calls_answered:
             return Judgement("wrong", "the code neither sent results for the tool calls nor returned them")

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from llmsim import jsonio
 from llmsim.generation.outcome import Part
 from llmsim.generation.script import ENDLESS
 from llmsim.journal import Problem
@@ -23,6 +22,8 @@ Standing = Literal[
     "left",  # It would have been whole, had the client stayed.
     "refused",  # No rule answered, through the request's own fault.
 ]
+
+WITH_WHOLE_ANSWER: tuple[Standing, ...] = ("whole", "blemished", "doubtful")
 
 _FAILURES = {"error_status", "failed", "aborted", "cut", "altered_answer"}
 _BUSY = ("context", "engine", "overloaded", "paused", "scripted")  # Causes that a scenario brings about.
@@ -50,12 +51,17 @@ class Attempt:
     unmet: str | None = None
     unfired: list[str] = field(default_factory=list)
 
+    @property
+    def intended(self) -> str | None:
+        """The first choice's answer, if it has one."""
+        return self.answers[0][0] if self.answers and self.answers[0] else None
+
 
 def standing_of(facts: Facts, problems: Sequence[Problem], *, endless: bool, suspect: bool) -> Standing:
     """A `suspect` reply may break its protocol in a way that llmsim does not look for."""
     kinds = {problem.kind for problem in problems}
     unfinished = facts.ended in ("open", "client_left")
-    sent = [facts.reading.choices.get(index, ChoiceReading()) for index in range(len(facts.choices))]
+    sent = [facts.reading.choice(index) for index in range(len(facts.choices))]
     if facts.refusal is not None:
         return "failed" if facts.refusal.cause in _BUSY else "refused"
     if unfinished and endless:
@@ -99,7 +105,7 @@ def _shows(facts: Facts, sent: list[ChoiceReading]) -> bool:
     return any(
         one.reason not in _NATURAL
         or not (one.text.strip() or one.calls)
-        or any(isinstance(jsonio.parsed_or_text(arguments), str) for _, arguments in one.calls)
+        or any(isinstance(arguments, str) for _, arguments in one.parsed_calls)
         for one in sent
     )
 

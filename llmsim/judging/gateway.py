@@ -107,14 +107,16 @@ def _of_choices(
 ) -> Iterator[Difference]:
     truths = exchange.truth.choices
     for index in sorted({*sent.choices, *arrived.choices}):
-        left, came = sent.choices.get(index, ChoiceReading()), arrived.choices.get(index, ChoiceReading())
+        left, came = sent.choice(index), arrived.choice(index)
         true = _as_choice(truths[index]) if 0 <= index < len(truths) else left
         if kind := _reason_kind(baseline, left, came, true):
             yield Difference(kind, f"finish reason {left.reason}", f"finish reason {came.reason}")
         for key in ("text", "reasoning"):
             if getattr(came, key) not in (getattr(left, key), getattr(true, key)):
                 yield Difference(f"{key}_changed", _quoted(getattr(left, key)), _quoted(getattr(came, key)))
-        if _calls(came) not in (_calls(left), _calls(true)) and not _only_cut_calls_differ(left, came):
+        if came.parsed_calls not in (left.parsed_calls, true.parsed_calls) and not _only_cut_calls_differ(
+            left, came
+        ):
             yield Difference("tool_calls_changed", _quoted(left.calls), _quoted(came.calls))
 
 
@@ -140,15 +142,11 @@ def _reason_kind(
     return "finish_reason_changed"
 
 
-def _calls(choice: ChoiceReading) -> list[tuple[str, Any]]:
-    return [(name, jsonio.parsed_or_text(arguments)) for name, arguments in choice.calls]
-
-
 def _only_cut_calls_differ(left: ChoiceReading, came: ChoiceReading) -> bool:
     """Not every protocol can carry half a JSON object. With `length` to say so, any remnant will do."""
     whole = len(left.calls) - 1
     cut = whole >= 0 and isinstance(jsonio.parsed_or_text(left.calls[-1][1]), str)
-    return cut and came.reason == "length" and _calls(came)[:whole] == _calls(left)[:whole]
+    return cut and came.reason == "length" and came.parsed_calls[:whole] == left.parsed_calls[:whole]
 
 
 def _of_extras(baseline: Baseline, truth: Truth, sent: Observed, arrived: Observed) -> Iterator[Difference]:

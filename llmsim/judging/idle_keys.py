@@ -45,7 +45,9 @@ def idle_in_scenario(scenario: Scenario) -> list[str]:
     """A key of the top level is idle only if no rule makes use of it either."""
     if not scenario.model_fields_set:  # The fixture's, for which each test would pay.
         return []
-    replies = [scenario, *(with_defaults(rule, scenario) for rule in scenario.rules)]
+    replies: list[Reply] = [scenario]
+    if any(getattr(getattr(scenario, group), key) for group, key in _NEED_ANOTHER):
+        replies += [with_defaults(rule, scenario) for rule in scenario.rules]
     found = [*_idle(scenario, replies, None)]
     if not scenario.rules:
         found += _idle_on_all(scenario, scenario, _protocols_meant(scenario))

@@ -125,7 +125,7 @@ def _of_generation(facts: Facts, choice: ChoiceTruth) -> Iterator[KindAndMessage
 
 
 def _of_report(facts: Facts, index: int, choice: ChoiceTruth) -> Iterator[KindAndMessage]:
-    sent = facts.reading.choices.get(index, ChoiceReading())
+    sent = facts.reading.choice(index)
     is_true = sent.reports(choice.reason) or (
         facts.only_text and (sent.reason, choice.reason) == ("stop", "tool_calls")
     )
@@ -149,7 +149,7 @@ def _of_report(facts: Facts, index: int, choice: ChoiceTruth) -> Iterator[KindAn
 
 def _calls_differ(choice: ChoiceTruth, sent: ChoiceReading) -> bool:
     generated = [(call.name, jsonio.parsed_or_text(call.arguments)) for call in calls_in(choice.parts)]
-    return generated != [(name, jsonio.parsed_or_text(arguments)) for name, arguments in sent.calls]
+    return generated != sent.parsed_calls
 
 
 def _of_usage(facts: Facts) -> Iterator[KindAndMessage]:

@@ -24,5 +24,4 @@ def is_passed_on(attempt: Attempt, prompt: str, later: Sequence[Attempt], prompt
 
 def _differ(one: Attempt, other: Attempt) -> bool:
     """Whether both have an intended answer, and it is not the same."""
-    intended = [attempt.answers[0][0] for attempt in (one, other) if attempt.answers and attempt.answers[0]]
-    return len({*intended}) == 2
+    return None not in (one.intended, other.intended) and one.intended != other.intended

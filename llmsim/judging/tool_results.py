@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from llmsim import jsonio
-from llmsim.judging.attempts import Attempt
+from llmsim.judging.attempts import WITH_WHOLE_ANSWER, Attempt
 from llmsim.protocols.tools import ToolUse
 
 T = TypeVar("T")
@@ -20,7 +20,7 @@ def judge_results(attempt: Attempt, ids: Sequence[str], use: ToolUse, later: Seq
     with_results = [added for other in later if (added := _added_since(use, other)).results]
     by_id = [added for added in with_results if any(result.call_id in ids for result in added.results)]
     if with_results:
-        whole = attempt.standing in ("whole", "blemished", "doubtful")
+        whole = attempt.standing in WITH_WHOLE_ANSWER
         attempt.calls_answered = True
         attempt.mishandled = _mishandling(attempt.calls, ids, (by_id or with_results)[0], whole=whole)
 

@@ -17,6 +17,7 @@ from llmsim.pipeline.playback import Playback
 from llmsim.pipeline.streamed import Streamed
 from llmsim.pipeline.unary import Unary
 from llmsim.protocols.encoding.plan import ReplyPlan
+from llmsim.scenario.delivery import chunk_bytes
 from llmsim.scenario.schema import Reply
 from llmsim.seeds import Seed
 from llmsim.wire.http import Answer, Refusal, phrase
@@ -58,7 +59,7 @@ def scripted_reply(
     elif http.body is None and http.status >= 400:
         answer = dialect.refuse(Refusal(http.status, http.message or phrase(http.status), "scripted"), call)
     else:
-        body = http.body.encode("utf-8", "surrogatepass") if isinstance(http.body, str) else http.body
+        body = chunk_bytes(http.body) if isinstance(http.body, str) else http.body
         answer = Answer(b"" if body is None else body, http.status)
         if uses_engine and request is not None and request.stream and not isinstance(body, dict):
             assert call.protocol is not None

@@ -29,6 +29,10 @@ class ChoiceReading:
         if isinstance(word, str):
             self.word, self.reason = word, meanings.get(word, word)
 
+    @property
+    def parsed_calls(self) -> list[tuple[str, Any]]:
+        return [(name, jsonio.parsed_or_text(arguments)) for name, arguments in self.calls]
+
     def take_call(self, name: Any, id: Any, arguments: str = "") -> None:
         self.calls.append([as_text(name), arguments])
         self.call_ids.append(as_text(id))
@@ -52,6 +56,10 @@ class Reading:
     terminated: bool = False  # It has the protocol's last frame, or is a unary body.
     hints_at_abort: bool = False  # An extension says so, whatever the finish reason is.
     flaws: dict[str, None] = field(default_factory=dict)  # How it breaks its protocol, each as a clause.
+
+    def choice(self, index: int) -> ChoiceReading:
+        """An empty one if the reply lacks it. To look does not add it."""
+        return self.choices.get(index, ChoiceReading())
 
     def note_flaw(self, flaw: str, found: object = True) -> None:
         if found:

@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 from llmsim import jsonio
 from llmsim.faults.hold import Hold
 from llmsim.generation.request import ParsedRequest
-from llmsim.judging.attempts import Attempt, Standing, answers_of, standing_of
+from llmsim.judging.attempts import WITH_WHOLE_ANSWER, Attempt, Standing, answers_of, standing_of
 from llmsim.judging.sequels import allow_scripted_rest, is_passed_on
 from llmsim.judging.tool_results import judge_results
 from llmsim.judging.truth import calls_in
 from llmsim.pipeline.responder import Retry
-from llmsim.protocols.reading import ChoiceReading
 from llmsim.protocols.registry import PROTOCOLS
 from llmsim.protocols.tools import ToolUse
 from llmsim.realtime import monotonic
@@ -105,18 +104,16 @@ class Trial:
             if attempt.retried:
                 allow_scripted_rest(attempt, attempts[later:], [kept.written for kept in self._kept[later:]])
             elif attempt.calls:
-                ids = found[index].reading.choices.get(0, ChoiceReading()).call_ids
+                ids = found[index].reading.choice(0).call_ids
                 judge_results(attempt, ids, uses[index], uses[later:])
             elif is_passed_on(attempt, prompts[index], attempts[later:], prompts[later:]):
                 attempt.mishandled = "the reply was not whole, and the code put its text into a later request"
         return attempts
 
     def _attempt(self, kept: _Kept, found: Examination) -> Attempt:
-        record, request, standing = found.record, kept.job.response.request, self._standing(kept)
-        sent = [found.reading.choices.get(index, ChoiceReading()).text for index in range(len(found.choices))]
-        is_whole = standing in ("whole", "blemished", "doubtful") and not (
-            record.truncated or found.facts.reasoning_in_text
-        )
+        record, request, standing = found.record, kept.job.response.request, self._standing(kept, found)
+        sent = [found.reading.choice(index).text for index in range(len(found.choices))]
+        is_whole = standing in WITH_WHOLE_ANSWER and not (record.truncated or found.facts.reasoning_in_text)
         calls = [] if found.facts.only_text or not found.choices else calls_in(found.choices[0].script)
         attempt = Attempt(
             ordinal=record.ordinal,
@@ -146,10 +143,10 @@ class Trial:
             unfired=unfired,
         )
 
-    def _standing(self, kept: _Kept) -> Standing:
+    def _standing(self, kept: _Kept, found: Examination | None = None) -> Standing:
         if kept.standing is not None:
             return kept.standing
-        found, laid = Examination(kept.record), kept.job.response.laid
+        found, laid = found or Examination(kept.record), kept.job.response.laid
         tags = self._scenario.tags if laid is None or laid.faulted else []
         is_edited = any(fault.changes_frames for fault in found.record.fired)
         standing = standing_of(

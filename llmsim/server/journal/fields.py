@@ -9,7 +9,6 @@ from typing import Any
 from llmsim import jsonio
 from llmsim.jsonio import Json
 from llmsim.judging.truth import ChoiceTruth, calls_in, text_in, worst_reason
-from llmsim.protocols.reading import ChoiceReading
 from llmsim.server.journal.examination import Examination
 
 _PLAIN = (
@@ -83,7 +82,7 @@ class Fields(Mapping[str, Any]):
         choices, reading = self._found.choices, self._found.reading
         index = [choice.reason for choice in choices].index(worst_reason(choices)) if choices else 0
         return {
-            "finish_reason": reading.choices.get(index, ChoiceReading()).word,
+            "finish_reason": reading.choice(index).word,
             "completion_tokens": reading.completion_tokens,
         }
 
