@@ -1,0 +1,1 @@
+"""Seeded JSON documents that are valid against a JSON Schema."""
