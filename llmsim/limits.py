@@ -10,6 +10,9 @@ OUTPUTS = 2_048  # Prompts times choices.
 REPLY_TOKENS = 10_000_000
 TOP_LOGPROBS = 20
 STOP_STRINGS = 256
+STOP_PATTERNS = 16
+STORED_RESPONSES = 1_000
+STORED_BYTES = 64 * MIB
 DIMENSIONS = 16_384
 EMBEDDED_NUMBERS = 4_000_000
 TOKENIZE_CHARACTERS = 4 * MIB
@@ -18,3 +21,9 @@ JOURNAL_BYTES = 256 * MIB
 JOURNAL_LENGTH = 1_000
 SENT_BYTES = MIB
 SECONDS = 365 * 24 * 3600
+
+# For one document that is made from a JSON Schema.
+DOCUMENT_STEPS = 250_000
+DOCUMENT_TRIES = 40  # Candidates of one type, for one place.
+DOCUMENT_DEPTH = 120  # Subschemas within subschemas, through references too. Also groups in a pattern.
+DOCUMENT_LENGTH = 10_000  # Of a string, an array, an object or a pattern.

@@ -1,0 +1,1 @@
+"""Regular expressions with look-around, matched and written in counted steps."""
