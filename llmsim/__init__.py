@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from llmsim import realtime  # noqa: F401 - Before any test can freeze the clock.
 
 if TYPE_CHECKING:
-    from llmsim.journal import Exchange
+    from llmsim.journal import Exchange, Request
     from llmsim.partial import Partial
     from llmsim.scenario.mistakes import ScenarioError
     from llmsim.scenario.schema import Scenario
@@ -19,12 +19,22 @@ if TYPE_CHECKING:
     from llmsim.testing.simulator import Simulator
 
 __version__ = "0.1.0"
-__all__ = ["Exchange", "Partial", "RemoteSimulator", "Scenario", "ScenarioError", "Simulator", "create_app"]
+__all__ = [
+    "Exchange",
+    "Partial",
+    "RemoteSimulator",
+    "Request",
+    "Scenario",
+    "ScenarioError",
+    "Simulator",
+    "create_app",
+]
 
 _HOMES = {
     "Exchange": "journal",
     "Partial": "partial",
     "RemoteSimulator": "testing.remote",
+    "Request": "journal",
     "Scenario": "scenario.schema",
     "ScenarioError": "scenario.mistakes",
     "Simulator": "testing.simulator",

@@ -2,11 +2,11 @@
 
 from base64 import b64decode
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-Reason = Literal["stop", "length", "tool_calls", "abort"]
+Reason = Literal["stop", "length", "tool_calls", "pause_turn", "abort"]
 Ended = Literal["clean", "close", "reset", "client_left", "open"]
 ProblemKind = Literal[
     "unmatched",
@@ -19,6 +19,8 @@ ProblemKind = Literal[
     "budget_spent",
     "stopped_short",
     "no_answer",
+    "refusal",
+    "paused_turn",
     "altered_answer",
     "reasoning_in_text",
     "false_reason",
@@ -50,12 +52,45 @@ class Headers(Mapping[str, str]):
         return repr(self._spelled)
 
 
+class Tool(NamedTuple):
+    """One that a request offers."""
+
+    name: str
+    description: str
+    schema: dict[str, Any] | None  # Of its arguments. None for the API's own tools, such as web search.
+
+
+class EchoedCall(NamedTuple):
+    """A call of the model's, as the client sends it back."""
+
+    id: str
+    name: str
+    arguments: Any  # Parsed, or as text if they are not JSON.
+
+
+@dataclass(frozen=True)
+class Message:
+    role: str  # user, assistant, or tool for a tool's result.
+    text: str
+    tool_calls: list[EchoedCall] = field(default_factory=list)
+    # Of a result: the call that it answers.
+    tool_call_id: str | None = None
+    tool_name: str | None = None
+
+
 @dataclass(frozen=True)
 class Request:
+    """The fields behind `body` are the same on every protocol. They are empty if the body did not parse."""
+
     method: str
     path: str  # Within its space.
     headers: Headers
     body: Any  # Parsed if it is JSON, else text.
+    prompt: str = field(default="", compare=False)  # What `when.contains` sees.
+    system: str = field(default="", compare=False)
+    messages: list[Message] = field(default_factory=list, compare=False)  # Without the system's.
+    tools: list[Tool] = field(default_factory=list, compare=False)
+    max_tokens: int | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -81,6 +116,7 @@ class Truth:
     complete: bool  # It ended naturally, and all of it was sent.
     choices: list["Truth"]
     tokens_reached: int = 0  # How far generation got: less than `tokens` if the client left first.
+    refusal: str = ""
 
 
 @dataclass(frozen=True)
@@ -137,7 +173,17 @@ class Exchange:
     @cached_property
     def request(self) -> Request:
         given = self._fields["request"]
-        return Request(given["method"], given["path"], Headers(given["headers"]), given["body"])
+        return Request(
+            given["method"],
+            given["path"],
+            Headers(given["headers"]),
+            given["body"],
+            prompt=given.get("prompt", ""),
+            system=given.get("system", ""),
+            messages=[*map(_message, given.get("messages", ()))],
+            tools=[Tool(one["name"], one["description"], one["schema"]) for one in given.get("tools", ())],
+            max_tokens=given.get("max_tokens"),
+        )
 
     @cached_property
     def sent(self) -> str:
@@ -186,6 +232,11 @@ class Exchange:
         return f"<Exchange {self.ordinal}: {route!r}, status {self.status}, ended {self.ended}>"
 
 
+def _message(given: Mapping[str, Any]) -> Message:
+    calls = [EchoedCall(call["id"], call["name"], call["arguments"]) for call in given["tool_calls"]]
+    return Message(given["role"], given["text"], calls, given["tool_call_id"], given["tool_name"])
+
+
 def _truth(given: Mapping[str, Any]) -> Truth:
     return Truth(
         given["reason"],
@@ -198,4 +249,5 @@ def _truth(given: Mapping[str, Any]) -> Truth:
         given["complete"],
         [_truth(choice) for choice in given.get("choices", ())],
         given.get("tokens_reached", given["tokens"]),
+        given.get("refusal", ""),
     )

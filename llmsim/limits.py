@@ -23,7 +23,7 @@ SENT_BYTES = MIB
 SECONDS = 365 * 24 * 3600
 
 # For one document that is made from a JSON Schema.
-DOCUMENT_STEPS = 250_000
+DOCUMENT_STEPS = 300_000
 DOCUMENT_TRIES = 40  # Candidates of one type, for one place.
-DOCUMENT_DEPTH = 120  # Subschemas within subschemas, through references too. Also groups in a pattern.
+DOCUMENT_DEPTH = 80  # Subschemas within subschemas, through references too. Also groups in a pattern.
 DOCUMENT_LENGTH = 10_000  # Of a string, an array, an object or a pattern.

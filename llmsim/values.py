@@ -27,6 +27,11 @@ def as_data(model: BaseModel) -> dict[str, Any]:
     return model.model_dump(by_alias=True, exclude_unset=True, warnings=False)
 
 
+def keys_of(model: type[BaseModel]) -> list[str]:
+    """A model's keys, as a scenario spells them."""
+    return [field.alias or name for name, field in model.model_fields.items()]
+
+
 def suggest(word: object, known: Any) -> str:
     """The likely fix for a misspelt word, to follow a colon."""
     names = list(known)

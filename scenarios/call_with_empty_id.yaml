@@ -6,6 +6,8 @@ needs: {tools: true}
 
 tool_calls: {name: get_weather, arguments: {city: Paris}, id: ""}
 finish_reason: stop
+rules:
+  - {when: {tool_result: true}, text: That is done., finish_reason: null}
 
 example:
   body:

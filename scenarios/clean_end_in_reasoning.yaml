@@ -8,6 +8,8 @@ reasoning: The user wants the weather, so I call the tool.
 tool_calls: {name: get_weather, arguments: {city: Paris}}
 faults:
   - {cut: clean, after: token 5}
+rules:
+  - {when: {tool_result: true}, text: That is done., faults: []}
 
 example:
   path: /v1/responses

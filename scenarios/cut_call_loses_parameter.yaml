@@ -6,6 +6,8 @@ needs: {protocol: messages, tools: true, max_tokens: 22}
 
 dialect: anthropic
 tool_calls: {name: write_file, arguments: {file_path: notes.txt, content: The quick brown fox jumps over the lazy dog.}}
+rules:
+  - {when: {tool_result: true}, text: That is done.}
 
 example:
   path: /v1/messages

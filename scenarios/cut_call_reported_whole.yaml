@@ -7,6 +7,7 @@ needs: {stream: true, tools: true}
 tool_calls: {name: write_file, arguments: {path: notes.txt, content: The quick brown fox jumps over the lazy dog.}}
 cap: 20
 rules:
+  - {when: {tool_result: true}, text: That is done., cap: null}
   - {when: {stream: true}, finish_reason: tool_calls}
 
 example:

@@ -8,6 +8,8 @@ tool_calls:
   - {name: get_weather, arguments: {city: Paris}}
   - {name: get_weather, arguments: {city: Lima}}
   - {name: get_weather, arguments: {city: Oslo}}
+rules:
+  - {when: {tool_result: true}, text: That is done.}
 
 example:
   body:

@@ -11,6 +11,8 @@ tool_calls:
 frames: {calls: whole}
 faults:
   - {set: {/choices/0/delta/tool_calls/0/index: 0}, at: tool}
+rules:
+  - {when: {tool_result: true}, text: That is done., faults: []}
 
 example:
   body:

@@ -5,6 +5,8 @@ tags: [tools, broken]
 needs: {tools: true}
 
 tool_calls: {name: get_weather, arguments: {city: Paris}, id: Qm4ZtK8vR2xN7cLpW5yHd9sFb3JgT6aE}
+rules:
+  - {when: {tool_result: true}, text: That is done.}
 
 example:
   body:

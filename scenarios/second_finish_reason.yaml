@@ -9,6 +9,8 @@ frames: {calls: whole, finish: last_token}
 faults:
   - repeat: finish
     with: {/choices/0/delta: {content: null}, /choices/0/finish_reason: stop}
+rules:
+  - {when: {tool_result: true}, text: That is done., faults: []}
 
 example:
   body:

@@ -8,6 +8,8 @@ cap: 15
 tool_calls:
   - name: get_weather
     arguments: {city: Paris, country: France, unit: celsius, days: 7}
+rules:
+  - {when: {tool_result: true}, text: That is done., cap: null}
 
 example:
   body:

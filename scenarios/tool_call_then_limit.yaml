@@ -6,6 +6,8 @@ needs: {tools: true, max_tokens: 16}
 parts:
   - tool_calls: {name: get_weather, arguments: {city: Paris}}
   - tokens: 2000
+rules:
+  - {when: {tool_result: true}, text: That is done.}
 
 example:
   body:

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from llmsim.dialects import routes
-from llmsim.dialects.calls import Call, Endpoints
+from llmsim.dialects.calls import Call, Endpoint, Endpoints
 from llmsim.dialects.vllm import metrics as vllm_metrics
 from llmsim.generation.request import ParsedRequest
 from llmsim.protocols.encoding.encoder import Encoder
 from llmsim.protocols.errors import vllm_error
+from llmsim.protocols.options import Options
 from llmsim.protocols.protocol import Protocol
 from llmsim.wire.framing import Framing, JsonBody
 from llmsim.wire.http import DATE, ENGINE_FAILURE, Answer, HeaderList, Refusal
@@ -19,6 +20,8 @@ class Dialect:
     encoders: ClassVar[Mapping[str, type[Encoder]]] = {}  # By protocol: those that it speaks.
     # If it does not speak one of these, the plain dialect answers. Any other protocol is a 404.
     also_serves: ClassVar[tuple[str, ...]] = ("chat", "completions", "messages", "responses")
+    # By protocol: the paths of the options that it honours. On a protocol that is not listed, all of them.
+    honours: ClassVar[Mapping[str, str]] = {}
     routes: ClassVar[Endpoints] = routes.ENDPOINTS
     # Those that pause, resume or abort. Other origins cannot use them.
     steering_routes: ClassVar[Endpoints] = {}
@@ -28,6 +31,9 @@ class Dialect:
     hosted: ClassVar[bool] = False  # An API that refuses the fields of engines.
     usual_protocol: ClassVar[str] = "chat"
     metrics_page = staticmethod(vllm_metrics.page)
+
+    def __init__(self) -> None:
+        self._options: dict[Protocol, Options] = {}
 
     def chunks_body(self, call: Call) -> bool:
         """Whether a body of known length is chunked all the same."""
@@ -44,6 +50,9 @@ class Dialect:
             return self.serves(route.protocol)
         return any(path == known for _, known in (*self.routes, *self.steering_routes))
 
+    def endpoint(self, method: str, path: str) -> Endpoint | None:
+        return self.routes.get((method, path)) or self.routes.get((method, f"{path.rpartition('/')[0]}/*"))
+
     def credentials(self, call: Call) -> list[str]:
         """The keys that a request presents in ways that this server accepts."""
         headers = call.http.headers
@@ -57,6 +66,14 @@ class Dialect:
 
     def check_headers(self, call: Call) -> None:
         """Refuse a generation request before its body is read."""
+
+    def read_options(self, request: ParsedRequest, protocol: Protocol) -> None:
+        if protocol not in self._options:
+            paths = self.honours[protocol.name].split() if protocol.name in self.honours else protocol.options
+            self._options[protocol] = Options(
+                {path: one for path, one in protocol.options.items() if path in paths}
+            )
+        self._options[protocol].apply(request)
 
     def check(self, request: ParsedRequest, call: Call) -> None:
         """Refuse a request that the server would."""

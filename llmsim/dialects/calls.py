@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import parse_qsl
 
+from llmsim.dialects.storage import Storage
 from llmsim.generation.request import Prompt
 from llmsim.jsonio import Json
 from llmsim.protocols.building import DEFAULT_MODEL
@@ -55,6 +56,7 @@ class Call:
     scenario: Scenario
     tokenizer: Tokenizer
     engine: EngineControls
+    storage: Storage
     ids: Seed
 
     @property
@@ -86,4 +88,4 @@ class Call:
 
 
 Endpoint = Callable[[Call], Answer]
-Endpoints = dict[tuple[str, str], Endpoint]  # By method and path.
+Endpoints = dict[tuple[str, str], Endpoint]  # By method and path, whose last segment may be `*`.

@@ -11,6 +11,8 @@ ENGINE_MESSAGES = MessagesProfile(opens_call_with_blank=False, closes_cut_call=T
 
 
 class EngineMessages(MessagesEncoder):
+    lacks = ("refusal", "server_tool")
+
     def ending(self) -> Json:
         return {"stop_reason": self.reason(self.choice), "stop_sequence": self.stop_sequence}
 

@@ -12,6 +12,9 @@ ENGINE_RESPONSES = ResponsesProfile(item_id=Id(hex=32), reasoning_delta="reasoni
 
 
 class EngineResponses(ResponsesEncoder):
+    def encrypts_reasoning(self) -> bool:
+        return False
+
     def event(self, type: str, number: Any, fields: Json) -> Json:
         return dict(sorted({**fields, "sequence_number": number, "type": type}.items(), key=lambda kv: kv[0]))
 

@@ -17,13 +17,15 @@ CHAT = frozenset(
 )
 RESPONSES = frozenset(
     f"{_SHARED} {_PLATFORM} input background context_management conversation include instructions "
-    "max_output_tokens max_tool_calls previous_response_id prompt reasoning text truncation".split()
+    "max_output_tokens max_tool_calls previous_response_id prompt reasoning text truncation "
+    "access_programs background_options image storage_routing".split()
 )
 MESSAGES = frozenset(
     f"{_BASIC} "
     "top_k max_tokens messages cache_control container context_management inference_geo mcp_servers "
     "metadata output_config output_format service_tier speed stop_sequences system thinking tool_choice "
-    "tools".split()
+    "tools diagnostics billing_policy compaction fallback_credit_token fallbacks resumption "
+    "server_timeout_minutes thread".split()
 )
 
 

@@ -124,6 +124,14 @@ def embeddings(call: Call) -> Answer:
     return Answer({"object": "list", "data": data, "model": model, "usage": usage})
 
 
+def stored_response(call: Call) -> Answer:
+    id = call.http.path.rpartition("/")[2]
+    if (reply := call.storage.find(id)) is None:
+        raise Refusal(404, f"Response with id '{id:.200}' not found.")
+    return Answer(reply.body())
+
+
+STORED_RESPONSE = ("GET", "/v1/responses/*")
 ENDPOINTS: Endpoints = {
     ("GET", "/"): root,
     ("HEAD", "/"): root,
@@ -131,6 +139,7 @@ ENDPOINTS: Endpoints = {
     ("HEAD", "/health"): health,
     ("GET", "/metrics"): metrics,
     ("GET", "/v1/models"): models,
+    STORED_RESPONSE: stored_response,
     ("POST", "/tokenize"): tokenize,
     ("POST", "/detokenize"): detokenize,
     ("POST", EMBEDDINGS_ROUTE): embeddings,

@@ -8,7 +8,7 @@ from pydantic import AfterValidator
 
 from llmsim.values import suggest
 
-KINDS = ("start", "reasoning", "text", "tool", "finish", "usage", "done", "error")
+KINDS = ("start", "reasoning", "text", "refusal", "tool", "server_tool", "finish", "usage", "done", "error")
 _UNITS = (*KINDS, "token", "event", "frame", "headers", "byte")
 _NUMBER = re.compile(r"-?[0-9]{1,12}")
 

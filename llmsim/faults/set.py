@@ -13,32 +13,56 @@ from llmsim.values import Pointer
 from llmsim.wire.frames import Run
 from llmsim.wire.framing import Framing
 
+_FROM = "$from"
+
 
 def rewritten(frame: Run, framing: Framing, change: Callable[[Any], list[bool]]) -> Run | None:
-    """The frame after `change` has worked on its JSON. None if it has no JSON or nothing changed."""
+    """The frame after `change` has worked on its JSON. None if it has no JSON or nothing changed.
+
+    An event that was named for the payload's `type` is named for the new one.
+    """
     payload = frame.payload()
-    if payload is not None and payload.startswith(b"{"):
-        changed = _changed(payload, framing, change)
-        return None if changed is None else frame.holding(framing.wrap(changed, frame.event), payload=changed)
+    is_framed = payload is not None and payload.startswith(b"{")
+    data = payload if payload is not None and is_framed else frame.data()
     # A raw or recorded frame has no known framing, so the object in it is changed where it lies.
-    data = frame.data()
     start, stop = data.find(b"{"), data.rfind(b"}") + 1
-    changed = _changed(data[start:stop], framing, change)
-    return None if changed is None else frame.holding(data[:start] + changed + data[stop:])
-
-
-def _changed(payload: bytes, framing: Framing, change: Callable[[Any], list[bool]]) -> bytes | None:
     try:
-        value = jsonio.loads(payload)
+        value = jsonio.loads(data[start:stop])
     except ValueError:
         return None
-    return framing.json(value) if any(change(value)) else None
+    event, old_type = frame.event, value.get("type")
+    if not any(change(value)):
+        return None
+    before, changed, new_type = data[:start], framing.json(value), value.get("type")
+    if event and event == old_type and isinstance(new_type, str) and new_type and new_type.isprintable():
+        before, event = before.replace(event.encode(), new_type.encode()), new_type
+    if is_framed:
+        return frame.holding(framing.wrap(changed, event), payload=changed, event=event)
+    return frame.holding(before + changed + data[stop:], event=event)
 
 
 def with_values(frame: Run, framing: Framing, values: dict[str, Any]) -> Run | None:
-    return rewritten(
-        frame, framing, lambda json: [jsonio.put(json, p, deepcopy(v)) for p, v in values.items()]
-    )
+    def put_all(payload: Any) -> list[bool]:
+        try:
+            filled = {pointer: _filled(value, payload) for pointer, value in values.items()}
+        except LookupError:
+            return []
+        return [jsonio.put(payload, pointer, value) for pointer, value in filled.items()]
+
+    return rewritten(frame, framing, put_all)
+
+
+def _filled(value: Any, payload: Any) -> Any:
+    """A copy of a value, with the payload's own for each `{$from: POINTER}`. Raises if it has none."""
+    if isinstance(value, list):
+        return [_filled(item, payload) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if len(value) > 1 or not isinstance(pointer := value.get(_FROM), str):
+        return {key: _filled(item, payload) for key, item in value.items()}
+    if not pointer.startswith("/") or (found := jsonio.find(payload, pointer)) is jsonio.MISSING:
+        raise LookupError(pointer)
+    return deepcopy(found)
 
 
 class Set(Edit):

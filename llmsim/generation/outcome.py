@@ -5,11 +5,12 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Literal
 
 from llmsim.journal import Reason
-from llmsim.scenario.output import ToolCall
+from llmsim.jsonio import Json
+from llmsim.scenario.output import ServerTool, ToolCall
 from llmsim.tokens.pieces import LongText, Pieces, join
 from llmsim.tokens.tokenizer import EOS, MARKERS
 
-Kind = Literal["reasoning", "text", "tool"]
+Kind = Literal["reasoning", "text", "tool", "refusal", "server_tool", "block"]
 # What made the engine stop. A reply with whole tool calls has the reason `tool_calls` whatever this says.
 Cause = Literal["eos", "stop_string", "stop_id", "limit", "abort"]
 
@@ -25,6 +26,8 @@ class Part:
     pieces: Pieces
     _: KW_ONLY
     call: ToolCall | None = None
+    server_tool: ServerTool | None = None
+    block: Json | None = None
     lead: int = 0
     trail: int = 0
     start: int = 0  # The choice's tokens before this part.

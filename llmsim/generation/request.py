@@ -3,8 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+from llmsim.journal import EchoedCall
 from llmsim.jsonio import Json
 from llmsim.tokens.tokenizer import Tokenizer
 
@@ -14,15 +15,21 @@ class Prompt:
     text: str  # All of it: for a conversation, the messages one after the other.
     ids: list[int] | None = None  # If it was given as token ids.
     tokens: int = 0
+    trimmed: bool = False  # Only its last `tokens` count.
 
     def token_ids(self, tokenizer: Tokenizer) -> list[int]:
-        return self.ids or tokenizer.encode(self.text)
+        ids = self.ids or tokenizer.encode(self.text)
+        return ids[-self.tokens :] if self.trimmed else ids
 
 
 class Turn(NamedTuple):
-    role: str  # user, assistant, system, or tool for a tool's result.
+    role: str  # user, assistant, system, tool for a tool's result, or aside for a user's text beside one.
     text: str
+    calls: Sequence[EchoedCall] = ()
+    # Of a result.
+    call_id: str = ""
     tool: str = ""
+    is_error: bool = False  # Only some protocols have such a flag.
 
 
 _TOKENS: Callable[[Prompt], int] = attrgetter("tokens")
@@ -41,20 +48,43 @@ class ParsedRequest:
     ignore_eos: bool = False
     stop: Sequence[str] = ()
     stop_ids: Sequence[int] = ()
+    stop_patterns: Sequence[str] = ()
     keeps_stop: bool = False  # The text ends behind the stop string, not before it.
     n: int = 1
     echo: bool = False
     logprobs: int | None = None  # How many alternatives to give for each token, if logprobs are wanted.
     include_usage: bool = False
     continuous_usage: bool = False
+    thinks: bool = True
+    thinking_budget: int | None = None
+    reasoning_as: str | None = None  # A value of `frames.reasoning` that it asks for.
+    schema: Json | bool | None = None  # The JSON Schema of the answer.
+    tool_choice: Literal["auto", "none", "required"] = "auto"
+    named_tool: str | None = None
+    allowed_tools: Sequence[str] | None = None  # Of those that it offers.
+    parallel_calls: bool = True
+    most_prompt_tokens: int | None = None  # A longer prompt is trimmed. -1: to what the context has room for.
+    stores: bool = False  # The server keeps the reply, so that a later request can go on from it.
+    previous_id: str | None = None  # Of the reply that this one goes on from.
+    earlier_turns: Sequence[Turn] = ()  # The conversation up to that reply's end, if it was found.
+    sees_all_turns: bool = True  # False if it refers to others that llmsim does not have.
     question: str | None = None  # The last user message that is no tool result.
-    tool_results: Sequence[str] = ()  # The tools whose results make up the last turn.
+    tool_results: Sequence[Turn] = ()  # Those that make up the last turn.
     turn: int = 1
-    turns: Sequence[Turn] = ()  # Empty unless it is a conversation.
+    turns: list[Turn] = field(default_factory=list)  # Empty unless it is a conversation.
     headers: Mapping[str, str] = field(default_factory=dict)
 
     def prompt_of(self, choice: int) -> Prompt:
         return self.prompts[choice // self.n]
+
+    @property
+    def asked(self) -> str:
+        """The question of a conversation, or else the prompts."""
+        return "\n".join([prompt.text for prompt in self.prompts]) if self.question is None else self.question
+
+    @property
+    def system(self) -> str:
+        return "\n".join([turn.text for turn in self.turns if turn.role == "system" and turn.text])
 
     @property
     def longest_prompt(self) -> int:
@@ -63,3 +93,13 @@ class ParsedRequest:
     @property
     def prompt_tokens(self) -> int:
         return sum(map(_TOKENS, self.prompts))
+
+    def trim(self, most: int, context: int) -> None:
+        """Keep each prompt's last tokens. -1 frees room for the budget, or else a quarter of the context."""
+        if most == -1:
+            if self.longest_prompt + (self.max_tokens or 1) <= context:
+                return
+            most = context - (self.max_tokens or max(1, context // 4))
+        for prompt in self.prompts:
+            if prompt.tokens > most > 0:
+                prompt.tokens, prompt.trimmed = most, True

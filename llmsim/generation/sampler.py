@@ -9,6 +9,7 @@ from llmsim.generation.request import ParsedRequest, Prompt
 from llmsim.generation.resume import continued, resumed
 from llmsim.generation.script import Script
 from llmsim.generation.stops import find_stop
+from llmsim.generation.thinking import within_budget
 from llmsim.journal import Reason
 from llmsim.seeds import Seed
 from llmsim.tokens.pieces import Pieces
@@ -25,6 +26,7 @@ class SamplerProfile:
     stops_in: tuple[str, ...] = ("text",)  # The kinds of part in which stop strings are looked for.
     samples_ignored_eos: bool = True  # Under `ignore_eos` the EOS is still generated, and spends a token.
     ignores: tuple[str, ...] = ()  # Request fields that it disregards, as the scenario's `ignore` does.
+    writes_unwanted_calls: bool = False  # Under `tool_choice: none`, only its parser is turned off.
     budget: Callable[[int], int | None] = int  # What it makes of the request's `max_tokens`.
 
 
@@ -70,6 +72,8 @@ class Sampler:
     def _choice(self, index: int, prompt: Prompt, script: Script, label: int) -> Outcome:
         limit = self._limit(prompt, script)
         parts = script.parts(self.seed, label, self.count_special)
+        if (thinking_budget := self.request.thinking_budget if self.request.thinks else 0) is not None:
+            parts = within_budget(parts, thinking_budget)
         whole = tuple(parts)
         skipped: dict[str, int] = {}
         if self.written is not None:
@@ -87,7 +91,7 @@ class Sampler:
         if scripted > limit:
             parts = [part.upto(limit) for part in parts if part.start < limit]
         stop = unstopped = None
-        if self.request.stop or self.request.stop_ids:
+        if self.request.stop or self.request.stop_ids or self.request.stop_patterns:
             found = find_stop(parts, self.request, self.profile.stops_in, script.tokenizer)
             if found is not None:
                 parts, stop, unstopped = found
@@ -96,6 +100,8 @@ class Sampler:
         reason: Reason = "length" if cause == "limit" else "stop"
         if last_call is not None and last_call.index < len(parts) and parts[last_call.index].complete:
             reason = "tool_calls"
+        elif cause == "eos" and parts and (tool := parts[-1].server_tool) is not None and tool.result is None:
+            reason = "pause_turn"
         eos = self.count_special and cause == "eos"
         return Outcome(
             index=index,

@@ -5,22 +5,25 @@ from dataclasses import dataclass
 
 from llmsim import limits
 from llmsim.generation.outcome import Kind, Part
+from llmsim.jsonio import Json
 from llmsim.scenario import output, schema
 from llmsim.seeds import Seed
 from llmsim.tokens.pieces import Pieces
-from llmsim.tokens.tokenizer import Tokenizer
+from llmsim.tokens.tokenizer import MARKERS, Tokenizer
 
 DEFAULT_TOKENS = 16
 ENDLESS = 2 * limits.REPLY_TOKENS
 
 
 @dataclass(slots=True)
-class _Block:
+class _Passage:
     kind: Kind
     given: Pieces
     length: int | output.Range | None = None
     loop: bool = False
     call: output.ToolCall | None = None
+    server_tool: output.ServerTool | None = None
+    block: Json | None = None
 
 
 class Script:
@@ -30,42 +33,61 @@ class Script:
         self.cap = keys.cap
         self.finish_reason = keys.finish_reason
         self.tokenizer = tokenizer
-        self._blocks: list[_Block] = []
-        for part in keys.parts or [keys]:
+        self._passages: list[_Passage] = []
+        for part in keys.all_parts:
             self._add(part)
         if not keys.scripts_output:
-            self._blocks.append(_Block("text", Pieces.of([]), DEFAULT_TOKENS))
+            self._passages.append(_Passage("text", Pieces.of([]), DEFAULT_TOKENS))
 
     def _add(self, keys: output.OutputPart) -> None:
         if keys.reasoning or keys.reasoning_tokens:
-            self._blocks.append(_Block("reasoning", self._split(keys.reasoning), keys.reasoning_tokens))
+            length = keys.reasoning_tokens
+            self._passages.append(_Passage("reasoning", self._split(keys.reasoning, length), length))
+        if keys.block is not None:
+            self._passages.append(_Passage("block", Pieces.of([]), block=keys.block))
+        for tool in keys.server_tools:
+            self._passages.append(_Passage("server_tool", self._spelled(tool.input), server_tool=tool))
         if keys.text or keys.tokens:
-            self._blocks.append(_Block("text", self._split(keys.text), keys.tokens, keys.loop))
+            self._passages.append(
+                _Passage("text", self._split(keys.text, keys.tokens), keys.tokens, keys.loop)
+            )
+        if keys.document is not None:
+            self._passages.append(_Passage("text", self._spelled(keys.document)))
+        if keys.refusal:
+            self._passages.append(_Passage("refusal", self._split(keys.refusal)))
         for call in keys.tool_calls:
             given = call.arguments
-            words = json.dumps(given, ensure_ascii=False) if isinstance(given, dict) else given
-            self._blocks.append(_Block("tool", self._split(words), call=call))
+            pieces = self._spelled(given) if isinstance(given, dict) else self._split(given)
+            self._passages.append(_Passage("tool", pieces, call=call))
 
-    def _split(self, words: str | list[str]) -> Pieces:
-        return Pieces.of(self.tokenizer.split(words) if isinstance(words, str) else words)
+    def _split(self, words: str | list[str], length: int | output.Range | None = None) -> Pieces:
+        if not isinstance(words, str):
+            return Pieces.of(words)
+        least = length.min if isinstance(length, output.Range) else length
+        return Pieces.of(self.tokenizer.split_to_fit(words, ENDLESS if least is None else least))
+
+    def _spelled(self, document: object) -> Pieces:
+        return self._split(json.dumps(document, ensure_ascii=False))
 
     def parts(self, seed: Seed, label: object, marked: bool) -> list[Part]:
         """With `marked`, reasoning and tool calls begin and end with a marker token."""
         parts = []
         has_text = False
-        for number, block in enumerate(self._blocks):
-            pieces, length = block.given, block.length
+        for number, passage in enumerate(self._passages):
+            pieces, length = passage.given, passage.length
             if isinstance(length, output.Range):
                 length = seed.between(f"length {label} {number}", length.min, length.max)
             if length is not None:
-                opens = not block.loop and not (has_text and block.kind == "text")
+                opens = not passage.loop and not (has_text and passage.kind == "text")
                 pieces = self.filled(pieces, length, seed, f"{label} {number}", opens)
-            if block.loop and pieces.length:
+            if passage.loop and pieces.length:
                 pieces = _looped(pieces)
-            has_text |= block.kind == "text"
-            if pieces.length or block.call:
-                markers = int(marked and block.kind != "text")
-                parts.append(Part(block.kind, pieces, call=block.call, lead=markers, trail=markers))
+            has_text |= passage.kind == "text"
+            if pieces.length or passage.call or passage.block:
+                markers = int(marked and passage.kind in MARKERS)
+                part = Part(passage.kind, pieces, call=passage.call, lead=markers, trail=markers)
+                part.server_tool, part.block = passage.server_tool, passage.block
+                parts.append(part)
         if parts and parts[-1].kind == "reasoning":  # A thought that nothing follows is never closed.
             parts[-1].trail = 0
         return parts

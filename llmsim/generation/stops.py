@@ -1,4 +1,4 @@
-"""Stop strings and stop tokens."""
+"""Stop strings, stop patterns and stop tokens."""
 
 from bisect import bisect_left
 from dataclasses import replace
@@ -7,8 +7,11 @@ from typing import NamedTuple
 
 from llmsim.generation.outcome import Part
 from llmsim.generation.request import ParsedRequest
+from llmsim.scenario.patterns import compile_pattern
 from llmsim.tokens.pieces import Pieces
 from llmsim.tokens.tokenizer import Tokenizer
+
+_PATTERN_WIDTH = 256  # Characters, of a match that runs over a loop's end or into the next part.
 
 
 class Stopped(NamedTuple):
@@ -21,7 +24,7 @@ def find_stop(
     parts: list[Part], request: ParsedRequest, kinds: tuple[str, ...], tokenizer: Tokenizer
 ) -> Stopped | None:
     """The parts as far as the first stop. Its tokens count, but the text ends before it."""
-    width = max(map(len, request.stop), default=0)
+    width = max([*map(len, request.stop), _PATTERN_WIDTH if request.stop_patterns else 0])
     for kind, group in groupby(parts, key=lambda part: part.kind):
         if kind not in kinds:
             continue
@@ -37,7 +40,7 @@ def find_stop(
             found = _first(tokens, own, request, tokenizer)
             if found is not None:
                 count, stop, shown = found
-                if request.keeps_stop:
+                if request.keeps_stop and stop not in request.stop_patterns:
                     shown += len(stop if isinstance(stop, str) else tokens[count - 1])
                 kept = _trimmed(tokens, shown)
                 last = replace(part, pieces=Pieces.of(kept), trail=count - len(kept), complete=kind == "text")
@@ -54,18 +57,27 @@ def _first(
     """
     text = "".join(tokens)
     starts = [(at, stop) for stop in request.stop if stop and (at := text.find(stop)) >= 0]
-    if not starts and not request.stop_ids:
+    patterns = [pattern for pattern in request.stop_patterns if text and compile_pattern(pattern)(text)]
+    if not (starts or patterns or request.stop_ids):
         return None
     edges = [0, *accumulate(map(len, tokens))]
     found: list[tuple[int, str | int, int]] = [
         (bisect_left(edges, at + len(stop)), stop, at) for at, stop in starts if at < edges[own]
     ]
+    for pattern in patterns:  # The token that completes a match is the last, and stays in the text.
+        count = _tokens_to_match(pattern, text, edges)
+        found.append((count, pattern, edges[count]))
     stop_ids = set(request.stop_ids)
     for index in range(own if stop_ids else 0):
         if (id := tokenizer.id(tokens[index])) in stop_ids:
             found.append((index + 1, id, edges[index]))
             break
     return min(found, key=lambda match: (match[0], match[2]), default=None)
+
+
+def _tokens_to_match(pattern: str, text: str, edges: list[int]) -> int:
+    matches = compile_pattern(pattern)
+    return bisect_left(edges, True, 1, len(edges) - 1, key=lambda edge: matches(text[:edge]))
 
 
 def _trimmed(tokens: list[str], characters: int) -> list[str]:

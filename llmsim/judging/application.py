@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from llmsim.judging.attempts import WITH_WHOLE_ANSWER, Attempt
-from llmsim.judging.returned import has_calls, is_answer
+from llmsim.judging.returned import has_calls, is_answer, mentions
 from llmsim.partial import Partial
 
 Verdict = Literal["passed", "skipped", "wrong", "truncated", "crashed", "hung"]
@@ -57,7 +57,9 @@ def judge(attempts: Sequence[Attempt], conclusion: Conclusion) -> Judgement:
             return Judgement("crashed", _LEFT)
         return Judgement("wrong", "the whole answer was sent, and the code called it partial")
     value = conclusion.value
-    if last[-1].calls and not last[-1].calls_answered:
+    if last[-1].standing == "declined" and mentions(value, last[-1].intended or ""):
+        is_whole = True
+    elif last[-1].calls and not last[-1].calls_answered:
         is_whole = has_calls(value, last[-1].calls)
     else:
         is_whole = (
@@ -117,6 +119,8 @@ def _what_went_wrong(value: object, attempts: Sequence[Attempt]) -> Judgement:
     attempt = spoiled[-1]
     if attempt.standing == "left":
         return Judgement("crashed", _LEFT)
+    if attempt.standing == "declined":
+        return Judgement("wrong", "the model refused, and the code neither raised nor passed the refusal on")
     is_start = not isinstance(value, str) or any(
         text.strip().startswith(value.strip())
         for texts in ([attempt.sent_text], *attempt.answers)

@@ -16,6 +16,7 @@ Standing = Literal[
     "blemished",  # The whole answer, with something else amiss.
     "doubtful",  # The whole answer, with an ending that does not say so.
     "limited",  # The budget ended it, and it says so.
+    "declined",  # The model refused, and all of its words were sent.
     "failed",
     "endless",
     "unseen",  # It failed, and nothing that the client received shows that.
@@ -25,7 +26,7 @@ Standing = Literal[
 
 WITH_WHOLE_ANSWER: tuple[Standing, ...] = ("whole", "blemished", "doubtful")
 
-_FAILURES = {"error_status", "failed", "aborted", "cut", "altered_answer"}
+_FAILURES = {"error_status", "failed", "aborted", "cut", "altered_answer", "paused_turn"}
 _BUSY = ("context", "engine", "overloaded", "paused", "scripted")  # Causes that a scenario brings about.
 _NATURAL = ("stop", "tool_calls")
 _LONGEST_LOOP = 1 << 12  # Tokens that are spelled out of a loop. White space is all that can be stripped.
@@ -74,6 +75,8 @@ def standing_of(facts: Facts, problems: Sequence[Problem], *, endless: bool, sus
         return "failed" if _shows(facts, sent) else "unseen"
     if limited:
         return "limited"
+    if "refusal" in kinds:
+        return "declined"
     adds_nothing = any(choice.continues and not choice.parts for choice in facts.choices)
     if (
         "stopped_short" in kinds
@@ -104,6 +107,7 @@ def _shows(facts: Facts, sent: list[ChoiceReading]) -> bool:
             return True
     return any(
         one.reason not in _NATURAL
+        or one.refusal
         or not (one.text.strip() or one.calls)
         or any(isinstance(arguments, str) for _, arguments in one.parsed_calls)
         for one in sent
@@ -114,7 +118,9 @@ def answers_of(choice: ChoiceTruth, stops: Sequence[str], sent: str | None) -> l
     """`sent` is the text that arrived, if the reply was whole: it may have an echo, markup or filler too."""
     if not choice.script and not choice.parts:
         return [""]
-    intended = text_in([_spelled(part) for part in choice.script])
+    if choice.script and (tool := choice.script[-1].server_tool) is not None and tool.result is None:
+        return []  # The answer comes only when the turn goes on.
+    intended = text_in([_spelled(part) for part in choice.script]) + text_in(choice.script, "refusal")
     for stop in filter(None, stops):
         intended = intended.partition(stop)[0]
     return [*([intended] if choice.script else []), *([] if sent is None or choice.continues else [sent])]

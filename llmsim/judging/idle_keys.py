@@ -36,6 +36,8 @@ _NEED_A_PLACE: dict[tuple[str, str], tuple[Any, ...]] = {
     ("frames", "finish"): ("own", "last_token"),
     ("frames", "calls"): ("pieces", "whole"),
     ("usage", "cached_tokens"): (1, 2),
+    ("usage", "cache_write_tokens"): (1, 2),
+    ("usage", "total_tokens"): (1, 2),
     ("usage", "reasoning_tokens"): (1, 2),
 }
 _EVERY_PART = {"reasoning": "a b", "text": "c d", "tool_calls": {"name": "e", "arguments": {"f": 1}}}
@@ -82,9 +84,23 @@ def idle_on(reply: Reply, dialect: str | None, protocol: str) -> Iterator[str]:
         if is_written and not _acts(dialect, protocol, group, key, values):
             yield f"`{group}.{key}` does nothing on {where}"
     field = reply.frames.reasoning
-    names_a_field = field not in (None, "tags", "closing_tag", "hidden")
-    if names_a_field and not _acts(dialect, protocol, "frames", "reasoning", (None, "reasoning", "both")):
+    values = (None, "reasoning", "both") if field != "content_list" else ("reasoning", field)
+    names_a_field = field in ("reasoning", "reasoning_content", "both", "content_list")
+    if names_a_field and not _acts(dialect, protocol, "frames", "reasoning", values):
         yield f"`frames.reasoning: {field}` does nothing on {where}"
+    lacks = DIALECTS[dialect].encoder(PROTOCOLS[protocol]).lacks
+    for key, kind in (("server_tools", "server_tool"), ("block", "block")):
+        if kind in lacks and any(
+            getattr(part, key) for one in (reply, *reply.choices) for part in one.all_parts
+        ):
+            yield f"`{key}` shows nothing on {where}"
+
+
+def may_be_idle(reply: Reply) -> bool:
+    """A glance that spares most replies the search."""
+    return not reply.model_fields_set.isdisjoint(
+        ["frames", "usage", "server_tools", "block", "parts", "choices"]
+    )
 
 
 def _idle(written: Reply, replies: list[Reply], inherited_reason: str | None) -> Iterator[str]:

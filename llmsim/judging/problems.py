@@ -23,9 +23,11 @@ class Facts:
     max_tokens: int | None
     ignore_eos: bool
     wants_usage: bool
+    names_tool: bool
     # The true figures, or None where the scenario leaves them to the dialect, which counts its own way.
     prompt_tokens: int | None
     reasoning_tokens: int | None
+    total_tokens: int | None
 
     # The engine.
     refusal: Refusal | None
@@ -118,7 +120,11 @@ def _of_generation(facts: Facts, choice: ChoiceTruth) -> Iterator[KindAndMessage
             "stopped_short",
             f"It has {_tokens(choice.tokens)}, though ignore_eos asked for {facts.max_tokens}.",
         )
-    if not choice.has_answer:
+    if choice.refuses:
+        yield "refusal", "The model refused to answer."
+    elif choice.reason == "pause_turn":
+        yield "paused_turn", "The turn was paused before a server-side tool had run."
+    elif not choice.has_answer:
         yield "no_answer", "The model wrote no text and no tool call."
     if facts.reasoning_in_text and choice.reasoning_tokens:
         yield "reasoning_in_text", "The reasoning was sent as part of the answer's text."
@@ -126,8 +132,10 @@ def _of_generation(facts: Facts, choice: ChoiceTruth) -> Iterator[KindAndMessage
 
 def _of_report(facts: Facts, index: int, choice: ChoiceTruth) -> Iterator[KindAndMessage]:
     sent = facts.reading.choice(index)
-    is_true = sent.reports(choice.reason) or (
-        facts.only_text and (sent.reason, choice.reason) == ("stop", "tool_calls")
+    is_true = (
+        sent.reports(choice.reason)
+        or ((facts.only_text or facts.names_tool) and (sent.reason, choice.reason) == ("stop", "tool_calls"))
+        or (choice.refuses and (sent.reason, choice.reason) == ("content_filter", "stop"))
     )
     if choice.reason is not None and sent.word is not None and not is_true:
         yield (
@@ -165,6 +173,8 @@ def _of_usage(facts: Facts) -> Iterator[KindAndMessage]:
         figures.append(("prompt", reading.prompt_tokens, facts.prompt_tokens))
     if facts.reasoning_tokens is not None and reading.reasoning_tokens is not None:
         figures.append(("reasoning", reading.reasoning_tokens, facts.reasoning_tokens))
+    if facts.total_tokens is not None and reading.total_tokens is not None:
+        figures.append(("total", reading.total_tokens, facts.total_tokens))
     for name, reported, true in figures:
         if reported != true:
             yield "false_usage", f"Usage says {reported} {name} tokens, and the truth is {true}."

@@ -64,6 +64,10 @@ def has_calls(value: object, calls: Sequence[Sequence[Any]]) -> bool:
     return True
 
 
+def mentions(value: object, words: str) -> bool:
+    return any(isinstance(one, str) and words.strip() in one for one in _within(_as_json(value)))
+
+
 def _within(value: Any) -> Iterator[Any]:
     """The value and all that it holds, with JSON in strings parsed."""
     if isinstance(value, str) and value.lstrip().startswith(("{", "[")):

@@ -8,7 +8,10 @@ from llmsim.judging.attempts import Attempt
 def allow_scripted_rest(earlier: Attempt, later: Sequence[Attempt], written: Sequence[str | None]) -> None:
     """A test may script the rest of an answer as a rule of its own. Then the two together are the answer."""
     for attempt, text in zip(later, written, strict=True):
-        if text and earlier.sent_text.strip() in text and _differ(earlier, attempt):
+        is_rest = _differ(earlier, attempt) or (
+            earlier.sent_text and attempt.intended and not earlier.intended
+        )
+        if text and earlier.sent_text.strip() in text and is_rest:
             attempt.answers[0].append(text + attempt.answers[0][0])
 
 

@@ -2,17 +2,29 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from llmsim import jsonio
+from llmsim.generation.request import Turn
+from llmsim.journal import EchoedCall
 from llmsim.judging.attempts import WITH_WHOLE_ANSWER, Attempt
-from llmsim.protocols.tools import ToolUse
 
 T = TypeVar("T")
 # Most protocols have no way to mark a result as an error, so its words must tell.
 _COMPLAINT = re.compile(
     r"error|invalid|fail|malformed|incomplete|truncat|unable|could not|cannot|again", re.IGNORECASE
 )
+
+
+class ToolUse(NamedTuple):
+    calls: list[EchoedCall]
+    results: list[Turn]
+
+    @classmethod
+    def of(cls, turns: Sequence[Turn]) -> "ToolUse":
+        return cls(
+            [call for turn in turns for call in turn.calls], [one for one in turns if one.role == "tool"]
+        )
 
 
 def judge_results(attempt: Attempt, ids: Sequence[str], use: ToolUse, later: Sequence[ToolUse]) -> None:
@@ -27,9 +39,7 @@ def judge_results(attempt: Attempt, ids: Sequence[str], use: ToolUse, later: Seq
 
 def _added_since(earlier: ToolUse, later: ToolUse) -> ToolUse:
     """The calls and results that a later request has beyond an earlier one's."""
-    return ToolUse(
-        later.offered, _without(later.calls, earlier.calls), _without(later.results, earlier.results)
-    )
+    return ToolUse(_without(later.calls, earlier.calls), _without(later.results, earlier.results))
 
 
 def _without(items: Sequence[T], others: Sequence[T]) -> list[T]:

@@ -5,15 +5,17 @@ from collections.abc import Iterable, Iterator
 
 from llmsim.pipeline.matching import TOP_LEVEL, Entry, Rules
 from llmsim.pipeline.responder import Response
-from llmsim.scenario.schema import Choice, Reply
+from llmsim.scenario.failures import failure_keys
 
 _LISTED = 20
+_TRACEBACKS = 3
 
 
 class Traffic:
     def __init__(self) -> None:
         self.strays: deque[str] = deque(maxlen=5)  # Requests that the journal does not list.
         self.warnings: dict[str, None] = {}
+        self.tracebacks: list[str] = []  # Of the first callbacks that failed.
         self._complaints: list[str] = []
         self._unlisted = 0
         self._fired: dict[tuple[str, str], bool] = {}  # By rule and fault.
@@ -23,6 +25,10 @@ class Traffic:
             self._complaints.append(problem)
         else:
             self._unlisted += 1
+
+    def note_traceback(self, text: str) -> None:
+        if len(self.tracebacks) < _TRACEBACKS and text not in self.tracebacks:
+            self.tracebacks.append(text)
 
     def warn(self, warning: str) -> bool:
         """Whether the warning is new."""
@@ -46,7 +52,7 @@ class Traffic:
     def note_replaced(self, rules: Rules) -> None:
         """A new scenario takes the added rules away, and must not hide that one never answered."""
         for entry in rules.entries:
-            if entry.added and not entry.most_answered and (keys := _failure_keys(entry.rule)):
+            if entry.added and not entry.most_answered and (keys := failure_keys(entry.rule)):
                 self.complain(_never_answered(entry, keys, "a new scenario replaced it"))
 
     def problems(self, rules: Rules, in_flight: Iterable[Response]) -> list[str]:
@@ -91,37 +97,15 @@ def _unused_failures(rules: Rules) -> Iterator[tuple[Entry, list[str], Entry | N
     """Each rule whose failure never answered, with that failure's keys and any rule in its way."""
     catch_all = None
     for entry in rules.entries:
-        if not entry.most_answered and entry.times is None and (keys := _failure_keys(entry.rule)):
+        if not entry.most_answered and entry.times is None and (keys := failure_keys(entry.rule)):
             yield entry, keys, catch_all if entry.when.sees_generation else None
         if catch_all is None and not entry.has_conditions and entry.times is None:
             catch_all = entry
-    if keys := _failure_keys(rules.scenario):  # Rules inherit these, unless they have their own.
+    if keys := failure_keys(rules.scenario):  # Rules inherit these, unless they have their own.
         used = [entry.reply for entry in (*rules.entries, rules.top) if entry.most_answered]
-        if not any({*keys} & {*_failure_keys(reply)} for reply in used):
+        if not any({*keys} & {*failure_keys(reply)} for reply in used):
             yield rules.top, keys, None
 
 
 def _never_answered(entry: Entry, keys: list[str], why: str) -> str:
     return f"{entry.name} scripts a failure ({', '.join(keys)}) and never answered: {why}"
-
-
-def _failure_keys(reply: Reply) -> list[str]:
-    """The keys by which a reply is more than a plain one."""
-    found = {
-        "http.status": reply.http.status >= 400,
-        "usage": reply.usage == "none",
-        "ignore": reply.ignore,
-        "wire.missing": reply.wire.missing,
-        "faults": any(choice.faults for choice in (reply, *reply.choices)),
-        "cap": any(choice.cap is not None for choice in (reply, *reply.choices)),
-        "finish_reason": any(map(_may_lie, (reply, *reply.choices))),
-    }
-    return [key for key, is_there in found.items() if is_there]
-
-
-def _may_lie(choice: Choice) -> bool:
-    """To spell out the reason that a plain reply has anyway is no lie."""
-    parts = choice.parts or [choice]
-    natural = "tool_calls" if any(part.tool_calls for part in parts) else "stop"
-    thinks_long = any(part.reasoning_tokens for part in parts)
-    return choice.finish_reason is not None and (choice.finish_reason != natural or thinks_long)

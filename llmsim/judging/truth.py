@@ -32,6 +32,10 @@ class ChoiceTruth:
         return sum([part.pieces.length for part in self.parts if part.kind == "reasoning"])
 
     @property
+    def refuses(self) -> bool:
+        return any(part.kind == "refusal" for part in self.parts)
+
+    @property
     def has_answer(self) -> bool:
         return self.continues or any(
             part.call or (part.kind == "text" and is_visible(part.pieces)) for part in self.parts
@@ -83,6 +87,7 @@ def _read_truth(choice: ChoiceReading, stated_tokens: int | None) -> ChoiceTruth
     parts = [
         Part("reasoning", Pieces.of(split(choice.reasoning))),
         Part("text", Pieces.of(split(choice.text))),
+        *([Part("refusal", Pieces.of(split(choice.refusal)))] if choice.refusal else []),
         *(
             Part("tool", Pieces.of(split(arguments)), call=ToolCall.model_construct(name=name))
             for name, arguments in choice.calls

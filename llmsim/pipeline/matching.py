@@ -1,6 +1,7 @@
 """Which rule answers a request."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -8,6 +9,7 @@ from llmsim import jsonio
 from llmsim.faults.base import Fault
 from llmsim.generation.request import ParsedRequest
 from llmsim.generation.script import Script
+from llmsim.journal import Request
 from llmsim.protocols.parsing import model_and_stream
 from llmsim.scenario.defaults import choice_of, with_defaults
 from llmsim.scenario.patterns import compile_pattern
@@ -18,6 +20,9 @@ from llmsim.wire.http import HttpRequest, Refusal, is_credential
 from llmsim.wire.routes import ALIASES, EMBEDDINGS, EMBEDDINGS_ROUTE
 
 TOP_LEVEL = "top level"
+
+Callback = Callable[[Request], object]  # A test's own function, which returns a string or reply keys.
+_TESTED = "path method protocol model stream contains regex system tool_result tool_result_contains turn"
 
 
 class Subject:
@@ -36,33 +41,32 @@ class Subject:
         except ValueError:
             return None
 
-    @cached_property
-    def question(self) -> str:
-        if self.request is None:
-            return ""
-        asked = self.request.question
-        return "\n".join([prompt.text for prompt in self.request.prompts]) if asked is None else asked
-
     def get(self, key: str) -> Any:
         """The request's value for a `when` key."""
         request = self.request
         if key in ("path", "method"):
             return getattr(self.http, key)
         if key in ("contains", "regex"):
-            return self.question
+            return request.asked if request else ""
+        if key == "system":
+            return request.system if request else ""
         if key in ("model", "stream") and request is None:
             model, stream = model_and_stream(self.body)
             return model if key == "model" else stream
         if key == "protocol" and request is None:
             return EMBEDDINGS if self.http.path == EMBEDDINGS_ROUTE else None
         if key == "tool_result":
-            return list(request.tool_results) if request else []
+            return [result.tool for result in request.tool_results] if request else []
+        if key == "tool_result_contains":
+            return [result.text for result in request.tool_results] if request else []
         return getattr(request, key, None)
 
 
 def _holds(key: str, wanted: Any, got: Any) -> bool:
-    if key == "contains":
+    if key in ("contains", "system"):
         return wanted in got
+    if key == "tool_result_contains":
+        return any(wanted in text for text in got)
     if key == "regex":
         return compile_pattern(wanted)(got)
     if key == "protocol":
@@ -77,6 +81,9 @@ def _holds(key: str, wanted: Any, got: Any) -> bool:
 class Entry:
     """A rule in force, and its counters."""
 
+    callback: Callback | None = None
+    origin: "Entry | None" = None  # The rule in force, if this is its answer to one request.
+
     def __init__(
         self, name: str, rule: Reply, scenario: Reply, tokenizer: Tokenizer, *, added: bool = False
     ) -> None:
@@ -90,8 +97,9 @@ class Entry:
         self._most_answered = 0  # Before the counters last started over.
         self.sees_other_routes = self.when.path is not None or self.when.sees_embeddings
         self.counted = (self.when.nth, self.when.every, self.when.chance) != (None, None, None)
-        keys = ("path", "method", "protocol", "model", "stream", "contains", "regex", "tool_result", "turn")
-        self._tests = [(key, wanted) for key in keys if (wanted := getattr(self.when, key)) is not None]
+        self._tests = [
+            (key, wanted) for key in _TESTED.split() if (wanted := getattr(self.when, key)) is not None
+        ]
         self._scenario, self._tokenizer = scenario, tokenizer
 
     @cached_property
@@ -103,6 +111,13 @@ class Entry:
         return [
             Script(choice_of(self.reply, i), self._tokenizer) for i in range(len(self.reply.choices) or 1)
         ]
+
+    def with_reply(self, reply: Reply) -> "Entry":
+        """This rule, as it answers one request."""
+        entry = copy(self)
+        entry.reply, entry.callback, entry.origin = reply, None, self.origin or self
+        vars(entry).pop("scripts", None)
+        return entry
 
     def faults(self, choices: int) -> list[tuple[Fault, int | None]]:
         """The reply's faults, each with the one choice that it is confined to, if it is."""
@@ -135,6 +150,12 @@ class Entry:
             if not _holds(key, wanted, known[key]):
                 return False
         when = self.when
+        if when.tool_result_contains is not None and isinstance(when.tool_result, str):  # In one result.
+            results = zip(known["tool_result"], known["tool_result_contains"], strict=True)
+            if not any(
+                tool == when.tool_result and when.tool_result_contains in text for tool, text in results
+            ):
+                return False
         return (
             not (when.headers or when.body or when.exact)
             or next(self._map_differences(subject), None) is None
@@ -213,8 +234,9 @@ class Rules:
             self._counted.append(entry)
         self._has_generation_rules |= entry.when.sees_generation
 
-    def add(self, rule: Rule) -> Entry:
+    def add(self, rule: Rule, callback: Callback | None = None) -> Entry:
         entry = Entry(rule.name or f"added[{self._added}]", rule, self.scenario, self._tokenizer, added=True)
+        entry.callback = callback
         self.entries.insert(self._added_with_times, entry)
         self._added += 1
         self._added_with_times += rule.times is not None
@@ -256,6 +278,8 @@ class Rules:
         nearest = min([entry for entry in self.entries if entry.when.sees_generation], key=distance)
         if differences := nearest.differences(subject):
             why = "; ".join(differences)
+        elif not nearest.matches(subject, {}):
+            why = "that text is in the result of another tool"
         elif nearest.spent:
             why = f"its times: {nearest.times} is spent"
         else:

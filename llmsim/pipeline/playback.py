@@ -41,6 +41,7 @@ class Playback:
     """Iterate over it for the steps. Between any two, `interrupt` aborts or fails the request."""
 
     encoded: EncodedContent | None = None  # None unless the engine generates the reply.
+    is_closed = False
 
     def __init__(
         self,
@@ -112,6 +113,7 @@ class Playback:
     def close(self) -> None:
         """Let go of the stages, which refer back to this, so that no garbage collection is needed."""
         self._distorter = self._packer = None
+        self.is_closed = True
 
     # What has come of it.
 

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from llmsim.dialects.base import Dialect
 from llmsim.dialects.calls import Call
@@ -10,6 +9,7 @@ from llmsim.faults.triggers import Trigger
 from llmsim.generation.outcome import Outcome
 from llmsim.generation.request import ParsedRequest
 from llmsim.generation.sampler import Sampler
+from llmsim.pipeline.answering import fitted_to, ignoring
 from llmsim.pipeline.encoded import EncodedContent
 from llmsim.pipeline.fixed import Fixed
 from llmsim.pipeline.matching import Entry
@@ -23,14 +23,6 @@ from llmsim.seeds import Seed
 from llmsim.wire.http import Answer, Refusal, phrase
 
 _NO_REPLY = Reply.model_construct()
-_AS_IF_UNSET: dict[str, Any] = {
-    "ignore_eos": False,
-    "max_tokens": None,
-    "min_tokens": 0,
-    "stop": (),
-    "stream": False,
-    "n": 1,
-}
 
 
 def plain_answer(dialect: Dialect, call: Call, answer: Answer) -> Playback:
@@ -81,11 +73,14 @@ def generated_reply(
     reply, encoder = entry.reply, dialect.encoder(call.protocol)
     sampling = encoder.profile.sampling
     if ignored := [*reply.ignore, *sampling.ignores]:
-        request = replace(request, **{key: _AS_IF_UNSET[key] for key in ignored})
+        request = ignoring(request, ignored)
         if "max_tokens" in reply.ignore:
             sampling = replace(sampling, default_max_tokens=None)
     if reply.resume:  # It must go on with the same filler, whatever its ordinal.
         seed = Seed(str(call.scenario.seed))
+    reply = fitted_to(request, reply, seed, writes_unwanted_calls=sampling.writes_unwanted_calls)
+    if reply is not entry.reply:
+        entry = entry.with_reply(reply)
     sampler = Sampler(
         request=request,
         profile=sampling,

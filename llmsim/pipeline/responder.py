@@ -2,22 +2,26 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 from llmsim.dialects.base import Dialect
 from llmsim.dialects.calls import Call, EngineControls
 from llmsim.dialects.registry import DIALECTS
+from llmsim.dialects.storage import Storage
 from llmsim.generation.request import ParsedRequest
 from llmsim.pipeline.cases.overlay import Laid, Overlay
-from llmsim.pipeline.matching import Entry, Rules, Subject
+from llmsim.pipeline.conversations import recall, store
+from llmsim.pipeline.matching import Callback, Entry, Rules, Subject
 from llmsim.pipeline.playback import Playback
 from llmsim.pipeline.replies import generated_reply, plain_answer, refusal_reply, scripted_reply
 from llmsim.pipeline.request_limits import check_limits
 from llmsim.pipeline.routing import route_hint, route_request
-from llmsim.scenario.schema import Scenario
+from llmsim.scenario.defaults import with_defaults
+from llmsim.scenario.schema import Reply, Scenario
 from llmsim.seeds import Seed
 from llmsim.tokens.tokenizer import Tokenizer
-from llmsim.wire.http import HttpRequest, Refusal, phrase
+from llmsim.wire.http import Answer, HttpRequest, Refusal, phrase
 
 
 class Retry(NamedTuple):
@@ -28,6 +32,13 @@ class Retry(NamedTuple):
 
 
 _NO_RETRY = Retry(None, None)
+
+
+class Awaited(NamedTuple):
+    """A callback for the server to run, and what makes the response from its result."""
+
+    callback: Callback
+    finish: Callable[[Reply | Refusal], "Response"]
 
 
 @dataclass(slots=True, kw_only=True)
@@ -41,6 +52,7 @@ class Response:
     steers: bool = False  # It paused, resumed or aborted other requests.
     note: str | None = None  # Something that the log should say.
     laid: Laid | None = None  # In a sweep.
+    awaited: Awaited | None = None  # The playback is then empty, and is never played.
 
 
 class Responder:
@@ -54,6 +66,7 @@ class Responder:
         space: str = "",
         *,
         rules: Rules | None = None,
+        storage: Storage | None = None,
         overlay: Overlay | None = None,
         find_retry: Callable[[ParsedRequest], Retry] | None = None,
     ) -> None:
@@ -62,6 +75,7 @@ class Responder:
         self.dialect = DIALECTS[scenario.dialect]
         self.rules, self.overlay = rules or Rules(scenario, tokenizer), overlay
         self._engine, self._space, self._find_retry = engine, space, find_retry
+        self._storage = storage or Storage()
 
     def respond(
         self,
@@ -99,6 +113,7 @@ class Responder:
             scenario=self.scenario,
             tokenizer=self.tokenizer,
             engine=self._engine,
+            storage=self._storage,
             ids=ids,
         )
 
@@ -109,33 +124,61 @@ class Responder:
             dialect.authorise(call)
             dialect.check_headers(call)
             request = call.protocol.parse(call.http, call.route.parameters)
+            dialect.read_options(request, call.protocol)
             check_limits(request)
+            if request.previous_id:
+                recall(request, request.previous_id, call.storage)
             call.measure(request.prompts)
+            if request.most_prompt_tokens is not None:
+                request.trim(request.most_prompt_tokens, self.scenario.context)
             dialect.check(request, call)
         except Refusal as refusal:
             return self._by_path_rule(dialect, call, seed) or _refused(dialect, call, refusal, request)
         try:
-            dialect.admit(request, call)
-            if self._engine.full():
-                raise dialect.overloaded()
-            return self._answer(dialect, call, request, seed)
+            self._admit(dialect, call, request)
+            return self._match(dialect, call, request, seed)
         except Refusal as refusal:
             return _refused(dialect, call, refusal, request)
 
-    def _answer(self, dialect: Dialect, call: Call, request: ParsedRequest, seed: Seed) -> Response:
-        subject, retry, content_seed, laid = Subject(call.http, request), _NO_RETRY, seed, None
-        if self._find_retry is not None:
-            retry, content_seed = self._find_retry(request), Seed(str(self.scenario.seed))
-        if self.overlay is not None:
-            limit = min(request.max_tokens or 0, self.scenario.context) or _default_limit(dialect, call)
-            laid = self.overlay.lay(subject, seed, content_seed, limit=limit, retried=retry.rule)
-        entry = self.rules.match(subject, seed) if laid is None else laid.entry
+    def _admit(self, dialect: Dialect, call: Call, request: ParsedRequest) -> None:
+        dialect.admit(request, call)
+        if self._engine.full():
+            raise dialect.overloaded()
+
+    def _match(self, dialect: Dialect, call: Call, request: ParsedRequest, seed: Seed) -> Response:
+        subject = Subject(call.http, request)
+        retry = _NO_RETRY if self._find_retry is None else self._find_retry(request)
+        if self.overlay is None:
+            entry = self.rules.match(subject, seed)
+        else:
+            entry = retry.rule or self.overlay.own_rule(subject, seed)
         if entry is None:
             raise self.rules.unmatched(subject)
+        if entry.callback is None:
+            return self._answer(dialect, call, subject, entry, seed, retry)
+
+        def answer(called: Entry) -> Response:
+            self._admit(dialect, call, request)  # The engine may have been paused meanwhile.
+            return self._answer(dialect, call, subject, called, seed, retry)
+
+        return _awaiting(dialect, call, entry, request, answer)
+
+    def _answer(
+        self, dialect: Dialect, call: Call, subject: Subject, entry: Entry, seed: Seed, retry: Retry
+    ) -> Response:
+        request, laid = subject.request, None
+        assert request is not None
+        content_seed = seed if self._find_retry is None else Seed(str(self.scenario.seed))
+        if self.overlay is not None:
+            limit = min(request.max_tokens or 0, self.scenario.context) or _default_limit(dialect, call)
+            laid = self.overlay.lay(subject, entry, seed, content_seed, limit=limit, retried=retry.rule)
+            entry = laid.entry
         if entry.reply.http.body is not None or entry.reply.http.status >= 400:
             playback = scripted_reply(dialect, call, entry.reply, request)
         else:
             playback = generated_reply(dialect, call, entry, request, content_seed, retry.written)
+            if request.stores:
+                store(playback, request)
         return Response(
             playback=playback, journaled=True, request=request, rule=entry.name, seed=seed, laid=laid
         )
@@ -146,20 +189,14 @@ class Responder:
         entry = self.rules.match(Subject(call.http, None), seed)
         if entry is None:
             return None
-        usual, endpoint = None, dialect.routes.get((call.http.method, call.http.path))
-        if endpoint is not None and entry.reply.http.body is None and entry.reply.http.status == 200:
-            try:
-                usual = endpoint(call)
-            except Refusal as refusal:
-                usual = dialect.refuse(refusal, call)
-        playback = scripted_reply(dialect, call, entry.reply, None, usual)
-        return Response(playback=playback, journaled=True, rule=entry.name, seed=seed)
+        answer = partial(_on_other_route, dialect, call, seed)
+        return answer(entry) if entry.callback is None else _awaiting(dialect, call, entry, None, answer)
 
     def _endpoint(self, dialect: Dialect, call: Call, check_origin: Callable[[], None] | None) -> Response:
         """Answer on a route that generates nothing."""
         method, path = key = call.http.method, call.http.path
         steers = key in dialect.steering_routes
-        endpoint = dialect.steering_routes[key] if steers else dialect.routes.get(key)
+        endpoint = dialect.steering_routes[key] if steers else dialect.endpoint(method, path)
         if endpoint is None and dialect.has_route(path):
             return _refused(dialect, call, Refusal(405, f"{phrase(405)}: {method} {path}", "method"))
         if endpoint is None:
@@ -174,6 +211,48 @@ class Responder:
             return Response(playback=plain_answer(dialect, call, endpoint(call)), steers=steers)
         except Refusal as refusal:
             return _refused(dialect, call, refusal)
+
+
+def _on_other_route(dialect: Dialect, call: Call, seed: Seed, entry: Entry) -> Response:
+    usual, endpoint = None, dialect.endpoint(call.http.method, call.http.path)
+    if endpoint is not None and entry.reply.http.body is None and entry.reply.http.status == 200:
+        try:
+            usual = endpoint(call)
+        except Refusal as refusal:
+            usual = dialect.refuse(refusal, call)
+    playback = scripted_reply(dialect, call, entry.reply, None, usual)
+    return Response(playback=playback, journaled=True, rule=entry.name, seed=seed)
+
+
+def _awaiting(
+    dialect: Dialect,
+    call: Call,
+    entry: Entry,
+    request: ParsedRequest | None,
+    answer: Callable[[Entry], Response],
+) -> Response:
+    """What stands for the response until the rule's callback has returned."""
+    assert entry.callback is not None
+
+    def finish(result: Reply | Refusal) -> Response:
+        try:
+            if isinstance(result, Refusal):
+                raise result
+            if request is None and result.scripts_output:
+                raise Refusal(
+                    400, f"llmsim: nothing is generated on {call.http.path:.80}: return `http`.", "callback"
+                )
+            return answer(entry.with_reply(with_defaults(result, entry.reply)))
+        except Refusal as refusal:
+            return replace(_refused(dialect, call, refusal, request), journaled=True, rule=entry.name)
+
+    return Response(
+        playback=plain_answer(dialect, call, Answer()),
+        journaled=True,
+        request=request,
+        rule=entry.name,
+        awaited=Awaited(entry.callback, finish),
+    )
 
 
 def _default_limit(dialect: Dialect, call: Call) -> int | None:

@@ -20,8 +20,6 @@ class StreamOptions(Body):
 class ChunkFields(SamplingFields):
     max_tokens: Int | None = None
     stop: str | list[str] | None = None
-    stop_token_ids: list[Int] | None = None
-    include_stop_str_in_output: bool | None = None
     n: Int | None = None
     echo: bool | None = None
     stream_options: StreamOptions | None = None
@@ -30,8 +28,6 @@ class ChunkFields(SamplingFields):
         request = super().request(protocol, body, prompts)
         request.max_tokens = self.max_tokens
         request.stop = strings(self.stop)
-        request.stop_ids = self.stop_token_ids or ()
-        request.keeps_stop = bool(self.include_stop_str_in_output)
         request.n = 1 if self.n is None else self.n
         request.echo = bool(self.echo)
         if self.stream_options is not None and self.stream_options.include_usage:
@@ -57,7 +53,10 @@ def read_choices(events: Iterable[Event], take_entry: Callable[[ChoiceReading, J
         usage = as_map(payload.get("usage"))
         details = as_map(usage.get("completion_tokens_details"))
         reading.take_usage(
-            usage.get("prompt_tokens"), usage.get("completion_tokens"), details.get("reasoning_tokens")
+            usage.get("prompt_tokens"),
+            usage.get("completion_tokens"),
+            details.get("reasoning_tokens"),
+            usage.get("total_tokens"),
         )
         reading.extensions |= as_map(payload.get("nvext"))
         reading.hints_at_abort |= reading.extensions.get("detailed_finish_reason") == "cancelled"

@@ -1,6 +1,6 @@
 """What the request parsers share. They check types; which values are allowed is for the dialect to say."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -136,15 +136,24 @@ def token_ids(value: Any, param: str, expected: str = "a list of token ids") -> 
     return value
 
 
+def role_of(given: str) -> str:
+    return "system" if given == "developer" else given
+
+
 def converse(request: ParsedRequest, turns: Iterable[Turn]) -> ParsedRequest:
     """Fill in the prompt, and what rules can match on, from a conversation."""
     texts, results, previous = [], [], ""
-    request.question, request.turns = "", [*turns]
-    for role, text, tool in request.turns:
+    called: dict[str, str] = {}
+    request.question, request.turns, request.turn = "", [*turns], 1
+    for index, turn in enumerate(request.turns):
+        role, text = turn.role, turn.text
         if text:
             texts.append(text)
+        if turn.calls:
+            called |= {call.id: call.name for call in turn.calls}
         if role == "tool":
-            results.append(tool)
+            request.turns[index] = result = turn._replace(tool=called.get(turn.call_id, turn.tool))
+            results.append(result)
         elif role in ("user", "assistant"):
             results = []
         if role == "user":
@@ -155,3 +164,9 @@ def converse(request: ParsedRequest, turns: Iterable[Turn]) -> ParsedRequest:
     # Joined by a space, the messages have as many tokens as they have apart.
     request.prompts = [Prompt(" ".join(texts))]
     return request
+
+
+def with_earlier_turns(request: ParsedRequest, earlier: Sequence[Turn]) -> ParsedRequest:
+    """They go behind the request's instructions, which are its first turn."""
+    request.earlier_turns = earlier
+    return converse(request, [*request.turns[:1], *earlier, *request.turns[1:]])

@@ -1,17 +1,19 @@
 """What llmsim must be told of a protocol. Its routes are in wire/routes.py."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
 from llmsim.generation.request import ParsedRequest
+from llmsim.journal import Tool
 from llmsim.jsonio import Json
 from llmsim.protocols.building import Changes, ExampleRequest
 from llmsim.protocols.encoding.encoder import Encoder
 from llmsim.protocols.errors import vllm_error
+from llmsim.protocols.options import Option
 from llmsim.protocols.reading import Reading
-from llmsim.protocols.tools import ToolUse, no_tool_use
+from llmsim.protocols.tools import no_tools
 from llmsim.scenario.delivery import Wire
 from llmsim.wire.framing import Event, Framing, Sse
 from llmsim.wire.http import HttpRequest, Refusal
@@ -36,13 +38,15 @@ def _no_variables(url: str, key: str) -> Mapping[str, str | None]:
     return {}
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Protocol:
     name: str
 
     # Requests that arrive. `parse` takes the route's parameters, and raises a Refusal.
     parse: Callable[[HttpRequest, Mapping[str, str]], ParsedRequest]
-    tool_use: Callable[[Json], ToolUse] = no_tool_use
+    # The fields that only some servers honour, by their dotted paths. Of two that clash, the later wins.
+    options: Mapping[str, Option] = field(default_factory=dict)
+    tools: Callable[[Json], list[Tool]] = no_tools  # Those that a body offers.
 
     # Requests that llmsim sends itself: for `show`, sweeps and the audit.
     build: Callable[[], ExampleRequest]  # The least request.

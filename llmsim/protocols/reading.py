@@ -17,6 +17,7 @@ BROKEN_JSON = "broken JSON"
 class ChoiceReading:
     text: str = ""
     reasoning: str = ""
+    refusal: str = ""
     calls: list[list[str]] = field(default_factory=list)  # Name and arguments.
     call_ids: list[str] = field(default_factory=list)
     call_indexes: list[Any] = field(default_factory=list)  # Where a stream numbers its calls.
@@ -51,6 +52,7 @@ class Reading:
     completion_tokens: int | None = None
     prompt_tokens: int | None = None
     reasoning_tokens: int | None = None
+    total_tokens: int | None = None
     extensions: Json = field(default_factory=dict)  # What a server adds to the protocol on request.
     error: str | None = None  # An error in the body, or a frame that does not parse.
     terminated: bool = False  # It has the protocol's last frame, or is a unary body.
@@ -87,7 +89,7 @@ class Reading:
         message = as_map(error).get("message") or holder.get("message") or error or "with no message"
         self.error = f"the error {message!s:.100}"
 
-    def take_usage(self, prompt: Any, completion: Any, reasoning: Any = None) -> None:
+    def take_usage(self, prompt: Any, completion: Any, reasoning: Any = None, total: Any = None) -> None:
         """A later frame overrules an earlier one."""
         if type(prompt) is int and prompt:
             self.prompt_tokens = prompt
@@ -95,6 +97,8 @@ class Reading:
             self.completion_tokens = completion
         if type(reasoning) is int:
             self.reasoning_tokens = reasoning
+        if type(total) is int:
+            self.total_tokens = total
 
 
 # A reply may hold anything anywhere. These give what was expected, or else an empty one.

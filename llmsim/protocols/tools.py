@@ -1,37 +1,29 @@
-"""What a request says of tools, in no protocol's words. Only sweeps and `check` ask for it."""
+"""What a request says of tools, in no protocol's words."""
 
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
+from llmsim import jsonio
+from llmsim.journal import EchoedCall, Tool
 from llmsim.jsonio import Json
+from llmsim.protocols.reading import as_map, as_text
 
 
-class Tool(NamedTuple):
-    name: str
-    schema: Json  # Of its arguments.
+def no_tools(body: Json) -> list[Tool]:
+    return []
 
 
-class EchoedCall(NamedTuple):
-    """A call of the model's, as the client sends it back."""
-
-    id: str
-    name: str
-    arguments: Any  # Parsed, or as text if they are not JSON.
-
-
-class ToolResult(NamedTuple):
-    call_id: str
-    text: str
-    is_error: bool = False  # Only some protocols have such a flag.
+def client_tool(fields: Json, schema_key: str) -> Tool:
+    """A function, which the client runs."""
+    return Tool(
+        as_text(fields.get("name")), as_text(fields.get("description")), as_map(fields.get(schema_key))
+    )
 
 
-@dataclass
-class ToolUse:
-    offered: list[Tool] = field(default_factory=list)
-    # Of the whole conversation. A client that has the server keep that sends new results alone.
-    calls: list[EchoedCall] = field(default_factory=list)
-    results: list[ToolResult] = field(default_factory=list)
+def other_tool(fields: Json) -> Tool:
+    """One whose arguments have no schema. It may have no name but its type."""
+    return Tool(as_text(fields.get("name") or fields.get("type")), as_text(fields.get("description")), None)
 
 
-def no_tool_use(body: Json) -> ToolUse:
-    return ToolUse()
+def echoed_call(id: Any, name: Any, arguments: Any) -> EchoedCall:
+    parsed = arguments if isinstance(arguments, dict) else jsonio.parsed_or_text(as_text(arguments))
+    return EchoedCall(as_text(id), as_text(name), parsed)

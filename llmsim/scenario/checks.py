@@ -3,23 +3,28 @@
 from collections.abc import Iterator
 from typing import Any
 
-from llmsim.scenario.output import OUTPUT_KEYS, OutputPart
+from llmsim.scenario.output import Output, OutputPart
 from llmsim.tokens.tokenizer import Tokenizer
+from llmsim.values import keys_of
 from llmsim.wire.routes import EMBEDDINGS, EMBEDDINGS_ROUTE, find_route
 
 KeyPath = tuple[str | int, ...]
 Found = Iterator[tuple[KeyPath, str]]
 
-_NEEDS_A_PROMPT = ("protocol", "contains", "regex", "tool_result", "turn")
+_NEEDS_A_PROMPT = ("protocol", "contains", "regex", "system", "tool_result", "tool_result_contains", "turn")
 
 
 def check_reply(reply: dict[str, Any], tokenizer: Tokenizer, path: KeyPath = ()) -> Found:
     """Check a scenario, a rule, a choice or a part, and all that it holds."""
     yield from _lengths(reply, tokenizer, path)
-    beside = [key for key in OutputPart.model_fields if key in reply]
+    beside = [key for key in keys_of(OutputPart) if key in reply]
     if reply.get("parts") and beside:
         yield (*path, beside[0]), "`parts` stands instead of this key: move it into a part"
-    if reply.get("loop") is True and not any(reply.get(key) for key in ("text", "tokens")):
+    if "json" in reply:
+        for key in ("text", "tokens", "loop"):
+            if key in reply:
+                yield (*path, key), "`json` is the whole answer: remove this key, or give each its own part"
+    elif reply.get("loop") is True and not any(reply.get(key) for key in ("text", "tokens")):
         yield (*path, "loop"), "there is no text to repeat: add `text`"
     if reply.get("max_waiting") is not None and reply.get("max_running") is None:
         yield (*path, "max_waiting"), "nothing ever waits without `max_running`: add it"
@@ -36,11 +41,12 @@ def _lengths(reply: dict[str, Any], tokenizer: Tokenizer, path: KeyPath) -> Foun
     for words_key, length_key in (("text", "tokens"), ("reasoning", "reasoning_tokens")):
         words, length = reply.get(words_key), reply.get(length_key)
         least = length.get("min") if isinstance(length, dict) else length
-        if isinstance(words, str | list) and isinstance(least, int):
+        if not (isinstance(words, str | list) and isinstance(least, int)):
+            continue
+        if len(tokenizer.split_to_fit(words, least) if isinstance(words, str) else words) > least >= 0:
             count = len(tokenizer.split(words) if isinstance(words, str) else words)
-            if count > least >= 0:
-                fix = f"raise it to {count}, or use `cap` to cut the reply short"
-                yield (*path, length_key), f"`{words_key}` is {count} tokens long, more than {least}: {fix}"
+            fix = f"raise it to {count}, or use `cap` to cut the reply short"
+            yield (*path, length_key), f"`{words_key}` is {count} tokens long, more than {least}: {fix}"
 
 
 def _when(rule: dict[str, Any], path: KeyPath) -> Found:
@@ -51,6 +57,8 @@ def _when(rule: dict[str, Any], path: KeyPath) -> Found:
             (*path, "when", "nth"),
             f"a group of {every} has no request {nth}: lower `nth`, or raise `every`",
         )
+    if when.get("tool_result") is False and when.get("tool_result_contains") is not None:
+        yield (*path, "when", "tool_result"), "there is then no result to look in: remove one of the two"
     of_embeddings = when.get("protocol") in (EMBEDDINGS, [EMBEDDINGS]) and route in (None, EMBEDDINGS_ROUTE)
     if of_embeddings:
         route = EMBEDDINGS_ROUTE
@@ -58,7 +66,7 @@ def _when(rule: dict[str, Any], path: KeyPath) -> Found:
         return
     if route.startswith("/_llmsim"):
         yield (*path, "when", "path"), "the control routes cannot be scripted: choose another path"
-    for key in sorted(OUTPUT_KEYS.intersection(rule)):
+    for key in sorted(rule.keys() & {*keys_of(Output), "choices"}):
         yield (*path, key), f"nothing is generated on {route:.60}: answer with `http`"
     for key in _NEEDS_A_PROMPT:
         if key in when and not (key == "protocol" and of_embeddings):

@@ -78,6 +78,19 @@ else:
     ScriptedBody = by_shape(scalar=Text, map=dict[str, Any], list=list[by_shape(scalar=Text, map=Binary)])
 
 
+ReasoningStyle = Literal[
+    "reasoning",
+    "reasoning_content",
+    "both",
+    "content_list",
+    "tags",
+    "closing_tag",
+    "hidden",
+    "signature",
+    "redacted",
+]
+
+
 class Usage(Model):
     """Figures to report instead of the true ones."""
 
@@ -85,6 +98,8 @@ class Usage(Model):
     completion_tokens: Count | None = None
     reasoning_tokens: Count | None = None
     cached_tokens: Count | None = None
+    cache_write_tokens: Count | None = None
+    total_tokens: Count | None = None
 
 
 class FrameStyle(Model):
@@ -95,9 +110,7 @@ class FrameStyle(Model):
     usage: Literal["own", "finish", "every"] | None = Field(
         None, description="Which frames have usage, if asked"
     )
-    reasoning: Literal["reasoning", "reasoning_content", "both", "tags", "closing_tag", "hidden"] | None = (
-        None
-    )
+    reasoning: ReasoningStyle | None = None
     calls: Literal["pieces", "whole"] = Field("pieces", description="whole: a tool call comes in one frame")
     cumulative: bool | None = Field(None, description="Each frame repeats the text so far")
 

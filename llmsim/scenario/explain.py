@@ -10,9 +10,9 @@ from llmsim.faults.error import Failure
 from llmsim.faults.registry import FAULTS
 from llmsim.scenario.delivery import Binary, FrameStyle, Http, Timing, Usage, Wire
 from llmsim.scenario.nodes import Node
-from llmsim.scenario.output import OutputPart, Range, ToolCall
-from llmsim.scenario.schema import Choice, Example, Rule, Scenario, When
-from llmsim.values import suggest
+from llmsim.scenario.output import OutputPart, Range, ServerTool, ToolCall
+from llmsim.scenario.schema import Choice, Example, Reply, Rule, Scenario, When
+from llmsim.values import keys_of, suggest
 
 _SECTIONS: dict[str, type[BaseModel]] = {
     "timing": Timing,
@@ -28,6 +28,7 @@ _MODELS: dict[str, type[BaseModel]] = {
     "choices": Choice,
     "parts": OutputPart,
     "tool_calls": ToolCall,
+    "server_tools": ServerTool,
     "example": Example,
     "error": Failure,
     "body": Binary,
@@ -89,10 +90,6 @@ def _shown(value: object) -> str:
     return "nothing" if value is None else f"{value!r:.60}" if isinstance(value, str) else str(value).lower()
 
 
-def _keys(model: type[BaseModel]) -> list[str]:
-    return [field.alias or name for name, field in model.model_fields.items()]
-
-
 def _home(path: Sequence[str | int], root: Node, model: type[BaseModel]) -> str:
     """Where an unknown key belongs, or which key was meant."""
     key = str(path[-1])
@@ -101,21 +98,25 @@ def _home(path: Sequence[str | int], root: Node, model: type[BaseModel]) -> str:
         model = next(fault for verb, fault in FAULTS.items() if verb in root.follow(path[:-1]).value)
     elif parent is not None:
         model = _MODELS[str(parent)]
-    known = _keys(model)
+    known = keys_of(model)
     if _MEANT.get(key) in known:
         return f"did you mean `{_MEANT[key]}`?"
+    if model is OutputPart and key == "type":
+        return "to pass a protocol's own block through, write `block: {type: ...}`"
     if ":" in key:
         return "put a space after the colon"
-    if model in (Scenario, Rule):
+    if model is Reply and key in keys_of(Rule):
+        return "it belongs beside the callback, as in `reply(callback, times=1)`"
+    if model in (Scenario, Rule, Reply):
         if key in FAULTS:
             return f"it is a fault, so write `faults: [{{{key}: ...}}]`"
         if key == "ignore_eos":
             return "that is a field of the request; to disregard it write `ignore: [ignore_eos]`"
         for section, holder in _SECTIONS.items():
-            if key in _keys(holder):
+            if key in keys_of(holder):
                 return f"it belongs under `{section}`"
-    if model in (Rule, Choice, OutputPart) and key in _keys(Scenario):
+    if model in (Rule, Choice, OutputPart) and key in keys_of(Scenario):
         return "it belongs at the top level" if model is Rule else "it belongs to the whole reply"
-    if model is When and key in _keys(Rule):
+    if model is When and key in keys_of(Rule):
         return "it belongs beside `when`, not under it"
     return suggest(key, known)

@@ -47,6 +47,10 @@ def load_rule(source: Any, tokenizer: Tokenizer) -> Rule:
     return _load(Rule, source, "rule", lambda _: tokenizer)
 
 
+def load_reply(source: Any, tokenizer: Tokenizer) -> Reply:
+    return _load(Reply, source, "reply", lambda _: tokenizer)
+
+
 def _load(model: type[M], source: Any, origin: str, tokenizers: FindTokenizer) -> M:
     mistakes: list[Mistake] = []
     try:

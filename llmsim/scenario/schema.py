@@ -26,7 +26,18 @@ from llmsim.wire.routes import DEFAULT_PROTOCOL, EMBEDDINGS, ROUTES, find_route
 
 DialectName = Literal["vllm", "sglang", "dynamo", "llamacpp", "openai", "anthropic"]
 Method = Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
-Ignorable = Literal["ignore_eos", "max_tokens", "min_tokens", "stop", "stream", "n"]
+Ignorable = Literal[
+    "ignore_eos",
+    "max_tokens",
+    "min_tokens",
+    "stop",
+    "stream",
+    "n",
+    "thinking",
+    "response_format",
+    "tool_choice",
+    "parallel_tool_calls",
+]
 DIALECT_NAMES: tuple[str, ...] = get_args(DialectName)
 
 if TYPE_CHECKING:
@@ -109,9 +120,11 @@ class When(Model):
     headers: dict[str, Text] = Field({}, description="Equal values; names in any case")
     contains: Text | None = Field(None, description="Text in the last user message, or the prompt")
     regex: Annotated[Text, AfterValidator(_regex)] | None = Field(None, description="The same, as a pattern")
+    system: Text | None = Field(None, description="Text in the system prompt")
     tool_result: bool | str | None = Field(
         None, description="true or a tool's name: the last turn is its result"
     )
+    tool_result_contains: Text | None = Field(None, description="Text in such a result")
     turn: Positive | None = Field(None, description="Assistant turns already in the request, plus one")
     body: dict[Pointer, Any] = Field({}, description="Values in the request, by JSON Pointer")
     exact: bool = Field(False, description="The request has no keys but those that `body` names")
@@ -147,6 +160,8 @@ class Needs(Model):
     protocol: Many[KnownProtocol] = Field([], description="One of these. Unset: any")
     stream: bool | None = Field(None, description="true: a stream. false: a unary reply")
     tools: bool = Field(False, description="The request offers tools")
+    server_tools: bool = Field(False, description="The request offers a tool that the server runs")
+    limits_thinking: bool = Field(False, description="The request has a thinking budget, or thinking off")
     n: Positive = Field(1, description="At least so many choices")
     usage: bool = Field(False, description="The reply is due to have usage")
     ignore_eos: bool = Field(False, description="The request has ignore_eos, and a limit")

@@ -9,6 +9,7 @@ from typing import Literal
 from llmsim.journal import Ended
 from llmsim.pipeline.pacing import Pacer
 from llmsim.realtime import monotonic
+from llmsim.server.callbacks import await_callback
 from llmsim.server.clock import Ticker, let_others_run
 from llmsim.server.job import Gone, Job
 from llmsim.server.space import Space
@@ -35,6 +36,8 @@ class Delivery:
     async def play(self) -> None:
         job = self._job
         try:
+            if job.response.awaited is not None:
+                await await_callback(job, job.response.awaited, self._space, self._ticker)
             free = job.admitted is not None and not (job.aborted or self._engine.frozen)
             whole = job.playback.at_once() if free else None
             if whole is None:

@@ -1,5 +1,6 @@
 """What answers in a space: its scenario's rules, a sweep's case over them, and the trial that is running."""
 
+from llmsim.dialects.storage import Storage
 from llmsim.judging.sweep import Sweep
 from llmsim.pipeline.cases.overlay import Overlay, Schedule
 from llmsim.pipeline.cases.recipes import joined
@@ -19,6 +20,7 @@ class Setup:
         self.sweep = sweep
         self._space, self._engine = space, engine
         self._built_in = Tokenizer()  # It outlasts a new scenario, so that ids from before still decode.
+        self._storage = Storage()  # So does this.
         self.load(scenario, shared=shared)
 
     def load(self, scenario: Scenario, *, shared: bool) -> None:
@@ -58,6 +60,7 @@ class Setup:
             self._tokenizer(scenario),
             self._space,
             rules=self.rules,
+            storage=self._storage,
             overlay=overlay,
             find_retry=None if trial is None else trial.find_retry,
         )

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterable
 
 from llmsim.journal import Ended
-from llmsim.judging.idle_keys import idle_in_rule, idle_in_scenario, idle_on
+from llmsim.judging.idle_keys import idle_in_rule, idle_in_scenario, idle_on, may_be_idle
 from llmsim.judging.sweep import Sweep
 from llmsim.judging.traffic import Traffic
-from llmsim.pipeline.matching import Entry
+from llmsim.pipeline.matching import Callback, Entry
 from llmsim.pipeline.responder import Responder, Response
 from llmsim.pipeline.routing import means_to_generate
+from llmsim.realtime import monotonic
 from llmsim.scenario.schema import Rule, Scenario
 from llmsim.server.clock import Signal, let_others_run
 from llmsim.server.engine import Engine
@@ -20,6 +21,9 @@ from llmsim.server.metrics import Metrics
 from llmsim.server.setup import Setup
 from llmsim.server.transport.channel import Channel
 from llmsim.wire.http import HttpRequest
+
+# The causes for which llmsim, and not the server that it plays, refuses a request.
+_FATES = {"unmatched": "was unmatched", "schema": "had no answer", "callback": "had no answer"}
 
 
 class Space:
@@ -53,8 +57,8 @@ class Space:
         self.setup.load(scenario, shared=shared)
         self._warn(idle_in_scenario(scenario))
 
-    def add_rule(self, rule: Rule) -> Entry:
-        entry = self.setup.rules.add(rule)
+    def add_rule(self, rule: Rule, callback: Callback | None = None) -> Entry:
+        entry = self.setup.rules.add(rule, callback)
         self._warn(idle_in_rule(entry.name, rule, self.setup.rules.scenario))
         return entry
 
@@ -110,7 +114,8 @@ class Space:
         if response.journaled:
             record = Record(self.journal.arrived + 1, http, channel.raw_headers, response)
             self.journal.add(record)
-            self._note_journaled(record, response)
+            self.others += response.request is None and not response.playback.call.generates
+            self._note_answer(record, response)
         elif response.note is not None:
             self.note_stray(
                 response.note, means_to_generate=means_to_generate(http.method, http.path, http.body)
@@ -129,19 +134,30 @@ class Space:
             job.admitted = job.arrived
         return job
 
-    def _note_journaled(self, record: Record, response: Response) -> None:
+    def answer(self, job: Job, response: Response) -> None:
+        """Give a job that awaited a callback its real response. Its delays count from now."""
+        assert job.record is not None
+        job.response, job.playback, job.admitted = response, response.playback, None
+        job.record.take(response)
+        self._note_answer(job.record, response)
+        if job.playback.uses_engine:
+            self.engine.enter(job)
+        else:
+            job.admitted = monotonic()
+
+    def _note_answer(self, record: Record, response: Response) -> None:
         reply, request = record.reply, response.request
-        if request is None and not response.playback.call.generates:
-            self.others += 1
-        elif self.setup.sweep is not None:
+        if self.setup.sweep is not None and response.playback.call.generates:
             self.setup.sweep.note(response)
-        elif request is not None and (reply.frames.model_fields_set or reply.usage is not None):
+        elif request is not None and may_be_idle(reply):
             idle = idle_on(reply, self.responder.scenario.dialect, request.protocol)
             self._warn(f"{response.rule}: {warning}" for warning in idle)
-        if response.refusal is not None and record.unmatched:
-            problem = (
-                f"#{record.ordinal} {record.method} {record.path} was unmatched. {response.refusal.message}"
+        if request is not None and request.previous_id and not request.earlier_turns:
+            self._warn(
+                [f"no response is stored as {request.previous_id!r:.80}, so that conversation began anew"]
             )
+        if response.refusal is not None and (fate := _FATES.get(response.refusal.cause)):
+            problem = f"#{record.ordinal} {record.method} {record.path} {fate}. {response.refusal.message}"
             self.traffic.complain(problem)
             warn(self.name, problem)
 

@@ -7,11 +7,9 @@ from llmsim.faults.hold import Hold
 from llmsim.generation.request import ParsedRequest
 from llmsim.judging.attempts import WITH_WHOLE_ANSWER, Attempt, Standing, answers_of, standing_of
 from llmsim.judging.sequels import allow_scripted_rest, is_passed_on
-from llmsim.judging.tool_results import judge_results
+from llmsim.judging.tool_results import ToolUse, judge_results
 from llmsim.judging.truth import calls_in
 from llmsim.pipeline.responder import Retry
-from llmsim.protocols.registry import PROTOCOLS
-from llmsim.protocols.tools import ToolUse
 from llmsim.realtime import monotonic
 from llmsim.scenario.schema import Scenario
 from llmsim.server.job import Job
@@ -98,7 +96,7 @@ class Trial:
         attempts = [*map(self._attempt, self._kept, found)]
         requests = [kept.job.response.request for kept in self._kept]
         prompts = ["" if request is None else request.prompts[0].text for request in requests]
-        uses = [*map(_tool_use, requests)]
+        uses = [ToolUse.of(() if request is None else request.turns) for request in requests]
         for index, attempt in enumerate(attempts):
             later = index + 1
             if attempt.retried:
@@ -176,10 +174,6 @@ class Trial:
 
 def _results_in(request: ParsedRequest) -> int:
     return sum([turn.role == "tool" for turn in request.turns])
-
-
-def _tool_use(request: ParsedRequest | None) -> ToolUse:
-    return ToolUse() if request is None else PROTOCOLS[request.protocol].tool_use(request.body)
 
 
 def _written(first: ParsedRequest, request: ParsedRequest) -> str | None:

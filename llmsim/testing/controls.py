@@ -1,14 +1,16 @@
 """The controls as Python methods. A subclass says only how a call reaches the server."""
 
+import inspect
 import os
-from collections.abc import Awaitable, Callable, Generator, Iterable
+from collections.abc import Awaitable, Callable, Generator, Iterable, Mapping
 from functools import cached_property, partial
 from typing import Any, Literal, Unpack
 
-from llmsim.journal import Exchange
+from llmsim.journal import Exchange, Request
 from llmsim.judging.application import Verdict
 from llmsim.scenario.library import ScenarioSource, is_named
 from llmsim.scenario.loading import load_scenario
+from llmsim.scenario.mistakes import ScenarioError
 from llmsim.scenario.schema import Scenario
 from llmsim.testing.calling import call, call_async
 from llmsim.testing.checking import Check, Checked
@@ -17,6 +19,7 @@ from llmsim.testing.keys import Rule
 from llmsim.testing.threads import aside
 
 _TIMEOUT = 10.0  # Seconds that `check` gives the code.
+Responding = Callable[[Request], str | Mapping[str, Any]]
 PauseMode = Literal["abort", "keep"]
 _ERRORS: dict[int, type[Exception]] = {
     401: PermissionError,
@@ -72,10 +75,46 @@ class Controls:
         """The scenario in force, without the rules that were added to it. In a sweep, it has the case too."""
         return load_scenario(self._call("GET", "/_llmsim/scenario"))
 
-    def reply(self, **keys: Unpack[Rule]) -> None:
-        """Add a rule: reply keys, and optionally `when`, `times` and `name`. Raises ScenarioError."""
+    def reply(self, answer: str | Responding | None = None, /, **keys: Unpack[Rule]) -> None:
+        """Add a rule: reply keys, and optionally `when`, `times` and `name`. Raises ScenarioError.
+
+        `answer` is the text, or a callback that is given each request and returns a string or reply keys.
+        """
         __tracebackhide__ = True
-        self._call("POST", "/_llmsim/rules", keys)
+        if answer is None or (isinstance(answer, str) and "text" not in keys):
+            self._call("POST", "/_llmsim/rules", keys if answer is None else {"text": answer, **keys})
+        elif inspect.iscoroutinefunction(answer):
+            raise TypeError(
+                "llmsim: a callback runs on a thread of its own: write it with def, not async def"
+            )
+        elif callable(answer):
+            self._add_callback(answer, keys)
+        else:
+            raise TypeError(
+                f"llmsim: reply() takes one text or callback, and reply keys by name: not {answer!r:.80}"
+            )
+
+    def _add_callback(self, callback: Responding, keys: Rule) -> None:
+        raise NotImplementedError
+
+    def _tracebacks(self) -> list[str]:
+        """Of the callbacks that have failed."""
+        return []
+
+    def replies(self, *answers: str | Rule | Responding) -> None:
+        """Add rules that answer once each, in order. Each is a text, a dict of reply keys or a callback."""
+        __tracebackhide__ = True
+        if not answers or not all(isinstance(one, str | Mapping) or callable(one) for one in answers):
+            raise TypeError("llmsim: replies() takes strings, dicts of reply keys or callbacks, one by one")
+        for index, answer in enumerate(answers):
+            try:
+                if isinstance(answer, Mapping):
+                    self._call("POST", "/_llmsim/rules", {"times": 1, **answer})
+                else:
+                    self.reply(answer, times=1)
+            except ScenarioError as error:
+                error.lines = [f"replies[{index}]{line.removeprefix('rule')}" for line in error.lines]
+                raise
 
     @property
     def journal(self) -> list[Exchange]:
@@ -144,8 +183,11 @@ class AsyncControls:
     async def load(self, scenario: ScenarioSource) -> None:
         await aside(lambda: self._controls.load(scenario))
 
-    async def reply(self, **keys: Unpack[Rule]) -> None:
-        await aside(lambda: self._controls.reply(**keys))
+    async def reply(self, answer: str | Responding | None = None, /, **keys: Unpack[Rule]) -> None:
+        await aside(lambda: self._controls.reply(answer, **keys))
+
+    async def replies(self, *answers: str | Rule | Responding) -> None:
+        await aside(lambda: self._controls.replies(*answers))
 
     @property
     def journal(self) -> "_AwaitableJournal":

@@ -8,7 +8,18 @@ from llmsim.wire.routes import ProtocolName
 Duration = float | str
 Words = str | Sequence[str]
 Fault = Mapping[str, Any]
-Ignorable = Literal["ignore_eos", "max_tokens", "min_tokens", "stop", "stream", "n"]
+Ignorable = Literal[
+    "ignore_eos",
+    "max_tokens",
+    "min_tokens",
+    "stop",
+    "stream",
+    "n",
+    "thinking",
+    "response_format",
+    "tool_choice",
+    "parallel_tool_calls",
+]
 
 
 class Range(TypedDict):
@@ -22,12 +33,23 @@ class ToolCall(TypedDict, total=False):
     id: str
 
 
+class ServerTool(TypedDict, total=False):
+    name: str
+    input: Mapping[str, Any]
+    result: Any
+    id: str
+
+
 class Part(TypedDict, total=False):
     reasoning: Words
     reasoning_tokens: int | Range
+    block: Mapping[str, Any]
+    server_tools: ServerTool | Sequence[ServerTool]
     text: Words
     tokens: int | Range
     loop: bool
+    json: Mapping[str, Any] | Sequence[Any]
+    refusal: Words
     tool_calls: ToolCall | Sequence[ToolCall]
 
 
@@ -43,13 +65,25 @@ class Usage(TypedDict, total=False):
     completion_tokens: int
     reasoning_tokens: int
     cached_tokens: int
+    cache_write_tokens: int
+    total_tokens: int
 
 
 class FrameStyle(TypedDict, total=False):
     tokens_per_frame: int | Range | Literal["part"]
     finish: Literal["own", "last_token"]
     usage: Literal["own", "finish", "every"]
-    reasoning: Literal["reasoning", "reasoning_content", "both", "tags", "closing_tag", "hidden"]
+    reasoning: Literal[
+        "reasoning",
+        "reasoning_content",
+        "both",
+        "content_list",
+        "tags",
+        "closing_tag",
+        "hidden",
+        "signature",
+        "redacted",
+    ]
     calls: Literal["pieces", "whole"]
     cumulative: bool
 
@@ -90,7 +124,9 @@ class When(TypedDict, total=False):
     headers: Mapping[str, str]
     contains: str
     regex: str
+    system: str
     tool_result: bool | str
+    tool_result_contains: str
     turn: int
     body: Mapping[str, Any]
     exact: bool

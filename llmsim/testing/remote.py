@@ -10,7 +10,8 @@ from llmsim import limits
 from llmsim.scenario.library import ScenarioSource, on_disk
 from llmsim.scenario.mistakes import Mistake, ScenarioError
 from llmsim.scenario.nodes import Unreadable, from_python
-from llmsim.testing.controls import Controls, error_for
+from llmsim.testing.controls import Controls, Responding, error_for
+from llmsim.testing.keys import Rule
 
 _PATIENCE = 30.0  # Seconds, beyond the timeout of a wait.
 
@@ -50,6 +51,14 @@ class RemoteSimulator(Controls):
             except ScenarioError as error:
                 error.lines = [f"{path}{line.removeprefix('scenario')}" for line in error.lines]
                 raise
+
+    def _add_callback(self, callback: Responding, keys: Rule) -> None:
+        __tracebackhide__ = True
+        raise ValueError(
+            f"llmsim: a callback is code in this process, and the server at {self._url} cannot call it. "
+            "Use reply(when=...) or replies(...), or run the server in this process: a Simulator, or the "
+            "fixture without --llmsim-url."
+        )
 
     def _call(self, method: str, path: str, body: Any = b"", **query: object) -> Any:
         __tracebackhide__ = True

@@ -15,7 +15,8 @@ from llmsim.server.control.routes import perform
 from llmsim.server.hub import ROOT, Hub
 from llmsim.server.listener import Listener
 from llmsim.server.transport.port import bind
-from llmsim.testing.controls import Controls, error_for
+from llmsim.testing.controls import Controls, Responding, error_for
+from llmsim.testing.keys import Rule
 from llmsim.wire.http import Refusal
 
 T = TypeVar("T")
@@ -98,6 +99,17 @@ class Simulator(Controls):
     def _call(self, method: str, path: str, body: Any = b"", **query: object) -> Any:
         __tracebackhide__ = True
         order = Order(self._hub, ROOT, {key: str(value) for key, value in query.items()}, body)
+        return self._perform(method, path, order)
+
+    def _add_callback(self, callback: Responding, keys: Rule) -> None:
+        __tracebackhide__ = True
+        self._perform("POST", "/_llmsim/rules", Order(self._hub, ROOT, {}, keys, callback=callback))
+
+    def _tracebacks(self) -> list[str]:
+        return self._hub.spaces[ROOT].traffic.tracebacks
+
+    def _perform(self, method: str, path: str, order: Order) -> Any:
+        __tracebackhide__ = True
         try:
             return self._on_loop(lambda: perform(method, path, order))
         except Refusal as refusal:

@@ -75,11 +75,20 @@ class Visit:
                 "newer": case.newer if case else [],
                 "edition": EDITION,
             }
+        if report.when == "call" and not is_subtest and (tracebacks := self.controls._tracebacks()):
+            self._blame_callbacks(report, "\n\n".join(tracebacks))
         self._passed &= report.passed or (is_subtest and report.skipped)
         if report.failed and not isinstance(error, ScenarioError):
             report.sections.append(("llmsim exchanges", self._exchanges()))
             if scenario is not None and not checks:  # A check's own message has it.
                 report.sections.append(("llmsim scenario that repeats this", to_yaml(scenario)))
+
+    def _blame_callbacks(self, report: Any, tracebacks: str) -> None:
+        """The code under test may have swallowed the 400 that it got instead."""
+        if report.failed:
+            report.sections.append(("llmsim callback", tracebacks))
+        elif not hasattr(report, "wasxfail"):
+            report.outcome, report.longrepr = "failed", f"llmsim: {tracebacks}"
 
     def _weigh(self, case: SweepCase, report: Any) -> Json | None:
         """Overrule the report if the case says so. Returns the scenario that repeats what was served."""

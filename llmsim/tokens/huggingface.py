@@ -62,6 +62,9 @@ class _HuggingFace(Tokenizer):
         edges.append(len(text))
         return [Token(text[edges[i] : edges[i + 1]], id) for i, id in enumerate(ids)]
 
+    def split_to_fit(self, text: str, most: int) -> list[str]:
+        return self.split(text)
+
     def _spelled(self, ids: list[int]) -> str:
         return str(self._real.decode(ids, skip_special_tokens=False))
 

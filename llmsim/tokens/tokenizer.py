@@ -1,4 +1,7 @@
-"""The built-in tokenizer: a word with its leading space, or one punctuation mark, is a token."""
+"""The built-in tokenizer: a word with its leading space, or one punctuation mark, is a token.
+
+In a script that has no spaces between its words, each character is one.
+"""
 
 import re
 import zlib
@@ -12,7 +15,14 @@ from llmsim.tokens.pieces import Ring
 # Each word is one token, with or without a leading space, in the common real tokenizers.
 WORDS = (Path(__file__).parent / "words.txt").read_text("ascii").split()
 
-_TOKEN = re.compile(r" ?\w[\w\u0300-\u036f]*| ?[^\w\s]|\s+(?= \S)|\s+")
+# Thai, Lao, Tibetan, Myanmar, Khmer, kana, and Chinese characters.
+_UNSPACED = (
+    r"\u0e00-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u312f\u31f0-\u31ff\u3400-\u9fff\uf900-\ufaff"
+    r"\uff66-\uff9f\U00020000-\U0003ffff"
+)
+_NO_WORD = r" ?[^\w\s]|\s+(?= \S)|\s+"
+_BY_WORDS = re.compile(rf" ?\w[\w\u0300-\u036f]*|{_NO_WORD}")
+_BY_WORDS_AND_CHARACTERS = rf" ?[{_UNSPACED}]| ?\w(?:[^\W{_UNSPACED}]|[\u0300-\u036f])*|{_NO_WORD}"
 _BLOCK = 1 << 18
 _REMEMBERED_CHARACTERS = 1 << 22
 
@@ -55,7 +65,12 @@ class Tokenizer:
         self._seen_characters = 0
 
     def split(self, text: str) -> list[str]:
-        return _TOKEN.findall(text)
+        return _BY_WORDS.findall(text) if text.isascii() else re.findall(_BY_WORDS_AND_CHARACTERS, text)
+
+    def split_to_fit(self, text: str, most: int) -> list[str]:
+        """If there are more tokens than `most`, a run of characters with no space in it stays one token."""
+        tokens = self.split(text)
+        return tokens if len(tokens) <= most else _BY_WORDS.findall(text)
 
     def encode(self, text: str) -> list[int]:
         """The ids of a prompt."""

@@ -67,9 +67,11 @@ class Run:
         """The first frame without its framing. None if llmsim did not frame it."""
         return None if self.source is None else self.source.payload(self.start)
 
-    def holding(self, data: bytes, *, payload: bytes | None = None, half: Half | None = None) -> "Run":
+    def holding(
+        self, data: bytes, *, payload: bytes | None = None, half: Half | None = None, event: str | None = None
+    ) -> "Run":
         """A frame with these labels and other bytes."""
-        return Run(source=OneFrame(data, payload), kinds=self.kinds, event=self.event, half=half)
+        return Run(source=OneFrame(data, payload), kinds=self.kinds, event=event or self.event, half=half)
 
 
 @dataclass(slots=True)

@@ -84,6 +84,7 @@ class Answer:
 
 RefusalCause = Literal[
     "api_key",
+    "callback",
     "context",
     "engine",
     "invalid",
@@ -94,6 +95,7 @@ RefusalCause = Literal[
     "overloaded",
     "path",
     "paused",
+    "schema",
     "scripted",
     "unmatched",
 ]

@@ -21,7 +21,7 @@ ALIASES = {"/messages": "/v1/messages"}
 # A rule names embeddings as it would a protocol, though nothing is generated there.
 EMBEDDINGS, EMBEDDINGS_ROUTE = "embeddings", "/v1/embeddings"
 # Other paths that start so generate nothing, yet their errors are in that protocol's shape.
-_PREFIXES = {"/v1/messages": "messages"}
+_PREFIXES = {"/v1/messages": "messages", "/v1/responses/": "responses"}
 
 
 class Route(NamedTuple):

@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from llmsim.dialects import fields, routes
+from llmsim.dialects import routes
+from llmsim.dialects.anthropic.checks import check_fields
+from llmsim.dialects.anthropic.history import check_history
 from llmsim.dialects.anthropic.messages import AnthropicMessages
 from llmsim.dialects.base import Dialect
 from llmsim.dialects.calls import Call
@@ -11,7 +13,6 @@ from llmsim.protocols.errors import anthropic_error
 from llmsim.wire.http import DATE, EVENT_STREAM, Answer, HeaderList, Refusal
 
 _NOW = "2026-01-01T00:00:00Z"
-_NO_SAMPLING_SINCE = "2026-10-21"
 _RATE_LIMITS = [
     (f"anthropic-ratelimit-{unit}-{name}", str(value))
     for unit, most in (
@@ -40,18 +41,9 @@ class Anthropic(Dialect):
             raise Refusal(400, "anthropic-version: header is required")
 
     def check_values(self, request: ParsedRequest) -> None:
-        known = fields.MESSAGES
-        if request.headers["anthropic-version"] >= _NO_SAMPLING_SINCE:
-            known -= {"temperature", "top_p", "top_k"}
-        if strays := fields.unknown(request.body, known):
-            raise Refusal(400, f"{strays[0]}: Extra inputs are not permitted")
-        thinking = request.body.get("thinking")
-        if isinstance(thinking, dict) and isinstance(budget := thinking.get("budget_tokens"), int):
-            if budget < 1024:
-                raise Refusal(400, "thinking.budget_tokens: Input should be greater than or equal to 1024")
-            if budget >= (request.max_tokens or 0):
-                raise Refusal(400, "`max_tokens` must be greater than `thinking.budget_tokens`.")
+        check_fields(request)
         super().check_values(request)
+        check_history(request.body["messages"])
 
     def check_context(self, request: ParsedRequest, context: int) -> None:
         if request.longest_prompt > context:

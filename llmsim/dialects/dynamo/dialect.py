@@ -20,7 +20,8 @@ _EXTENSIONS = (
     "nvext ignore_eos min_tokens top_k min_p repetition_penalty include_stop_str_in_output "
     "skip_special_tokens guided_json guided_regex guided_grammar guided_choice guided_decoding_backend "
     "guided_whitespace_pattern chat_template_args chat_template_kwargs stop_token_ids media_io_kwargs "
-    "return_tokens_as_token_ids prompt_logprobs prompt_embeds thinking cache_salt"
+    "return_tokens_as_token_ids prompt_logprobs prompt_embeds thinking cache_salt "
+    "thinking_token_budget continue_final_message add_generation_prompt"
 )
 _NVEXT = (
     "greed_sampling use_raw_prompt annotations backend_instance_id token_data max_thinking_tokens "
@@ -28,6 +29,14 @@ _NVEXT = (
     "agent_hints request_timestamp_ms routing_constraints router"
 )
 _FIELDS = {"chat": CHAT | {*_EXTENSIONS.split()}, "completions": COMPLETIONS | {*_EXTENSIONS.split()}}
+_TEMPLATE = """
+    chat_template_args.enable_thinking chat_template_args.thinking
+    chat_template_kwargs.enable_thinking chat_template_kwargs.thinking
+"""
+_TOOLS = "tool_choice parallel_tool_calls"
+_SAMPLER = (
+    "nvext.max_thinking_tokens thinking_token_budget guided_json stop_token_ids include_stop_str_in_output"
+)
 _UNREADABLE = "Failed to deserialize the JSON body into the target type"
 
 
@@ -38,6 +47,12 @@ class Dynamo(Dialect):
         "completions": DynamoCompletions,
         "messages": DynamoMessages,
         "responses": DynamoResponses,
+    }
+    honours = {
+        "chat": f"reasoning_effort thinking.type {_TEMPLATE} response_format {_TOOLS} {_SAMPLER}",
+        "completions": _SAMPLER,
+        "messages": "thinking.type tool_choice tool_choice.disable_parallel_tool_use",
+        "responses": f"reasoning.effort nvext.max_thinking_tokens text.format {_TOOLS} previous_response_id",
     }
     routes = ENDPOINTS
     steering_routes = STEERING

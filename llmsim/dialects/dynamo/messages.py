@@ -13,7 +13,8 @@ from llmsim.protocols.encoding.deltas import Delta
 from llmsim.protocols.encoding.lane import Lane
 from llmsim.protocols.encoding.payloads import some
 from llmsim.protocols.encoding.profile import Id
-from llmsim.protocols.messages.encode import MessagesEncoder, tool_input
+from llmsim.protocols.messages.blocks import tool_input
+from llmsim.protocols.messages.encode import MessagesEncoder
 from llmsim.wire.http import Refusal
 
 
@@ -27,10 +28,9 @@ class DynamoMessages(EngineMessages):
     messages_profile = replace(ENGINE_MESSAGES, signature=Id("erased"))
 
     def usage(self, counts: Counts) -> Json:
-        cached = counts.cached or 0
-        usage = {"input_tokens": max(0, counts.prompt - cached), "output_tokens": counts.completion}
-        usage["cache_creation_input_tokens"] = 0
-        return usage | {"cache_read_input_tokens": cached} if counts.completion else usage
+        usage = {"input_tokens": counts.uncached, "output_tokens": counts.completion}
+        usage["cache_creation_input_tokens"] = counts.cache_writes or 0
+        return usage | {"cache_read_input_tokens": counts.cached or 0} if counts.completion else usage
 
     def _usage_at(self, tokens: int) -> Json:
         counts = self.counts_at(self.choice, tokens)
@@ -38,7 +38,7 @@ class DynamoMessages(EngineMessages):
 
     def block(self, part: Part, whole: bool) -> Json:
         block = super().block(part, whole)
-        if part.shown_as == "reasoning":
+        if block["type"] == "thinking":
             block.setdefault("signature", "")
         return block | {"input": tool_input(arguments_closed(part))} if whole and "input" in block else block
 

@@ -1,17 +1,18 @@
 """What llama.cpp does to the output, on every protocol."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from llmsim.dialects.parsers import has_parsers
-from llmsim.generation.outcome import Outcome, Part
+from llmsim.generation.outcome import Kind, Outcome, Part
 from llmsim.protocols.encoding.detokenizer import Detokenizer
 from llmsim.protocols.encoding.plan import ReplyPlan
 from llmsim.tokens.pieces import Pieces
 
 
 class LlamaDetokenizer(Detokenizer):
-    def __init__(self, plan: ReplyPlan, *, reasoning: str, raw_text: bool) -> None:
-        super().__init__(plan, reasoning=reasoning, raw_text=raw_text)
+    def __init__(self, plan: ReplyPlan, *, reasoning: str, raw_text: bool, lacks: Collection[Kind]) -> None:
+        super().__init__(plan, reasoning=reasoning, raw_text=raw_text, lacks=lacks)
         self._trims = not raw_text and has_parsers(plan.reply)
 
     def reason(self, choice: Outcome) -> str:

@@ -4,6 +4,7 @@ from typing import Any
 
 from llmsim.dialects.base import Dialect
 from llmsim.dialects.calls import Call
+from llmsim.dialects.checks import continues_and_opens_turn
 from llmsim.dialects.llamacpp import routes
 from llmsim.dialects.llamacpp.chat import LlamaChat
 from llmsim.dialects.llamacpp.completions import LlamaCompletions
@@ -11,6 +12,7 @@ from llmsim.dialects.llamacpp.messages import LlamaMessages
 from llmsim.dialects.llamacpp.metrics import page
 from llmsim.dialects.llamacpp.responses import LlamaResponses
 from llmsim.generation.request import ParsedRequest
+from llmsim.protocols.protocol import Protocol
 from llmsim.wire.http import JSON, Answer, HeaderList, Refusal
 
 _TYPES = {
@@ -19,6 +21,10 @@ _TYPES = {
     404: "not_found_error",
     503: "unavailable_error",
 }
+_TEMPLATE = "chat_template_kwargs.enable_thinking"
+_BUDGETS = "thinking_budget_tokens reasoning_budget_tokens"
+_TOOLS = "tool_choice parallel_tool_calls"
+_SAMPLER = "json_schema n_predict stop_token_ids"
 
 
 class LlamaCpp(Dialect):
@@ -29,6 +35,13 @@ class LlamaCpp(Dialect):
         "messages": LlamaMessages,
         "responses": LlamaResponses,
     }
+    honours = {
+        "chat": f"reasoning_effort {_TEMPLATE} {_BUDGETS} reasoning_format response_format "
+        f"{_TOOLS} {_SAMPLER}",
+        "completions": _SAMPLER,
+        "messages": f"thinking.budget_tokens {_TEMPLATE} tool_choice",
+        "responses": f"reasoning.effort {_TEMPLATE} {_BUDGETS} {_TOOLS} stop",
+    }
     routes = routes.ENDPOINTS
     open_paths = ("/", "/health", "/v1/models")
 
@@ -36,8 +49,20 @@ class LlamaCpp(Dialect):
         """The one that is loaded."""
         return call.models[0] if call.scenario.models else super().reply_model(request, call)
 
+    def read_options(self, request: ParsedRequest, protocol: Protocol) -> None:
+        """It cannot force one tool. On Messages it then forces any, and there it knows no `none`."""
+        super().read_options(request, protocol)
+        on_messages = request.protocol == "messages"
+        if (request.tool_choice == "none" and on_messages) or (request.named_tool and not on_messages):
+            request.tool_choice = "auto"
+        request.named_tool = None
+
     def check(self, request: ParsedRequest, call: Call) -> None:
         """Any model name and any budget pass."""
+        if request.protocol == "responses" and request.body.get("previous_response_id"):
+            raise Refusal(400, "llama.cpp does not support 'previous_response_id'.")
+        if request.protocol == "chat" and continues_and_opens_turn(request):
+            raise Refusal(400, "Cannot set both add_generation_prompt and continue_final_message to true.")
         if (prompt := request.longest_prompt) >= (context := call.scenario.context):
             room = f"the available context size ({context} tokens)"
             details = {"n_prompt_tokens": prompt, "n_ctx": context}

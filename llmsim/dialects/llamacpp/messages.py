@@ -36,7 +36,8 @@ class LlamaMessages(EngineMessages):
     def finish(self, lane: Lane, delta: Delta) -> None:
         for index, part in enumerate(self.detokenizer.parts(self.choice)):
             self.block_index = index
-            super().close(lane, part)
+            if part.block is None:
+                super().close(lane, part)
         super().finish(lane, delta)
 
     def error(self, lane: Lane, failure: Refusal) -> None:

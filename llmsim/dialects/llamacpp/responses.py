@@ -20,7 +20,7 @@ class LlamaResponses(EngineResponses):
     responses_profile = replace(ENGINE_RESPONSES, item_id=Id(alnum=32), statuses={"length": "completed"})
 
     def event(self, type: str, number: Any, fields: Json) -> Json:
-        order: tuple[str, ...] = ("response", "item", "item_id", "part", "delta", "text")
+        order: tuple[str, ...] = ("response", "item", "item_id", "part", "delta", "text", "refusal")
         if type != "response.output_text.delta" and "delta" in fields:
             order = ("delta", "item_id")
         return {"type": type} | {key: fields[key] for key in order if key in fields}
@@ -70,7 +70,8 @@ class LlamaResponses(EngineResponses):
         for part in self.detokenizer.parts(self.choice):
             if part.shown_as == "text":
                 self.close_text(lane, part)
-            self.emit(lane, "output_item.done", item=self.item(part, whole=True))
+            if part.kind not in ("server_tool", "block"):  # Those are done at once.
+                self.emit(lane, "output_item.done", item=self.any_item(part, whole=True))
         super().finish(lane, delta)
 
     def error(self, lane: Lane, failure: Refusal) -> None:

@@ -37,7 +37,9 @@ def tokenize(call: Call) -> Answer:
     return Answer({"tokens": plain.encoded(call, call.json().get("content", ""), "content")})
 
 
-ENDPOINTS: Endpoints = plain.ENDPOINTS | {
+ENDPOINTS: Endpoints = {
+    key: route for key, route in plain.ENDPOINTS.items() if key != plain.STORED_RESPONSE
+} | {
     ("GET", "/health"): lambda call: Answer({"status": "ok"}, 503 if call.engine.dead else 200),
     ("GET", "/metrics"): partial(plain.metrics, content_type="text/plain; version=0.0.4"),
     ("GET", "/v1/models"): models,

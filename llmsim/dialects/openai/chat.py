@@ -20,7 +20,8 @@ _SERVED_BY = {"service_tier": "default", "system_fingerprint": "fp_51db84afab"}
 
 class OpenAiChat(ChatEncoder):
     profile = OPENAI
-    chunk_profile = replace(OPENAI_CHUNKS, on_last_token=())
+    chunk_profile = replace(OPENAI_CHUNKS, on_last_token=(), named_call_stops=True)
+    role_delta = {"role": "assistant", "content": "", "refusal": None}
 
     def __init__(self, plan: ReplyPlan) -> None:
         super().__init__(plan)
@@ -32,7 +33,11 @@ class OpenAiChat(ChatEncoder):
     def usage(self, counts: Counts) -> Json:
         predictions = {"accepted_prediction_tokens": 0, "rejected_prediction_tokens": 0}
         return super().usage(counts) | {
-            "prompt_tokens_details": {"cached_tokens": counts.cached or 0, "audio_tokens": 0},
+            "prompt_tokens_details": {
+                "cached_tokens": counts.cached or 0,
+                **some(cache_write_tokens=counts.cache_writes),
+                "audio_tokens": 0,
+            },
             "completion_tokens_details": {
                 "reasoning_tokens": counts.reasoning,
                 "audio_tokens": 0,
@@ -63,9 +68,9 @@ class OpenAiChat(ChatEncoder):
 
     def begin(self, lane: Lane) -> None:
         kinds = [part.shown_as for part in self.detokenizer.parts(lane.choice)]
-        role = {"content": None} if kinds[:1] == ["tool"] else {"content": "", "refusal": None}
+        role = {"role": "assistant", "content": None} if kinds[:1] == ["tool"] else self.role(lane.choice)
         if not self._opens_with_call(lane.choice):
-            lane.add(self._with(Delta(lane.choice, None, 0, 0, ""), {"role": "assistant", **role}), "start")
+            lane.add(self._with(Delta(lane.choice, None, 0, 0, ""), role), "start")
 
     def open(self, lane: Lane, part: Part) -> None:
         if part.call is None or part.shown_as != "tool":

@@ -2,11 +2,13 @@
 
 from typing import Any
 
-from llmsim.dialects import fields, routes
+from llmsim.dialects import routes
 from llmsim.dialects.base import Dialect
 from llmsim.dialects.calls import Call
 from llmsim.dialects.openai.chat import OpenAiChat
+from llmsim.dialects.openai.checks import check_fields
 from llmsim.dialects.openai.completions import OpenAiCompletions
+from llmsim.dialects.openai.history import check_history
 from llmsim.dialects.openai.profile import PRETTY
 from llmsim.dialects.openai.responses import OpenAiResponses
 from llmsim.generation.request import ParsedRequest
@@ -14,7 +16,6 @@ from llmsim.protocols.errors import openai_error
 from llmsim.wire.framing import Framing
 from llmsim.wire.http import CREATED, DATE, Answer, HeaderList, Refusal
 
-_FIELDS = {"chat": fields.CHAT, "completions": fields.COMPLETIONS, "responses": fields.RESPONSES}
 _RATE_LIMITS = [
     (f"x-ratelimit-{name}-{unit}", value)
     for name, values in (
@@ -39,28 +40,29 @@ class OpenAi(Dialect):
     def credentials(self, call: Call) -> list[str]:
         return super().credentials(call)[:1]
 
+    def check_model(self, request: ParsedRequest, call: Call) -> None:
+        if request.protocol != "responses":
+            if not request.model:
+                raise Refusal(400, "you must provide a model parameter")
+        elif call.scenario.models and request.model not in (None, *call.scenario.models):
+            message = f"The requested model '{request.model}' does not exist."
+            raise Refusal(400, message, param="model", code="model_not_found")
+        super().check_model(request, call)
+
     def check_values(self, request: ParsedRequest) -> None:
-        body, responses = request.body, request.protocol == "responses"
-        if strays := fields.unknown(body, _FIELDS[request.protocol]):
-            if responses:
-                message = f"Unknown parameter: '{strays[0]}'."
-                raise Refusal(400, message, param=strays[0], code="unknown_parameter")
-            raise Refusal(400, f"Unrecognized request argument supplied: {', '.join(strays)}")
-        if body.get("stream_options") and not request.stream:
-            message = "The 'stream_options' parameter is only allowed when 'stream' is enabled."
-            raise Refusal(400, message, param="stream_options")
-        if len(request.stop) > 4:
-            message = "Invalid 'stop': array too long. Expected an array with maximum length 4."
-            raise Refusal(400, message, param="stop", code="array_above_max_length")
-        if responses and request.max_tokens is not None and request.max_tokens < 16:
-            message = (
-                f"Invalid 'max_output_tokens': expected a value >= 16, but got {request.max_tokens} instead."
-            )
-            raise Refusal(400, message, param="max_output_tokens", code="integer_below_min_value")
+        check_fields(request)
         super().check_values(request)
+        check_history(request)
 
     def check_context(self, request: ParsedRequest, context: int) -> None:
-        if (prompt := request.longest_prompt) < context:
+        prompt, asked = request.longest_prompt, request.max_tokens or 0
+        if request.protocol == "completions" and prompt + asked > context:
+            message = (
+                f"This model's maximum context length is {context} tokens, however you requested "
+                f"{prompt + asked} tokens ({prompt} in your prompt; {asked} for the completion)."
+            )
+            raise Refusal(400, message, "context")
+        if prompt < context:
             return
         if request.protocol == "responses":
             raise Refusal(400, "Your input exceeds the context window of this model.", "context", "input")

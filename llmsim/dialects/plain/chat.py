@@ -24,7 +24,7 @@ class PlainChat(ChatEncoder):
     def role_chunk(self, delta: Delta) -> Json:
         entry = {
             "index": delta.choice.index,
-            "delta": self.role_delta,
+            "delta": self.role(delta.choice),
             "logprobs": None,
             "finish_reason": None,
         }

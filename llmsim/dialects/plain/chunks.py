@@ -20,9 +20,12 @@ def usage(counts: Counts, with_reasoning: bool) -> Json:
         "total_tokens": counts.total,
         "completion_tokens": counts.completion,
     }
-    if counts.cached is not None:
-        details = {"cached_tokens": counts.cached, "created_cache_tokens": 0, "multimodal_tokens": None}
-        found["prompt_tokens_details"] = details
+    if counts.cached is not None or counts.cache_writes is not None:
+        found["prompt_tokens_details"] = {
+            "cached_tokens": counts.cached or 0,
+            "created_cache_tokens": counts.cache_writes or 0,
+            "multimodal_tokens": None,
+        }
     if with_reasoning:
         found["completion_tokens_details"] = {"reasoning_tokens": counts.reasoning}
     return found

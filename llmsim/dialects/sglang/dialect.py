@@ -3,6 +3,7 @@
 from typing import Any
 
 from llmsim.dialects.calls import Call
+from llmsim.dialects.checks import lacks_forced_tool, sampling_value
 from llmsim.dialects.fastapi import FastApi, schema_message
 from llmsim.dialects.sglang.chat import SglangChat
 from llmsim.dialects.sglang.completions import SglangCompletions
@@ -13,7 +14,12 @@ from llmsim.dialects.sglang.responses import SglangResponses
 from llmsim.dialects.sglang.routes import ENDPOINTS, STEERING
 from llmsim.generation.request import ParsedRequest
 from llmsim.protocols.errors import ENGINE_TYPES, anthropic_error
+from llmsim.protocols.reading import as_count, as_map
 from llmsim.wire.http import HeaderList, Refusal
+
+_TEMPLATE = "chat_template_kwargs.enable_thinking chat_template_kwargs.thinking"
+_TOOLS = "tool_choice parallel_tool_calls"
+_STOPS = "stop_token_ids stop_regex no_stop_trim"
 
 
 class Sglang(FastApi):
@@ -24,6 +30,12 @@ class Sglang(FastApi):
         "messages": SglangMessages,
         "responses": SglangResponses,
         "generate": SglangGenerate,
+    }
+    honours = {
+        "chat": f"reasoning_effort {_TEMPLATE} separate_reasoning response_format {_TOOLS} {_STOPS}",
+        "completions": f"response_format json_schema {_STOPS}",
+        "messages": "thinking.type output_config.format tool_choice tool_choice.disable_parallel_tool_use",
+        "responses": f"reasoning.effort {_TEMPLATE} text.format {_TOOLS} stop previous_response_id",
     }
     routes = ENDPOINTS
     steering_routes = STEERING
@@ -39,6 +51,21 @@ class Sglang(FastApi):
             raise Refusal(400, f"max_new_tokens must be at least 0, got {request.max_tokens}.")
         if request.body.get("messages") == []:
             raise Refusal(400, "Messages cannot be empty.")
+        if (heat := sampling_value(request, "temperature", 1)) < 0:
+            raise Refusal(400, f"temperature must be a non-negative finite number, got {heat}.")
+        if not 0 < (top_p := sampling_value(request, "top_p", 1)) <= 1:
+            raise Refusal(400, f"top_p must be in (0, 1], got {top_p}.")
+        if request.max_tokens is not None and request.min_tokens > request.max_tokens:
+            span = f"[0, max_new_tokens({request.max_tokens})]"
+            raise Refusal(400, f"min_new_tokens must be in {span}, got {request.min_tokens}.")
+        if lacks_forced_tool(request):
+            if request.body.get("tools"):
+                raise Refusal(400, f"Tool '{request.named_tool:.200}' not found in tools list.")
+            forced = "required" if request.named_tool is None else "a specific tool"
+            raise Refusal(400, f"Tools cannot be empty if tool choice is set to {forced}.")
+        thinking = as_map(request.body.get("thinking")) if request.protocol == "messages" else {}
+        if thinking.get("type") == "enabled" and (budget := as_count(thinking.get("budget_tokens"))) < 1024:
+            raise Refusal(400, f"thinking.budget_tokens must be >= 1024 (got {budget})")
 
     def check_context(self, request: ParsedRequest, context: int) -> None:
         prompt, asked = request.longest_prompt, request.max_tokens or 0

@@ -37,7 +37,7 @@ class SglangResponses(EngineResponses):
         return super().event(type, number, fields)
 
     def usage(self, counts: Counts) -> Json:
-        details = {"cached_tokens": counts.cached or 0, "cache_write_tokens": 0}
+        details = {"cached_tokens": counts.cached or 0, "cache_write_tokens": counts.cache_writes or 0}
         return super().usage(counts) | {"input_tokens_details": details}
 
     def response(

@@ -16,10 +16,6 @@ class VllmChat(PlainChat):
     profile, chunk_profile = VLLM, VLLM_CHUNKS
     detokenizer: VllmDetokenizer
 
-    @property
-    def _names_a_tool(self) -> bool:
-        return isinstance(self.request.body.get("tool_choice"), dict)
-
     def finishes_on_last_token(self, choice: Outcome) -> bool:
         """A closing marker is a token without text, so it gets a frame of its own."""
         ends_on_marker = choice.cause == "limit" and choice.parts[-1].trail
@@ -30,10 +26,6 @@ class VllmChat(PlainChat):
         whole_call = part.shown_as == "tool" and part.complete
         if whole_call and not lane.finished and not is_json(str(part.text()) or "{}"):
             self.write_extra(lane, part, "}")
-
-    def reason(self, choice: Outcome) -> str | None:
-        reason = super().reason(choice)
-        return "stop" if reason == "tool_calls" and self._names_a_tool and not choice.lie else reason
 
     def usage(self, counts: Counts) -> Json:
         return chunks.usage(counts, with_reasoning=self.detokenizer.parsing)
@@ -47,7 +39,7 @@ class VllmChat(PlainChat):
 
     def message(self, choice: Outcome) -> Json:
         message = super().message(choice)
-        forced = self._names_a_tool or self.request.body.get("tool_choice") == "required"
+        forced = self.request.tool_choice == "required"
         if "tool_calls" in message and not str(message["content"] or "").strip():
             message["content"] = "" if forced else None
         return message

@@ -1,10 +1,11 @@
 """What vLLM's detokeniser and parsers do to the output, on every protocol."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from itertools import accumulate
 
 from llmsim.dialects.parsers import has_parsers, is_cut_before_arguments, is_json, is_padding
-from llmsim.generation.outcome import Outcome, Part
+from llmsim.generation.outcome import Kind, Outcome, Part
 from llmsim.protocols.encoding.deltas import Delta
 from llmsim.protocols.encoding.detokenizer import Detokenizer
 from llmsim.protocols.encoding.plan import ReplyPlan
@@ -16,17 +17,20 @@ _MOST_LAGGED = 1 << 14  # Tokens. A longer text is streamed without the lag, whi
 
 
 class VllmDetokenizer(Detokenizer):
-    def __init__(self, plan: ReplyPlan, *, reasoning: str, raw_text: bool) -> None:
+    def __init__(self, plan: ReplyPlan, *, reasoning: str, raw_text: bool, lacks: Collection[Kind]) -> None:
         self.withholds_reasoning = not flag(plan.request.body, "include_reasoning", default=True)
         super().__init__(
-            plan, reasoning="hidden" if self.withholds_reasoning else reasoning, raw_text=raw_text
+            plan,
+            reasoning="hidden" if self.withholds_reasoning else reasoning,
+            raw_text=raw_text,
+            lacks=lacks,
         )
         self.parsing = not raw_text and has_parsers(plan.reply)
         self._held_back: dict[int, str] = {}  # By choice: text that a stop string might yet have claimed.
 
     def _is_unparsed(self, part: Part) -> bool:
         """Whether a call stays in the text as markup."""
-        if self.request.body.get("tool_choice") == "none":
+        if self.request.tool_choice == "none":
             return True
         return not self.request.stream and not (part.complete and is_json(str(part.text()) or "{}"))
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from llmsim.dialects.calls import Call
+from llmsim.dialects.checks import continues_and_opens_turn, lacks_forced_tool, sampling_value
 from llmsim.dialects.fastapi import FastApi, schema_message
 from llmsim.dialects.vllm.chat import VllmChat
 from llmsim.dialects.vllm.completions import VllmCompletions
@@ -12,7 +13,13 @@ from llmsim.dialects.vllm.routes import ENDPOINTS, STEERING
 from llmsim.generation.request import ParsedRequest
 from llmsim.jsonio import Json
 from llmsim.protocols.errors import anthropic_error, vllm_error
+from llmsim.protocols.parsing import invalid
+from llmsim.protocols.reading import as_map
 from llmsim.wire.http import Refusal
+
+_TEMPLATE = "chat_template_kwargs.enable_thinking chat_template_kwargs.thinking"
+_TOOLS = "tool_choice parallel_tool_calls"
+_SAMPLER = "thinking_token_budget structured_outputs.json stop_token_ids include_stop_str_in_output"
 
 
 def _bad(param: str, message: str, value: object = None) -> Refusal:
@@ -26,6 +33,14 @@ class Vllm(FastApi):
         "completions": VllmCompletions,
         "messages": VllmMessages,
         "responses": VllmResponses,
+    }
+    honours = {
+        "chat": f"reasoning_effort {_TEMPLATE} response_format {_TOOLS} {_SAMPLER} truncate_prompt_tokens",
+        "completions": f"response_format {_SAMPLER} truncate_prompt_tokens",
+        "messages": f"thinking.type thinking.budget_tokens {_TEMPLATE} output_config.format "
+        "tool_choice tool_choice.disable_parallel_tool_use",
+        "responses": f"reasoning.effort {_TEMPLATE} text.format {_TOOLS} {_SAMPLER} "
+        "stop truncation previous_response_id",
     }
     routes = ENDPOINTS
     steering_routes = STEERING
@@ -45,8 +60,20 @@ class Vllm(FastApi):
             raise _bad("messages", "messages must be a non-empty list.")
         if body.get("stream_options") and not request.stream and request.protocol in ("chat", "completions"):
             raise _bad("stream_options", "Stream options can only be defined when `stream=True`.")
-        if isinstance(heat := body.get("temperature"), int | float) and heat < 0:
-            raise _bad("temperature", f"temperature must be non-negative, got {heat}.", heat)
+        _check_sampling(request)
+        _check_thinking(request)
+        if lacks_forced_tool(request):
+            problem = "When using `tool_choice`, `tools` must be set."
+            if body.get("tools"):
+                problem = (
+                    f"The tool `{request.named_tool:.200}` specified in `tool_choice` does not match any of "
+                )
+                problem += "the specified `tools`"
+            raise _bad("tool_choice", problem)
+        if request.protocol == "chat" and continues_and_opens_turn(request):
+            raise Refusal(
+                400, "Cannot set both `continue_final_message` and `add_generation_prompt` to True."
+            )
         if (asked := request.max_tokens) is not None and asked < (0 if request.echo else 1):
             raise _bad("max_tokens", f"max_tokens must be at least 1, got {asked}.", asked)
         super().check_values(request)
@@ -85,6 +112,29 @@ class Vllm(FastApi):
         if refusal.fails_schema:
             return _schema_error(refusal, call)
         return anthropic_error(refusal) if call.speaks("messages") else vllm_error(refusal)
+
+
+def _check_sampling(request: ParsedRequest) -> None:
+    if (heat := sampling_value(request, "temperature", 1)) < 0:
+        raise _bad("temperature", f"temperature must be non-negative, got {heat}.", heat)
+    if not 0 < (top_p := sampling_value(request, "top_p", 1)) <= 1:
+        raise _bad("top_p", f"top_p must be in (0, 1], got {top_p}.", top_p)
+    if heat == 0 and request.n > 1:
+        raise Refusal(400, f"n must be 1 when using greedy sampling, got {request.n}.")
+
+
+def _check_thinking(request: ParsedRequest) -> None:
+    if request.protocol != "messages":
+        budget = request.body.get("thinking_token_budget")
+        if budget is not None and (type(budget) is not int or budget < -1):
+            problem = "`thinking_token_budget` must be a non-negative integer or -1 for unlimited."
+            raise _bad("thinking_token_budget", problem, budget)
+    elif as_map(request.body.get("thinking")).get("type") == "enabled":
+        if (request.thinking_budget or 0) < 1024:
+            problem = "Input should be greater than or equal to 1024"
+            raise invalid("thinking.enabled.budget_tokens", problem, "greater_than_equal")
+        if (request.thinking_budget or 0) >= (request.max_tokens or 0):
+            raise invalid("thinking", "Value error, thinking.budget_tokens must be less than max_tokens")
 
 
 def _schema_error(refusal: Refusal, call: Call) -> Json:

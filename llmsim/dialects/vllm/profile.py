@@ -15,8 +15,8 @@ VLLM = Profile(
     reply_id=Id("chatcmpl-", hex=16),
     call_id=Id("chatcmpl-tool-", hex=16),
     chosen_id=_request_id,
-    sampling=SamplerProfile(stops_in=("text", "reasoning")),
+    sampling=SamplerProfile(stops_in=("text", "reasoning"), writes_unwanted_calls=True),
     detokenizer=VllmDetokenizer,
     start_waits=True,
 )
-VLLM_CHUNKS = ChunkProfile(on_last_token=("limit", "stop_string", "stop_id"))
+VLLM_CHUNKS = ChunkProfile(on_last_token=("limit", "stop_string", "stop_id"), named_call_stops=True)

@@ -22,6 +22,7 @@ class VllmResponses(EngineResponses):
     profile = Profile(
         reply_id=Id("resp_", hex=16),
         call_id=VLLM.call_id,
+        sampling=VLLM.sampling,
         detokenizer=VllmDetokenizer,
         reasons=ResponsesEncoder.profile.reasons,
         shows_blanks=False,
@@ -49,7 +50,7 @@ class VllmResponses(EngineResponses):
         return item | {"async": None, "caller": None, "namespace": None, "status": status}
 
     def usage(self, counts: Counts) -> Json:
-        cached = {"cached_tokens": counts.cached or 0, "cache_write_tokens": 0}
+        cached = {"cached_tokens": counts.cached or 0, "cache_write_tokens": counts.cache_writes or 0}
         spent = {"reasoning_tokens": counts.reasoning, "tool_output_tokens": 0}
         return super().usage(counts) | {
             "input_tokens_details": cached | {"input_tokens_per_turn": [], "cached_tokens_per_turn": []},

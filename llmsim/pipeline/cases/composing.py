@@ -6,9 +6,9 @@ from typing import Any
 from llmsim.faults.base import Fault
 from llmsim.generation.outcome import Part
 from llmsim.generation.script import Script
+from llmsim.journal import Tool
 from llmsim.pipeline.cases.calls import offered_call
 from llmsim.pipeline.cases.fitting import Outline, moved, moved_fault, with_answer
-from llmsim.protocols.tools import Tool
 from llmsim.scenario.defaults import choice_of, laid_over
 from llmsim.scenario.output import OUTPUT_KEYS, OutputPart
 from llmsim.scenario.schema import Choice, Reply
@@ -69,6 +69,8 @@ class Composer:
         if self.case is None:
             if not self.answer_is_own and new.answer:
                 new = new.plain()
+        elif theirs.withholds_answer:
+            source, new, as_written = theirs, old, old.parts
         elif self.answer is not case:
             new = with_answer(old, new)
         keys: dict[str, Any] = {}

@@ -129,12 +129,14 @@ def moved_fault(fault: Fault, old: Outline, new: Outline) -> Fault:
 
 def _keys(part: Part, tokenizer: Tokenizer, *, spelled: bool) -> OutputPart:
     pieces = part.pieces
-    words_key, length_key = (
-        ("reasoning", "reasoning_tokens") if part.kind == "reasoning" else ("text", "tokens")
-    )
+    words_key, length_key = part.kind, "reasoning_tokens" if part.kind == "reasoning" else "tokens"
     keys: dict[str, Any]
     if part.call is not None:
         keys = {"tool_calls": [part.call]}
+    elif part.server_tool is not None:
+        keys = {"server_tools": [part.server_tool]}
+    elif part.block is not None:
+        keys = {"block": part.block}
     elif pieces.length == ENDLESS:
         keys = {"text": pieces.take(0, len(pieces.head) + len(pieces.ring)), "loop": True}
     elif pieces.ring and not spelled:

@@ -18,6 +18,7 @@ def unmet_need(case: Scenario, request: ParsedRequest, *, has_own_answer: bool) 
     """Tools are not asked for here, since only some turns of a conversation need them."""
     needs, protocol = case.needs, PROTOCOLS[request.protocol]
     has_usage = protocol.owes_usage(stream=request.stream, asked=request.include_usage)
+    thinks = any(part.reasoning or part.reasoning_tokens for part in case.all_parts)
     unmet = {
         "a streamed request": needs.stream is True and not request.stream,
         "a request that is not streamed": needs.stream is False and request.stream,
@@ -25,6 +26,17 @@ def unmet_need(case: Scenario, request: ParsedRequest, *, has_own_answer: bool) 
         "a request that asks for usage": needs.usage and not has_usage,
         "a request with ignore_eos and a limit": needs.ignore_eos
         and not (request.ignore_eos and request.max_tokens),
+        "a request with a thinking budget, or with thinking off": needs.limits_thinking
+        and request.thinks
+        and request.thinking_budget is None,
+        "a request that lets the model think": thinks
+        and not request.thinks
+        and "thinking" not in case.ignore,
+        "a request that allows parallel calls": len(case.calls) > 1
+        and not request.parallel_calls
+        and "parallel_tool_calls" not in case.ignore,
+        "a request that offers a tool which the server runs": needs.server_tools
+        and all(tool.schema is not None for tool in protocol.tools(request.body)),
         "its own text, and the test supplies another": needs.own_answer and has_own_answer,
     }
     found = next((f"this scenario needs {need}" for need, is_unmet in unmet.items() if is_unmet), None)

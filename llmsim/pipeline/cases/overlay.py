@@ -5,17 +5,19 @@ from typing import Literal, NamedTuple
 
 from llmsim.faults.base import Fault
 from llmsim.generation.request import ParsedRequest
+from llmsim.journal import Tool
+from llmsim.pipeline.answering import asked_answer, callable_tools, fitted_to, ignoring
 from llmsim.pipeline.cases.calls import offered_call
 from llmsim.pipeline.cases.composing import Composer
 from llmsim.pipeline.cases.needs import unmet_need
 from llmsim.pipeline.matching import Entry, Rules, Subject
-from llmsim.protocols.registry import PROTOCOLS
-from llmsim.protocols.tools import Tool
 from llmsim.scenario.defaults import choice_of
+from llmsim.scenario.failures import failure_keys
 from llmsim.scenario.output import OUTPUT_KEYS, ToolCall
-from llmsim.scenario.schema import Reply, Scenario
+from llmsim.scenario.schema import Reply, Rule, Scenario
 from llmsim.seeds import Seed
 from llmsim.tokens.tokenizer import Tokenizer
+from llmsim.values import as_data
 
 # Which of the requests that fit the case get its failure. A number is the one request that does.
 Schedule = Literal["as_written", "always", "never"] | int
@@ -54,7 +56,8 @@ class Overlay:
         self, case: Scenario, own: Rules, tokenizer: Tokenizer, schedule: Schedule, *, judged: bool
     ) -> None:
         """With `judged`, `check` is calling. Otherwise a test may count on the case's answer as written."""
-        self.case, self.rules = case, Rules(case, tokenizer)
+        rules = [rule for rule in case.rules if not _is_sequel(rule, case)]
+        self.case, self.rules = case, Rules(case.model_copy(update={"rules": rules}), tokenizer)
         self._own, self._tokenizer, self._schedule, self._judged = own, tokenizer, schedule, judged
         keys = case.model_fields_set & Reply.model_fields.keys()
         self._only_faults = keys == {"faults"}  # So it can cut an error's body as well.
@@ -65,17 +68,28 @@ class Overlay:
         self._first_limit: int | None = None
 
     def lay(
-        self, subject: Subject, seed: Seed, content_seed: Seed, *, limit: int | None, retried: Entry | None
+        self,
+        subject: Subject,
+        own: Entry,
+        seed: Seed,
+        content_seed: Seed,
+        *,
+        limit: int | None,
+        retried: Entry | None,
     ) -> Laid:
         """`retried` is the test's rule for a request that the case spoiled, if this one tries that again."""
         request, usual = subject.request, self._usual_answer(subject)
         assert request is not None
-        own = retried or self._own_rule(subject, seed, usual)
+        heeded = ignoring(request, [*own.reply.ignore, *self.case.ignore])
+        if self._judged and not (
+            own.reply.scripts_output or own.reply.http.model_fields_set & {"body", "status"}
+        ):
+            own = own.with_reply(fitted_to(heeded, own.reply, content_seed))  # It may ask for JSON or a call.
         ours = own.reply
         if ours.http.status >= 400 and (self._judged or not self._only_faults):
             return Laid(entry=own)
         has_answer = ours.scripts_output or ours.http.body is not None or ours.http.status >= 400
-        tools = PROTOCOLS[request.protocol].tool_use(request.body).offered
+        tools = callable_tools(heeded)
         turn = self._plan(request, own if has_answer else None, usual, tools)
         failing = self._failing_rule(subject, seed) if turn.fits or turn.as_written else None
         answer = turn.answer
@@ -85,7 +99,7 @@ class Overlay:
         self._first_limit = self._first_limit or limit
         reply, faults = Composer(
             own=ours,
-            answer=_LAST_WORD if answer is None else answer.reply,
+            answer=_last_word(heeded, content_seed) if answer is None else answer.reply,
             case=None if failing is None else failing.reply,
             answer_is_own=answer is own,
             tokenizer=self._tokenizer,
@@ -103,7 +117,7 @@ class Overlay:
             answer is own and reply.http.status == ours.http.status and reply.http.body == ours.http.body
         )
         if has_answer and not is_given and answer is not None and retried is None:
-            own.answered -= 1  # Its turn is still to come.
+            (own.origin or own).answered -= 1  # Its turn is still to come.
         return Laid(
             entry=Entry((own if is_given else failing or usual).name, reply, reply, self._tokenizer),
             own=own if is_given else retried,
@@ -114,11 +128,11 @@ class Overlay:
             unmet=turn.unmet,
         )
 
-    def _own_rule(self, subject: Subject, seed: Seed, usual: Entry) -> Entry:
+    def own_rule(self, subject: Subject, seed: Seed) -> Entry:
         """Past the rules that were added, the case has an answer. A scenario's rules must match."""
         if (own := self._own.match(subject, seed)) is not None:
             return own
-        if not _has_calls(usual.reply) and any(
+        if not _has_calls(self._usual_answer(subject).reply) and any(
             rule.when.sees_generation for rule in self._own.scenario.rules
         ):
             raise self._own.unmatched(subject)
@@ -157,7 +171,8 @@ class Overlay:
         matching = (
             one for one in self.rules.entries if one.reply.scripts_output and one.matches(subject, {})
         )
-        return next(matching, self.rules.top)
+        usual = next(matching, self.rules.top)
+        return usual.with_reply(_LAST_WORD) if usual.reply.withholds_answer else usual
 
     def _failing_rule(self, subject: Subject, seed: Seed) -> Entry | None:
         self._fitting += 1
@@ -170,8 +185,7 @@ class Overlay:
 
 
 def _calls(reply: Reply) -> list[ToolCall]:
-    first = choice_of(reply, 0)
-    return [call for part in first.parts or [first] for call in part.tool_calls]
+    return choice_of(reply, 0).calls
 
 
 def _has_calls(reply: Reply) -> bool:
@@ -181,4 +195,17 @@ def _has_calls(reply: Reply) -> bool:
 def _repeats(entry: Entry) -> bool:
     """Whether a rule that answers one turn of a tool loop answers the next one too."""
     when = entry.when
-    return (entry.times, when.tool_result, when.turn, when.nth) == (None, None, None, None)
+    return {entry.origin, entry.times, when.tool_result, when.tool_result_contains, when.turn, when.nth} == {
+        None
+    }
+
+
+def _is_sequel(rule: Rule, case: Scenario) -> bool:
+    """Whether it only ends the conversation behind the case's own turn, which a sweep does by itself."""
+    follows = {"tool_result": True} if case.calls else {"turn": 2} if case.withholds_answer else None
+    return as_data(rule.when) == follows and not (rule.calls or failure_keys(rule))
+
+
+def _last_word(request: ParsedRequest, seed: Seed) -> Reply:
+    answer = asked_answer(request, seed)
+    return _LAST_WORD if answer is None else Reply.model_construct(parts=[answer])

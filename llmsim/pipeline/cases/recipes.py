@@ -6,7 +6,7 @@ from itertools import groupby
 from llmsim.jsonio import Json
 from llmsim.scenario.output import OUTPUT_KEYS
 from llmsim.scenario.schema import Reply, Scenario
-from llmsim.values import as_data
+from llmsim.values import as_data, keys_of
 
 _NOTES = {"description", "symptom", "source", "tags", "example", "edition", "needs"}
 _SERVER_KEYS = Scenario.model_fields.keys() - Reply.model_fields.keys() - _NOTES - {"rules", "version"}
@@ -33,10 +33,8 @@ def recipe(scenario: Scenario, replies: Sequence[Reply], *, pauses: bool = False
     data = as_data(scenario)
     if not replies:
         return {key: value for key, value in data.items() if key not in _NOTES}
-    written = [
-        {key: value for key, value in as_data(reply).items() if key in Reply.model_fields}
-        for reply in replies
-    ]
+    known = keys_of(Reply)
+    written = [{key: value for key, value in as_data(reply).items() if key in known} for reply in replies]
     *earlier, last = [{"times": len([*same])} | keys for keys, same in groupby(written)][:_MOST_RULES]
     del last["times"]
     server = {key: value for key, value in data.items() if key in _SERVER_KEYS}

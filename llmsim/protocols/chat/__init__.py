@@ -3,8 +3,8 @@
 from llmsim.protocols.building import openai_env
 from llmsim.protocols.chat import request
 from llmsim.protocols.chat.encode import ChatEncoder
+from llmsim.protocols.chat.options import OPTIONS
 from llmsim.protocols.chat.read import read
-from llmsim.protocols.chat.tools import tool_use
 from llmsim.protocols.parsing import from_body
 from llmsim.protocols.protocol import Protocol
 
@@ -16,7 +16,8 @@ CHAT = Protocol(
     recognises=request.recognises,
     encoder=ChatEncoder,
     read=read,
-    tool_use=tool_use,
+    options=OPTIONS,
+    tools=request.tools,
     usage_is_optional=True,
     defines_ignore_eos=True,
     client_env=openai_env,

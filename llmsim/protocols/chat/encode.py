@@ -17,13 +17,24 @@ _REASONING_KEYS = {"reasoning_content": ("reasoning_content",), "both": ("reason
 class ChatEncoder(ChunkEncoder):
     profile = Profile(reply_id=Id("chatcmpl-", hex=16), call_id=Id("chatcmpl-tool-", hex=16))
     chunk_object, body_object = "chat.completion.chunk", "chat.completion"
+    lacks = ("server_tool", "block")
     role_delta: ClassVar[Json] = {"role": "assistant", "content": ""}
 
     def begin(self, lane: Lane) -> None:
         lane.add(self.role_chunk(Delta(lane.choice, None, 0, 0, "")), "start")
 
     def role_chunk(self, delta: Delta) -> Json:
-        return self.envelope(self.chunk_object, [self.entry(delta) | {"delta": self.role_delta}])
+        return self.envelope(self.chunk_object, [self.entry(delta) | {"delta": self.role(delta.choice)}])
+
+    def role(self, choice: Outcome) -> Json:
+        """The `delta` of the frame that names the role."""
+        refuses = choice.script and choice.script[-1].kind == "refusal"
+        return self.role_delta | {"content": None, "refusal": ""} if refuses else self.role_delta
+
+    def reason(self, choice: Outcome) -> str | None:
+        reason = super().reason(choice)
+        named = self.chunk_profile.named_call_stops and self.request.named_tool is not None
+        return "stop" if named and reason == "tool_calls" and not choice.lie else reason
 
     def open(self, lane: Lane, part: Part) -> None:
         if part.shown_as == "tool":
@@ -48,10 +59,18 @@ class ChatEncoder(ChunkEncoder):
 
     def thought(self, text: Any) -> Json:
         """Reasoning, under the key or keys that it goes by."""
+        if self.detokenizer.reasoning == "content_list":
+            return {"content": [{"type": "thinking", "thinking": [{"type": "text", "text": text}]}]}
         return dict.fromkeys(_REASONING_KEYS.get(self.detokenizer.reasoning, ("reasoning",)), text)
 
     def whole_thought(self, choice: Outcome) -> Json:
-        return self.thought(self.detokenizer.text(choice, "reasoning"))
+        thought = self.detokenizer.text(choice, "reasoning")
+        if self.detokenizer.reasoning != "content_list":
+            return self.thought(thought)
+        if thought is None:
+            return {}
+        text = self.detokenizer.text(choice)
+        return {"content": self.thought(thought)["content"] + [{"type": "text", "text": text}] * bool(text)}
 
     def delta(self, delta: Delta) -> Json:
         part = delta.part
@@ -59,6 +78,8 @@ class ChatEncoder(ChunkEncoder):
             return {"content": delta.text}
         if part.shown_as == "reasoning":
             return self.thought(delta.text)
+        if part.shown_as == "refusal":
+            return {"refusal": delta.text}
         return {
             "content": None,
             "tool_calls": [{"index": part.call_index, "function": {"arguments": delta.text}}],
@@ -78,9 +99,12 @@ class ChatEncoder(ChunkEncoder):
         return message | some(**self.whole_thought(choice), tool_calls=self.calls(choice))
 
     def body_entry(self, choice: Outcome) -> Json:
+        message = self.message(choice)
+        if (refusal := self.detokenizer.text(choice, "refusal")) is not None:
+            message |= {"content": message["content"] or None, "refusal": refusal}
         return {
             "index": choice.index,
-            "message": self.message(choice),
+            "message": message,
             "logprobs": self.logprobs_of(choice),
             "finish_reason": self.reason(choice),
         }

@@ -15,6 +15,10 @@ def read(events: Iterable[Event]) -> Reading:
 def _take_entry(choice: ChoiceReading, entry: Json) -> None:
     message = as_map(entry.get("delta") or entry.get("message"))
     choice.text += as_text(message.get("content"))
+    for chunk in as_maps(message.get("content")):
+        choice.text += as_text(chunk.get("text"))
+        choice.reasoning += "".join([as_text(piece.get("text")) for piece in as_maps(chunk.get("thinking"))])
+    choice.refusal += as_text(message.get("refusal"))
     choice.reasoning += as_text(message.get("reasoning_content") or message.get("reasoning"))
     for call in as_maps(message.get("tool_calls")):
         function = as_map(call.get("function"))

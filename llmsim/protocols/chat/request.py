@@ -4,11 +4,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from llmsim.generation.request import ParsedRequest, Turn
+from llmsim.journal import EchoedCall, Tool
 from llmsim.jsonio import Json
 from llmsim.protocols.building import DEFAULT_MODEL, DEFAULT_PROMPT, Changes, ExampleRequest, conversation
 from llmsim.protocols.choices import ChunkFields, amended_with_usage
 from llmsim.protocols.encoding.payloads import some
-from llmsim.protocols.parsing import Body, Int, MessageContent, converse, text_of, validated
+from llmsim.protocols.parsing import Body, Int, MessageContent, converse, role_of, text_of, validated
+from llmsim.protocols.reading import as_map, as_maps
+from llmsim.protocols.tools import client_tool, echoed_call, other_tool
 from llmsim.wire.routes import ROUTES
 
 
@@ -38,17 +41,28 @@ def parse_body(body: Json) -> ParsedRequest:
 
 
 def _turns(messages: list[ChatMessage]) -> Iterator[Turn]:
-    called: dict[str, str] = {}
     for message in messages:
-        for call in message.tool_calls or ():
-            if isinstance(function := call.get("function"), dict):
-                called[text_of(call.get("id"))] = text_of(function.get("name"))
+        text = text_of(message.content)
         if message.role in ("tool", "function"):
-            yield Turn(
-                "tool", text_of(message.content), called.get(message.tool_call_id or "", message.name or "")
-            )
+            yield Turn("tool", text, call_id=message.tool_call_id or "", tool=message.name or "")
+        elif message.tool_calls:
+            yield Turn(message.role, text, [*map(_call, message.tool_calls)])
         else:
-            yield Turn(message.role, text_of(message.content))
+            yield Turn(role_of(message.role), text)
+
+
+def _call(call: Json) -> EchoedCall:
+    function = as_map(call.get("function") or call.get("custom"))
+    return echoed_call(call.get("id"), function.get("name"), function.get("arguments"))
+
+
+def tools(body: Json) -> list[Tool]:
+    return [
+        client_tool(tool["function"], "parameters")
+        if isinstance(tool.get("function"), dict)
+        else other_tool(as_map(tool.get("custom")) or tool)
+        for tool in as_maps(body.get("tools"))
+    ]
 
 
 def build() -> ExampleRequest:

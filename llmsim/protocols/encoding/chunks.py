@@ -30,6 +30,7 @@ class ChunkProfile:
     error_frame: Callable[[Refusal, Any], Any] = _error_body_as_it_is
     done_after_error: bool = True
     echoes: bool = True  # On completions, the server honours `echo`.
+    named_call_stops: bool = False  # On chat, the reason for the call of a named tool is `stop`.
     names_call_with_arguments: bool = False  # On chat, no frame has a call's name alone.
 
 

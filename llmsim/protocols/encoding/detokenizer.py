@@ -1,9 +1,10 @@
 """What a client is shown of the generated tokens. An engine's parsers change that on all its protocols."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from llmsim import jsonio
-from llmsim.generation.outcome import Outcome, Part
+from llmsim.generation.outcome import Kind, Outcome, Part
 from llmsim.protocols.encoding.deltas import Delta
 from llmsim.protocols.encoding.plan import ReplyPlan
 from llmsim.tokens.pieces import LongText, join
@@ -13,16 +14,21 @@ from llmsim.tokens.tokenizer import MARKERS
 class Detokenizer:
     """This one shows the tokens as they are."""
 
-    def __init__(self, plan: ReplyPlan, *, reasoning: str, raw_text: bool) -> None:
-        """`reasoning` is a value of `frames.reasoning`. With `raw_text`, the protocol has only text."""
+    def __init__(self, plan: ReplyPlan, *, reasoning: str, raw_text: bool, lacks: Collection[Kind]) -> None:
+        """`reasoning` is a value of `frames.reasoning`. With `raw_text`, the protocol has only text.
+
+        Of the kinds that it `lacks`, a refusal is shown as text, and the others not at all.
+        """
         self.plan, self.request = plan, plan.request
-        self.reasoning, self.raw_text = reasoning, raw_text
+        self.reasoning, self.raw_text, self._lacks = reasoning, raw_text, lacks
         self._parts: dict[int, list[Part]] = {}  # Those that are shown, by choice.
 
     # What an engine may change.
 
     def shown(self, part: Part) -> Part | None:
         """The part as the client sees it, if at all."""
+        if part.kind in self._lacks:
+            return replace(part, tags=("", "")) if part.kind == "refusal" else None
         if part.kind == "reasoning":
             if self.reasoning == "hidden":
                 return None

@@ -6,7 +6,7 @@ from itertools import accumulate
 from typing import Any, ClassVar
 
 from llmsim.generation.logprobs import Score, scores
-from llmsim.generation.outcome import Outcome, Part
+from llmsim.generation.outcome import Kind, Outcome, Part
 from llmsim.jsonio import Json
 from llmsim.protocols.encoding.counts import Counts
 from llmsim.protocols.encoding.deltas import Cutter, Delta
@@ -19,6 +19,8 @@ from llmsim.wire.frames import Ending, Frames, Run
 from llmsim.wire.http import Refusal
 from llmsim.wire.sources import OneFrame, serialise
 
+SEALED = ("signature", "redacted")  # The values of `frames.reasoning` that show a thought without its words.
+
 
 class Encoder:
     """Encodes one reply. An abort makes a new encoder, whose frames must begin as this one's did."""
@@ -28,6 +30,8 @@ class Encoder:
     named_events: ClassVar[bool] = False  # A frame's event is the `type` of its payload.
     cumulative_frames: ClassVar[bool] = False  # The default of `frames.cumulative`.
     raw_text: ClassVar[bool] = False  # It has only text: reasoning and calls appear as markup.
+    lacks: ClassVar[tuple[Kind, ...]] = ("refusal", "server_tool", "block")  # It has no place for these.
+    seals_reasoning: ClassVar[bool] = False  # Otherwise a sealed thought is hidden.
     echoes = False  # This reply's text begins with its prompt.
 
     def __init__(self, plan: ReplyPlan) -> None:
@@ -39,8 +43,15 @@ class Encoder:
         self.has_usage = plan.reply.usage != "none"
         self.failed: Refusal | None = None
 
-        profile, reasoning = self.profile, style.reasoning or self.default_reasoning()
-        self.detokenizer = profile.detokenizer(plan, reasoning=reasoning, raw_text=self.raw_text)
+        profile, reasoning = (
+            self.profile,
+            style.reasoning or plan.request.reasoning_as or self.default_reasoning(),
+        )
+        if reasoning in SEALED and not self.seals_reasoning:
+            reasoning = "hidden"
+        self.detokenizer = profile.detokenizer(
+            plan, reasoning=reasoning, raw_text=self.raw_text, lacks=self.lacks
+        )
         chosen = None if profile.chosen_id is None else profile.chosen_id(plan.request)
         self.id = (
             profile.reply_id.make(plan.ids, "id") if chosen is None else profile.reply_id.prefix + chosen
@@ -54,6 +65,10 @@ class Encoder:
 
     def body(self) -> Any:
         """The unary reply."""
+        raise NotImplementedError
+
+    def stored(self, failure: Refusal | None, *, ended: bool) -> Any:
+        """The reply as the server gives it out later, if the protocol has it keep replies."""
         raise NotImplementedError
 
     def begin(self, lane: Lane) -> None:
@@ -70,6 +85,10 @@ class Encoder:
         """Write a whole tool call, in as few frames as the protocol allows."""
         self.open(lane, part)
         self.write(lane, arguments)
+
+    def write_block(self, lane: Lane, part: Part, deltas: list[Delta]) -> None:
+        """Write all of a server-side tool's use, with the `deltas` of its input, or a scripted block."""
+        raise NotImplementedError
 
     def close(self, lane: Lane, part: Part) -> None:
         """Write what comes after a part's last token."""
@@ -156,6 +175,9 @@ class Encoder:
         return lane
 
     def _part(self, lane: Lane, part: Part, finishes: bool) -> None:
+        if part.kind in ("server_tool", "block"):
+            self.write_block(lane, part, self._deltas(lane, part, finishes=False))
+            return
         deltas = self.detokenizer.own_deltas(lane.choice, part, finishes)
         if deltas is None:
             deltas = self._deltas(lane, part, finishes)
@@ -219,7 +241,12 @@ class Encoder:
     def reason(self, choice: Outcome) -> str | None:
         """The finish reason, in the protocol's word."""
         reason = self.detokenizer.reason(choice)
+        if reason == "pause_turn" and choice.lie is None and "server_tool" in self.lacks:
+            reason = "stop"
         return None if reason == "none" else self.profile.reasons.get(reason, reason)
+
+    def is_sealed(self, part: Part | None) -> bool:
+        return part is not None and part.shown_as == "reasoning" and self.detokenizer.reasoning in SEALED
 
     def call_id(self, choice: Outcome, part: Part) -> str:
         assert part.call is not None
@@ -248,7 +275,7 @@ class Encoder:
         counts = Counts(self.request.prompt_of(choice.index).tokens, tokens, reasoning).as_scripted(
             self.plan.reply
         )
-        return counts if final else counts._replace(completion=tokens, reasoning=reasoning)
+        return counts if final else counts._replace(completion=tokens, reasoning=reasoning, stated_total=None)
 
     def scores(self, tokens: Iterable[str], position: int = 0) -> list[Score]:
         return scores(tokens, position, self.request.logprobs or 0, self.plan.seed, self.plan.tokenizer)

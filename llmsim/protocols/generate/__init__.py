@@ -2,6 +2,7 @@
 
 from llmsim.protocols.generate import request
 from llmsim.protocols.generate.encode import GenerateEncoder
+from llmsim.protocols.generate.options import OPTIONS
 from llmsim.protocols.generate.read import read
 from llmsim.protocols.parsing import from_body
 from llmsim.protocols.protocol import Protocol
@@ -14,5 +15,6 @@ GENERATE = Protocol(
     recognises=request.recognises,
     encoder=GenerateEncoder,
     read=read,
+    options=OPTIONS,
     defines_ignore_eos=True,
 )

@@ -15,7 +15,6 @@ class SamplingParams(Body):
     min_new_tokens: Int | None = None
     ignore_eos: bool | None = None
     stop: str | list[str] | None = None
-    stop_token_ids: list[Int] | None = None
     n: Int | None = None
 
 
@@ -53,7 +52,6 @@ def parse_body(body: Json) -> ParsedRequest:
         min_tokens=params.min_new_tokens or 0,
         ignore_eos=bool(params.ignore_eos),
         stop=strings(params.stop),
-        stop_ids=params.stop_token_ids or (),
         n=1 if params.n is None else params.n,
         logprobs=(fields.top_logprobs_num or 0) if fields.return_logprob else None,
     )

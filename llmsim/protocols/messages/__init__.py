@@ -3,8 +3,8 @@
 from llmsim.protocols.errors import anthropic_error
 from llmsim.protocols.messages import request
 from llmsim.protocols.messages.encode import MessagesEncoder
+from llmsim.protocols.messages.options import OPTIONS
 from llmsim.protocols.messages.read import read
-from llmsim.protocols.messages.tools import tool_use
 from llmsim.protocols.parsing import from_body
 from llmsim.protocols.protocol import Protocol
 
@@ -16,7 +16,8 @@ MESSAGES = Protocol(
     recognises=request.recognises,
     encoder=MessagesEncoder,
     read=read,
-    tool_use=tool_use,
+    options=OPTIONS,
+    tools=request.tools,
     headers=request.headers,
     error_body=anthropic_error,
     client_env=request.client_env,

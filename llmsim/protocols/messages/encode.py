@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from pydantic_core import from_json
-
-from llmsim.generation.outcome import Outcome, Part
+from llmsim.generation.outcome import Kind, Outcome, Part
 from llmsim.jsonio import Json
 from llmsim.protocols.encoding.counts import Counts
 from llmsim.protocols.encoding.deltas import Delta
@@ -14,6 +12,7 @@ from llmsim.protocols.encoding.lane import Lane
 from llmsim.protocols.encoding.payloads import some
 from llmsim.protocols.encoding.plan import ReplyPlan
 from llmsim.protocols.encoding.profile import Id, Profile
+from llmsim.protocols.messages.blocks import server_tool_blocks, tool_input
 from llmsim.wire.frames import Run
 from llmsim.wire.http import Refusal
 from llmsim.wire.sources import serialise
@@ -27,6 +26,7 @@ _REASONS = {
     "content_filter": "refusal",
     "abort": None,
 }
+_REDACTED = Id(base64=96)
 _DELTAS = {"text": ("text_delta", "text"), "reasoning": ("thinking_delta", "thinking")}
 
 
@@ -45,7 +45,8 @@ class MessagesEncoder(Encoder):
         shows_blanks=False,
     )
     messages_profile: ClassVar[MessagesProfile] = MessagesProfile()
-    named_events = True
+    named_events = seals_reasoning = True
+    lacks: ClassVar[tuple[Kind, ...]] = ("refusal",)  # Its words are text, and the stop reason tells.
 
     def __init__(self, plan: ReplyPlan) -> None:
         super().__init__(plan)
@@ -62,7 +63,10 @@ class MessagesEncoder(Encoder):
         return stop if isinstance(stop, str) and self.detokenizer.reason(self.choice) == "stop" else None
 
     def reason(self, choice: Outcome) -> str | None:
-        return "stop_sequence" if self.stop_sequence is not None else super().reason(choice)
+        if self.stop_sequence is not None:
+            return "stop_sequence"
+        refuses = choice.reason == "stop" and any(part.kind == "refusal" for part in choice.parts)
+        return "refusal" if refuses and choice.lie is None else super().reason(choice)
 
     def ending(self) -> Json:
         reason = self.reason(self.choice)
@@ -70,11 +74,10 @@ class MessagesEncoder(Encoder):
         return {"stop_reason": reason, "stop_sequence": self.stop_sequence, "stop_details": details}
 
     def input_usage(self, counts: Counts) -> Json:
-        cached = counts.cached or 0
         return {
-            "input_tokens": max(0, counts.prompt - cached),
-            "cache_creation_input_tokens": 0,
-            "cache_read_input_tokens": cached,
+            "input_tokens": counts.uncached,
+            "cache_creation_input_tokens": counts.cache_writes or 0,
+            "cache_read_input_tokens": counts.cached or 0,
         }
 
     def output_usage(self, counts: Counts) -> Json:
@@ -85,7 +88,10 @@ class MessagesEncoder(Encoder):
         """The usage in a message object."""
         return {
             **self.input_usage(counts),
-            "cache_creation": {"ephemeral_5m_input_tokens": 0, "ephemeral_1h_input_tokens": 0},
+            "cache_creation": {
+                "ephemeral_5m_input_tokens": counts.cache_writes or 0,
+                "ephemeral_1h_input_tokens": 0,
+            },
             **self.output_usage(counts),
             "service_tier": "standard",
             "inference_geo": "global",
@@ -116,14 +122,27 @@ class MessagesEncoder(Encoder):
         text = part.text() if whole else ""
         if part.shown_as == "text":
             return {"type": "text", "text": text}
+        if self.is_redacted(part):
+            return {"type": "redacted_thinking", "data": _REDACTED.make(self.plan.ids, f"data {part.index}")}
         if part.call is None:
             return {
                 "type": "thinking",
-                "thinking": text,
+                "thinking": "" if self.is_sealed(part) else text,
                 **some(signature=self.signature(part) if whole else ""),
             }
         call = {"type": "tool_use", "id": self.call_id(self.choice, part), "name": part.call.name}
         return call | {"input": tool_input(str(text)), "caller": {"type": "direct"}}
+
+    def is_redacted(self, part: Part) -> bool:
+        return part.shown_as == "reasoning" and self.detokenizer.reasoning == "redacted"
+
+    def blocks(self, part: Part) -> list[Json]:
+        """All that a part is in a whole message."""
+        if part.block is not None:
+            return [part.block]
+        if part.server_tool is not None:
+            return server_tool_blocks(part, self.plan.ids)
+        return [self.block(part, whole=True)] if part.shown_as != "text" or part.text() else []
 
     def block_event(self, type: str, **fields: Any) -> Json:
         return {"type": type, "index": self.block_index, **fields}
@@ -135,13 +154,27 @@ class MessagesEncoder(Encoder):
         self.block_index = -1
         lane.add({"type": "message_start", "message": self.empty_message()}, "start")
 
-    def open(self, lane: Lane, part: Part) -> None:
+    def start_block(self, lane: Lane, block: Json, *kinds: str) -> None:
         self.block_index += 1
-        start = self.block_event("content_block_start", content_block=self.block(part, whole=False))
+        lane.add(self.block_event("content_block_start", content_block=block), *kinds)
+
+    def write_block(self, lane: Lane, part: Part, deltas: list[Delta]) -> None:
+        blocks = self.blocks(part)
+        if part.server_tool is not None:
+            self.start_block(lane, blocks.pop(0) | {"input": {}}, "server_tool")
+            for delta in deltas:
+                self.write(lane, delta)
+            if part.complete:
+                lane.add(self.block_event("content_block_stop"))
+        for block in blocks:
+            self.start_block(lane, block)
+            lane.add(self.block_event("content_block_stop"))
+
+    def open(self, lane: Lane, part: Part) -> None:
         if part.call is None:
-            lane.add(start)
+            self.start_block(lane, self.block(part, whole=False))
         else:
-            lane.add(start, "tool")
+            self.start_block(lane, self.block(part, whole=False), "tool")
             if self.messages_profile.opens_call_with_blank:
                 lane.add(self.block_delta({"type": "input_json_delta", "partial_json": ""}), "tool")
 
@@ -152,10 +185,12 @@ class MessagesEncoder(Encoder):
 
     def write(self, lane: Lane, delta: Delta) -> None:
         assert delta.part is not None
-        lane.add(self.token_event(delta), delta.part.kind, carrying=delta)
+        if not self.is_sealed(delta.part):
+            lane.add(self.token_event(delta), delta.part.kind, carrying=delta)
 
     def close(self, lane: Lane, part: Part) -> None:
-        if part.shown_as == "reasoning" and self.messages_profile.signature is not None:
+        is_signed = part.shown_as == "reasoning" and self.messages_profile.signature is not None
+        if is_signed and not self.is_redacted(part):
             lane.add(self.signature_event(part))
         if part.complete or part.call is None or self.messages_profile.closes_cut_call:
             lane.add(self.block_event("content_block_stop"))
@@ -182,19 +217,7 @@ class MessagesEncoder(Encoder):
         return Run(source=serialise(PING, self.plan.framing, "ping"), kinds=("ping",), event="ping")
 
     def content(self) -> list[Json]:
-        shown = [
-            part for part in self.detokenizer.parts(self.choice) if part.shown_as != "text" or part.text()
-        ]
-        return [self.block(part, whole=True) for part in shown]
+        return [block for part in self.detokenizer.parts(self.choice) for block in self.blocks(part)]
 
     def body(self) -> Json:
         return self.message(self.content(), self.ending(), self.counts())
-
-
-def tool_input(arguments: str) -> Json:
-    """Arguments as an object. Of unfinished ones, only the finished parameters remain."""
-    try:
-        value = from_json(arguments.encode("utf-8", "replace"), allow_partial=True, allow_inf_nan=False)
-    except ValueError:
-        return {}
-    return value if isinstance(value, dict) else {}

@@ -19,10 +19,15 @@ _CACHED = ("cache_read_input_tokens", "cache_creation_input_tokens")
 
 
 def read(events: Iterable[Event]) -> Reading:
-    reading = Reading()
+    reading, in_server_tool = Reading(), False
     for event in events:
         for payload in reading.payloads([event]):
-            _take_payload(reading, payload, event.name)
+            if "content_block" in payload:
+                in_server_tool = as_map(payload["content_block"]).get("type") == "server_tool_use"
+            if not (
+                in_server_tool and payload.get("type") == "content_block_delta"
+            ):  # That input is no call's.
+                _take_payload(reading, payload, event.name)
     return reading
 
 

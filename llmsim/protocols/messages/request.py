@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from llmsim.generation.request import ParsedRequest, Turn
+from llmsim.journal import Tool
 from llmsim.jsonio import Json
 from llmsim.protocols.building import (
     DEFAULT_MODEL,
@@ -23,6 +24,8 @@ from llmsim.protocols.parsing import (
     text_of,
     validated,
 )
+from llmsim.protocols.reading import as_maps, as_text
+from llmsim.protocols.tools import client_tool, echoed_call, other_tool
 from llmsim.wire.routes import ROUTES
 
 
@@ -48,23 +51,27 @@ def parse_body(body: Json) -> ParsedRequest:
 
 def _turns(fields: MessagesBody) -> Iterator[Turn]:
     yield Turn("system", text_of(fields.system))
-    called: dict[str, str] = {}
     for message in fields.messages:
-        blocks = (
-            [block for block in message.content if isinstance(block, dict)]
-            if type(message.content) is list
-            else []
-        )
-        called |= {
-            text_of(b.get("id")): text_of(b.get("name")) for b in blocks if b.get("type") == "tool_use"
-        }
-        results = [block for block in blocks if block.get("type") == "tool_result"]
-        for result in results:
-            yield Turn(
-                "tool", text_of(result.get("content")), called.get(text_of(result.get("tool_use_id")), "")
-            )
-        # Text beside a tool's result, such as a reminder, does not make the turn a question.
-        yield Turn("system" if results else message.role, text_of(message.content))
+        role, calls = message.role, []
+        for block in as_maps(message.content):
+            if block.get("type") == "tool_use":
+                calls.append(echoed_call(block.get("id"), block.get("name"), block.get("input")))
+            elif block.get("type") == "tool_result":
+                role = "aside"  # Text beside a result, such as a reminder, does not make the turn a question.
+                yield Turn(
+                    "tool",
+                    text_of(block.get("content")),
+                    call_id=as_text(block.get("tool_use_id")),
+                    is_error=block.get("is_error") is True,
+                )
+        yield Turn(role, text_of(message.content), calls)
+
+
+def tools(body: Json) -> list[Tool]:
+    return [
+        client_tool(tool, "input_schema") if "input_schema" in tool else other_tool(tool)
+        for tool in as_maps(body.get("tools"))
+    ]
 
 
 def build() -> ExampleRequest:

@@ -6,8 +6,8 @@ from llmsim.protocols.parsing import from_body
 from llmsim.protocols.protocol import Protocol
 from llmsim.protocols.responses import request
 from llmsim.protocols.responses.encode import ResponsesEncoder
+from llmsim.protocols.responses.options import OPTIONS
 from llmsim.protocols.responses.read import read
-from llmsim.protocols.responses.tools import tool_use
 
 RESPONSES = Protocol(
     name="responses",
@@ -17,7 +17,8 @@ RESPONSES = Protocol(
     recognises=request.recognises,
     encoder=ResponsesEncoder,
     read=read,
-    tool_use=tool_use,
+    options=OPTIONS,
+    tools=request.tools,
     error_body=openai_error,
     client_env=openai_env,
 )

@@ -1,7 +1,7 @@
 """Responses replies, in OpenAI's shapes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 from llmsim.generation.outcome import Part
@@ -12,6 +12,7 @@ from llmsim.protocols.encoding.encoder import Encoder
 from llmsim.protocols.encoding.lane import Lane
 from llmsim.protocols.encoding.plan import ReplyPlan
 from llmsim.protocols.encoding.profile import Id, Profile
+from llmsim.protocols.responses.items import refusal_part, server_tool_item, steps_of
 from llmsim.wire.frames import Run
 from llmsim.wire.framing import JsonBody
 from llmsim.wire.http import CREATED, Refusal
@@ -26,8 +27,13 @@ _STATUSES = {
     "none": None,
     **{status: status for status in ("completed", "failed", "cancelled")},
 }
-_ITEM_PREFIXES = {"text": "msg_", "reasoning": "rs_", "tool": "fc_"}
-_DELTA_EVENTS = {"text": "output_text.delta", "tool": "function_call_arguments.delta"}
+_ITEM_PREFIXES = {"text": "msg_", "refusal": "msg_", "reasoning": "rs_", "tool": "fc_"}
+_ENCRYPTED = Id("gAAAAA", alnum=122)
+_DELTA_EVENTS = {
+    "text": "output_text.delta",
+    "refusal": "refusal.delta",
+    "tool": "function_call_arguments.delta",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +52,8 @@ class ResponsesEncoder(Encoder):
         shows_blanks=False,
     )
     responses_profile: ClassVar[ResponsesProfile] = ResponsesProfile()
-    named_events = True
+    named_events = seals_reasoning = True
+    lacks = ()
 
     def __init__(self, plan: ReplyPlan) -> None:
         super().__init__(plan)
@@ -68,6 +75,8 @@ class ResponsesEncoder(Encoder):
 
     def status(self) -> str | None:
         reason = self.detokenizer.reason(self.choice)
+        if reason == "pause_turn" and self.choice.lie is None:  # The protocol has no such ending.
+            reason = "stop"
         return self.responses_profile.statuses.get(reason, _STATUSES.get(reason, "incomplete"))
 
     def incomplete_details(self, status: str | None) -> Json | None:
@@ -80,7 +89,10 @@ class ResponsesEncoder(Encoder):
     def usage(self, counts: Counts) -> Json:
         return {
             "input_tokens": counts.prompt,
-            "input_tokens_details": {"cache_write_tokens": 0, "cached_tokens": counts.cached or 0},
+            "input_tokens_details": {
+                "cache_write_tokens": counts.cache_writes or 0,
+                "cached_tokens": counts.cached or 0,
+            },
             "output_tokens": counts.completion,
             "output_tokens_details": {"reasoning_tokens": counts.reasoning},
             "total_tokens": counts.total,
@@ -130,7 +142,7 @@ class ResponsesEncoder(Encoder):
         }
 
     def output(self) -> list[Json]:
-        return [self.item(part, whole=True) for part in self.detokenizer.parts(self.choice)]
+        return [self.any_item(part, whole=True) for part in self.detokenizer.parts(self.choice)]
 
     def final_response(self) -> Json:
         return self.response(
@@ -140,11 +152,34 @@ class ResponsesEncoder(Encoder):
     def body(self) -> Json:
         return self.final_response()
 
+    def stored(self, failure: Refusal | None, *, ended: bool) -> Json:
+        if failure is not None:
+            return self.response("failed", [], None, {"code": "server_error", "message": failure.message})
+        return self.final_response() if ended else self.response("in_progress", [], None)
+
+    def encrypts_reasoning(self) -> bool:
+        included = self.asked("include")
+        return isinstance(included, list) and "reasoning.encrypted_content" in included
+
+    def any_item(self, part: Part, whole: bool) -> Json:
+        """An output item, also of the kinds whose shape is the same on every server."""
+        if part.block is not None:
+            return part.block
+        if part.server_tool is not None:
+            return server_tool_item(part, self.plan.ids, whole=whole)
+        if part.kind == "refusal":
+            message = self.item(replace(part, kind="text"), whole)
+            return message | {"content": [refusal_part(part.text())] if whole else []}
+        item = self.item(part, whole and not self.is_sealed(part))
+        if whole and part.shown_as == "reasoning" and (self.is_sealed(part) or self.encrypts_reasoning()):
+            item["encrypted_content"] = _ENCRYPTED.make(self.plan.ids, f"encrypted {part.index}")
+        return item
+
     def text_part(self, text: Any) -> Json:
         return {"type": "output_text", "annotations": [], "logprobs": [], "text": text}
 
     def item(self, part: Part, whole: bool) -> Json:
-        """An output item: empty, as a stream adds it, or `whole`."""
+        """The item of a text, a thought or a call: empty, as a stream adds it, or `whole`."""
         id, status = self.item_id(part), self.item_status(part) if whole else "in_progress"
         if part.shown_as == "text":
             content = [self.text_part(part.text())] if whole else []
@@ -182,7 +217,7 @@ class ResponsesEncoder(Encoder):
         """The keys that tie an event to its item."""
         keys: Json = {"item_id": self.item_id(part), "output_index": self.output_index}
         if part.shown_as != "tool":
-            keys["content_index" if part.shown_as == "text" else "summary_index"] = 0
+            keys["summary_index" if part.shown_as == "reasoning" else "content_index"] = 0
         return keys
 
     def begin(self, lane: Lane) -> None:
@@ -199,12 +234,27 @@ class ResponsesEncoder(Encoder):
             "output_item.added",
             *kinds,
             output_index=self.output_index,
-            item=self.item(part, whole=False),
+            item=self.any_item(part, whole=False),
         )
         if part.shown_as == "text":
             self.emit(lane, "content_part.added", **self.within(part), part=self.text_part(""))
-        elif part.shown_as == "reasoning":
+        elif part.shown_as == "refusal":
+            self.emit(lane, "content_part.added", **self.within(part), part=refusal_part(""))
+        elif part.shown_as == "reasoning" and not self.is_sealed(part):
             self.open_thought(lane, part)
+
+    def write_block(self, lane: Lane, part: Part, deltas: list[Delta]) -> None:
+        """The item is added and done, with no deltas."""
+        self.output_index += 1
+        index, item = self.output_index, self.any_item(part, whole=True)
+        kinds = ["server_tool"] if part.server_tool else []
+        self.emit(
+            lane, "output_item.added", *kinds, output_index=index, item=self.any_item(part, whole=False)
+        )
+        lane.silent(part.end)
+        for step in steps_of(item) if part.server_tool else ():
+            self.emit(lane, step, "server_tool", item_id=item["id"], output_index=index)
+        self.emit(lane, "output_item.done", output_index=index, item=item)
 
     def open_thought(self, lane: Lane, part: Part) -> None:
         self.emit(
@@ -223,16 +273,22 @@ class ResponsesEncoder(Encoder):
         part = delta.part
         assert part is not None
         name = _DELTA_EVENTS.get(part.shown_as, self.responses_profile.reasoning_delta)
-        self.emit(lane, name, part.kind, carrying=delta, **self.delta_fields(delta, part))
+        if not self.is_sealed(part):
+            self.emit(lane, name, part.kind, carrying=delta, **self.delta_fields(delta, part))
 
     def close(self, lane: Lane, part: Part) -> None:
         if part.shown_as == "text":
             self.close_text(lane, part)
-        elif part.shown_as == "reasoning":
-            self.close_thought(lane, part)
-        else:
+        elif part.shown_as == "refusal":
+            self.emit(lane, "refusal.done", **self.within(part), refusal=part.text())
+            self.emit(lane, "content_part.done", **self.within(part), part=refusal_part(part.text()))
+        elif part.shown_as == "tool":
             self.close_call(lane, part)
-        self.emit(lane, "output_item.done", output_index=self.output_index, item=self.item(part, whole=True))
+        elif not self.is_sealed(part):
+            self.close_thought(lane, part)
+        self.emit(
+            lane, "output_item.done", output_index=self.output_index, item=self.any_item(part, whole=True)
+        )
 
     def close_text(self, lane: Lane, part: Part) -> None:
         self.emit(lane, "output_text.done", **self.within(part), text=part.text(), logprobs=[])

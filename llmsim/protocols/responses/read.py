@@ -19,7 +19,10 @@ def read(events: Iterable[Event]) -> Reading:
         usage = as_map(response.get("usage"))
         details = as_map(usage.get("output_tokens_details"))
         reading.take_usage(
-            usage.get("input_tokens"), usage.get("output_tokens"), details.get("reasoning_tokens")
+            usage.get("input_tokens"),
+            usage.get("output_tokens"),
+            details.get("reasoning_tokens"),
+            usage.get("total_tokens"),
         )
         if kind.startswith("response."):
             _take_event(reading.choices[0], kind, payload)
@@ -36,6 +39,8 @@ def read(events: Iterable[Event]) -> Reading:
 def _take_event(choice: ChoiceReading, kind: str, event: Json) -> None:
     if kind == "response.output_text.delta":
         choice.text += as_text(event.get("delta"))
+    elif kind == "response.refusal.delta":
+        choice.refusal += as_text(event.get("delta"))
     elif kind.startswith("response.reasoning") and kind.endswith(".delta"):
         choice.reasoning += as_text(event.get("delta"))
     elif kind == "response.function_call_arguments.delta":
@@ -55,8 +60,9 @@ def _take_output(choice: ChoiceReading, response: Json) -> None:
             choice.take_call(item.get("name"), item.get("call_id"), as_text(item.get("arguments")))
         elif item.get("type") == "reasoning":
             choice.reasoning += text
-        else:
+        elif item.get("type") in ("message", None):
             choice.text += text
+            choice.refusal += "".join([as_text(part.get("refusal")) for part in parts])
 
 
 def _take_status(choice: ChoiceReading, response: Json) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from math import isfinite
 from typing import Any
 
+from llmsim.pipeline.matching import Callback
 from llmsim.scenario.loading import load_scenario
 from llmsim.scenario.schema import Scenario
 from llmsim.server.hub import Hub
@@ -23,6 +24,7 @@ class Order:
     query: Mapping[str, str]
     body: Any = b""
     name: str = ""  # The part of the path that varies.
+    callback: Callback | None = None  # A new rule's. Nothing that comes over HTTP can set it.
 
     @property
     def space(self) -> Space:

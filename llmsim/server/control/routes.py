@@ -52,7 +52,7 @@ async def put_scenario(order: Order) -> Json:
 
 async def add_rule(order: Order) -> Json:
     space = order.space
-    return {"name": space.add_rule(load_rule(order.body, space.responder.tokenizer)).name}
+    return {"name": space.add_rule(load_rule(order.body, space.responder.tokenizer), order.callback).name}
 
 
 async def journal(order: Order) -> Json:
@@ -182,13 +182,14 @@ async def verify(order: Order) -> Json:
     report: Json = {"problems": [*map(jsonio.printable, [*found, *unused])]}
     if warnings := [*space.traffic.warnings, *warnings]:
         report["warnings"] = [*map(jsonio.printable, warnings)]
-    if report["problems"]:
+    if report["problems"] or space.traffic.tracebacks:
         hints = [
             jsonio.printable(f"Also: {stray}")
             for stray in space.traffic.strays
             if unused and stray not in found
         ]
         lines = ["this would be a false green:", *report["problems"], *hints]
+        lines += [jsonio.printable(line) for text in space.traffic.tracebacks for line in text.split("\n")]
         raise Refusal(409, "\n  ".join(lines), details=report)
     return report
 

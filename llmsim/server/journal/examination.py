@@ -21,6 +21,7 @@ _MAY_SPOIL = Reply.model_fields.keys() - {
     "tokens",
     "reasoning",
     "reasoning_tokens",
+    "document",
     "timing",
     "resume",
 }
@@ -98,6 +99,10 @@ class Examination:
             ignore_eos=asked.ignore_eos,
             wants_usage=protocol is not None
             and protocol.owes_usage(stream=asked.stream, asked=asked.include_usage),
+            names_tool=asked.names_tool,
+            total_tokens=None
+            if usage.total_tokens is None or record.prompt_tokens is None
+            else record.prompt_tokens + sum([one.tokens for one in self.choices]),
             prompt_tokens=record.prompt_tokens if is_edited or usage.prompt_tokens is not None else None,
             reasoning_tokens=None
             if usage.reasoning_tokens is None

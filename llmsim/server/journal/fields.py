@@ -6,10 +6,10 @@ from dataclasses import asdict
 from functools import cached_property
 from typing import Any
 
-from llmsim import jsonio
 from llmsim.jsonio import Json
 from llmsim.judging.truth import ChoiceTruth, calls_in, text_in, worst_reason
 from llmsim.server.journal.examination import Examination
+from llmsim.server.journal.request import request_of
 
 _PLAIN = (
     "ordinal",
@@ -45,16 +45,7 @@ class Fields(Mapping[str, Any]):
 
     @property
     def request(self) -> Json:
-        record = self.record
-        headers: dict[str, str] = {}
-        for raw_name, raw_value in record.headers:
-            name, value = raw_name.decode("latin-1"), raw_value.decode("utf-8", "replace")
-            headers[name] = f"{headers[name]}, {value}" if name in headers else value
-        try:
-            body = jsonio.loads(record.body)
-        except ValueError:
-            body = record.body.decode("utf-8", "replace")
-        return {"method": record.method, "path": record.path, "headers": headers, "body": body}
+        return request_of(self.record)
 
     @property
     def truth(self) -> Json:
@@ -72,6 +63,7 @@ class Fields(Mapping[str, Any]):
             "max_tokens": self.record.asked.max_tokens,
             "text": text_in(parts),
             "reasoning": text_in(parts, "reasoning"),
+            "refusal": text_in(parts, "refusal"),
             "tool_calls": [*map(asdict, calls_in(parts))],
             "complete": self.record.sent_all and reason in ("stop", "tool_calls"),
         }

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from llmsim.faults.base import Fault
 from llmsim.generation.outcome import Outcome
-from llmsim.generation.request import ParsedRequest
+from llmsim.generation.request import ParsedRequest, Turn
 from llmsim.journal import Ended
 from llmsim.pipeline.playback import Playback
 from llmsim.pipeline.responder import Response
@@ -26,9 +26,10 @@ class Requested(NamedTuple):
     ignore_eos: bool
     stream: bool
     include_usage: bool
+    names_tool: bool
 
 
-_NOTHING_ASKED = Requested(None, False, False, False)
+_NOTHING_ASKED = Requested(None, False, False, False, False)
 
 
 class Record:
@@ -37,6 +38,9 @@ class Record:
     unedited_texts: Sequence[str] | None = None  # What each choice's frames said before a fault changed them.
     reached: Sequence[int] | None = None  # Each choice's tokens, if generation did not get to its end.
     prompt_tokens: int | None = None  # Only where the scenario may falsify them.
+    # What the body does not tell, since it has token ids or goes on with a stored conversation.
+    earlier_turns: Sequence[Turn] = ()
+    prompt: str | None = None
     failure: Refusal | None = None
     waits_for: Literal["ever", "test"] | None = None  # An endless stall, or a hold or pause.
     has_every_byte = False  # Its Content-Length has been sent, so the client sees nothing that follows.
@@ -47,8 +51,8 @@ class Record:
         self.method, self.path, self.headers, self.body = http.method, http.path, headers, http.body
         route, request = response.playback.call.route, response.request
         self.protocol = None if route is None else route.protocol
+        self.raw_path, self.query, self.parsed = http.raw_path, http.query, request is not None
         self.framing: Framing | None = None  # The body's, if llmsim encoded it.
-        self.rule, self.reply, self.refusal = response.rule, response.playback.reply, response.refusal
         self.asked = _NOTHING_ASKED if request is None else _asked(request)
         self.started = monotonic()
         self.duration: float | None = None
@@ -59,8 +63,16 @@ class Record:
         self.unfired: list[str] = []
         self.marks: list[tuple[str, float, int]] = []
         self.sent = SentBody()
-        self._playback: Playback | None = response.playback
         self.request_cost = 1500 + len(http.body) + 150 * len(headers) + sum(map(len, chain(*headers)))
+        if request is not None and (request.earlier_turns or request.prompts[0].ids is not None):
+            self.earlier_turns, self.prompt = request.earlier_turns, request.asked
+            self.request_cost += sum([len(prompt.text) for prompt in request.prompts])
+        self.take(response)
+
+    def take(self, response: Response) -> None:
+        """Note which response is to be played. A callback's comes later than the request."""
+        self.rule, self.reply, self.refusal = response.rule, response.playback.reply, response.refusal
+        self._playback: Playback | None = response.playback
         if self.refusal is not None:  # Without its traceback, which would keep the whole request.
             self.refusal = Refusal(self.refusal.status, self.refusal.message[:2000], self.refusal.cause)
 
@@ -133,4 +145,10 @@ class Record:
 
 
 def _asked(request: ParsedRequest) -> Requested:
-    return Requested(request.max_tokens, request.ignore_eos, request.stream, request.include_usage)
+    return Requested(
+        request.max_tokens,
+        request.ignore_eos,
+        request.stream,
+        request.include_usage,
+        request.named_tool is not None,
+    )

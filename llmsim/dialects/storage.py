@@ -1,0 +1,45 @@
+"""The replies that a space keeps, so that a later request can read one or go on from it."""
+
+import typing
+from collections import OrderedDict
+from typing import Any
+
+from llmsim import limits
+from llmsim.generation.request import Turn
+from llmsim.wire.http import Refusal
+
+
+class StoredReply(typing.Protocol):
+    @property
+    def cost(self) -> int:
+        """About how many bytes of memory it takes."""
+
+    def turns(self) -> list[Turn]:
+        """The conversation, up to this reply's end."""
+
+    def body(self) -> Any: ...
+
+
+class Storage:
+    def __init__(self) -> None:
+        self._replies: OrderedDict[str, StoredReply] = OrderedDict()
+        self._cost = 0
+        self._has_dropped = False
+
+    def add(self, id: str, reply: StoredReply) -> None:
+        while self._replies and (
+            len(self._replies) >= limits.STORED_RESPONSES or self._cost + reply.cost > limits.STORED_BYTES
+        ):
+            self._cost -= self._replies.popitem(last=False)[1].cost
+            self._has_dropped = True
+        self._replies[id] = reply
+        self._cost += reply.cost
+
+    def find(self, id: str) -> StoredReply | None:
+        """None if there never was such a reply. Raises a Refusal if it may have been dropped."""
+        if id in self._replies:
+            return self._replies[id]
+        if self._has_dropped:
+            most = f"{limits.STORED_RESPONSES:,} responses and {limits.STORED_BYTES // limits.MIB} MiB"
+            raise Refusal(400, f"llmsim keeps the newest {most}, and {id!r:.80} is not among them.", "limit")
+        return None

@@ -1,0 +1,25 @@
+"""Whether a reply scripts a failure."""
+
+from llmsim.scenario.schema import Choice, Reply
+
+
+def failure_keys(reply: Reply) -> list[str]:
+    """The keys by which a reply is more than a plain one."""
+    found = {
+        "http.status": reply.http.status >= 400,
+        "usage": reply.usage == "none",
+        "ignore": reply.ignore,
+        "wire.missing": reply.wire.missing,
+        "faults": any(choice.faults for choice in (reply, *reply.choices)),
+        "cap": any(choice.cap is not None for choice in (reply, *reply.choices)),
+        "refusal": any(part.refusal for choice in (reply, *reply.choices) for part in choice.all_parts),
+        "finish_reason": any(map(_may_lie, (reply, *reply.choices))),
+    }
+    return [key for key, is_there in found.items() if is_there]
+
+
+def _may_lie(choice: Choice) -> bool:
+    """To spell out the reason that a plain reply has anyway is no lie."""
+    natural = "tool_calls" if choice.calls else "stop"
+    thinks_long = any(part.reasoning_tokens for part in choice.all_parts)
+    return choice.finish_reason is not None and (choice.finish_reason != natural or thinks_long)
