@@ -1,4 +1,4 @@
-"""Candidates for an array or an object. The first is the usual one, and the later ones vary what is optional."""
+"""Candidates for an array or an object. The first is the usual one. Later ones vary what is optional."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -138,6 +138,7 @@ def _property(filling: Filling, name: str) -> Any:
         if s.names and not filling.validation.meets(name, s.names):
             raise DeadEnd(s.names.place, f'no object may have the required property "{short(name)}"')
         demands += filling.validation.of_property(s, name)
+    demands = demands or [s.unevaluated for s in filling.schemas if s.unevaluated]
     return filling.make(demands or [Subschema(filling.place, size=1)])
 
 

@@ -1,4 +1,4 @@
-"""Makes a document: takes a branch of each union, draws candidates for what is then demanded, and checks them."""
+"""Makes a document: takes a branch of each union, draws candidates for what it demands, and checks them."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -31,7 +31,8 @@ def make_document(schema: Any, seed: Seed) -> Any:
     effort = Effort(seed)
     try:
         root = read_schema(schema, effort)
-        kept = effort.steps * 2 // 3
+        # Most of the steps are kept for a least document, in case a full one takes too many.
+        kept = effort.steps * 7 // 8
         effort.steps -= kept
         try:
             return _Maker(effort, _FULL_VALUES).document(root)
@@ -61,14 +62,14 @@ class _Maker:
         raise _not_found(())
 
     def value(self, schemas: list[Subschema], level: int, depth: int) -> Any:
-        """A value that meets all the subschemas. `level` counts in the document, and `depth` in the schema."""
+        """A value that meets them all. `level` counts in the document, and `depth` in the schema."""
         self.room -= 1
         return self.choose({}, schemas, [], level, depth)
 
     def choose(
         self, known: dict[Subschema, None], added: list[Subschema], unions: _Unions, level: int, depth: int
     ) -> Any:
-        """Add subschemas to those known to apply, and try the branches of the first union that is still open."""
+        """Add subschemas to those known to apply, and try the branches of the first open union."""
         check_depth(added[0].place, depth)
         self.effort.spend(2 + (len(known) + len(unions)) // 8)
         known, added, unions = dict(known), [*added], [*unions]
@@ -136,6 +137,7 @@ class _Maker:
             return self.value(demands, level + 1, depth + 1)
 
         if kind == "string":
+            effort.spend(4)
             content = next((schema.content for schema in schemas if schema.content), None)
             if content:
                 with suppress(DeadEnd):
@@ -146,6 +148,7 @@ class _Maker:
         elif kind in ("integer", "number"):
             yield from numbers(schemas, effort, whole=kind == "integer")
         elif kind in ("array", "object"):
+            effort.spend(16)
             filling = Filling(schemas, full, level, effort, self.validation, part)
             yield from arrays(filling) if kind == "array" else objects(filling)
         elif kind == "enum":

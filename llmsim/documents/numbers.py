@@ -2,9 +2,10 @@
 
 import sys
 from collections.abc import Iterator
+from decimal import Decimal
 from fractions import Fraction
 from itertools import chain, islice
-from math import ceil, floor, gcd, inf, lcm
+from math import gcd, inf, lcm
 
 from llmsim import limits
 from llmsim.documents.effort import Effort
@@ -24,12 +25,14 @@ def numbers(schemas: list[Subschema], effort: Effort, *, whole: bool) -> Iterato
 
     def multiples(step: Fraction) -> tuple[int, int]:
         """The first and last whole numbers that, times the step, are within the bounds."""
-        effort.spend(12 + (step.numerator.bit_length() + step.denominator.bit_length()) // 32)
+        effort.spend(4 + (step.numerator.bit_length() + step.denominator.bit_length()) // 32)
         first, last = -_FAR, _FAR
         if low > -inf:
-            first = floor(_exact(low) / step) + 1 if low_open else ceil(_exact(low) / step)
+            count, rest = _divided(low, step)
+            first = count + 1 if rest or low_open else count
         if high < inf:
-            last = floor(_exact(high) / step) if high_closed else ceil(_exact(high) / step) - 1
+            count, rest = _divided(high, step)
+            last = count if rest or high_closed else count - 1
         return first, last
 
     taken = sum(len(s.taken) for s in schemas)
@@ -37,18 +40,20 @@ def numbers(schemas: list[Subschema], effort: Effort, *, whole: bool) -> Iterato
     if steps or whole:
         step = _common_multiple([*steps, 1] if whole else steps, effort)
     else:
-        step = Fraction(1, 10) if low != high else abs(_exact(low)) or Fraction(1)
+        step = Fraction(1, 10) if low != high else abs(Fraction(*_ratio(low))) or Fraction(1)
     first, last = multiples(step)
     while endless and last - first < 10 + taken and step > sys.float_info.min:
         step /= 10
         first, last = multiples(step)
 
     tries = limits.DOCUMENT_TRIES + taken
-    for count in islice(_counts(first, last, max(ceil(_SMALL / step), 5) + taken, effort), tries):
-        effort.spend(2)
+    for count in islice(_counts(first, last, max(_divided(_SMALL, step)[0], 5) + taken, effort), tries):
+        effort.spend(6)
         top, bottom = count * step.numerator, step.denominator
         if abs(top // bottom) < sys.float_info.max:
             yield top / bottom if top % bottom else top // bottom
+    if first <= 0 <= last:
+        yield 0
     # Beyond 15 digits, what is written and what a double holds may differ.
     exact = max(abs(first), abs(last)) * step.numerator < 10**15
     if not endless and last - first < tries and (exact or first > last):
@@ -74,14 +79,19 @@ def _counts(first: int, last: int, span: int, effort: Effort) -> Iterator[int]:
     return chain(range(start, last + 1), range(start - 1, first - 1, -1))
 
 
-def _exact(number: float) -> Fraction:
+def _ratio(number: float) -> tuple[int, int]:
     """The number as it was written, and not as a double holds it."""
-    return Fraction(number) if number == int(number) else Fraction(str(number))
+    return (int(number), 1) if number == int(number) else Decimal(str(number)).as_integer_ratio()
+
+
+def _divided(number: float, step: Fraction) -> tuple[int, int]:
+    top, bottom = _ratio(number)
+    return divmod(top * step.denominator, bottom * step.numerator)
 
 
 def _common_multiple(steps: list[float], effort: Effort) -> Fraction:
     top, bottom = 1, 0
-    for step in map(_exact, steps):
+    for numerator, denominator in map(_ratio, steps):
         effort.spend(2 + top.bit_length() // 32)
-        top, bottom = lcm(top, step.numerator), gcd(bottom, step.denominator)
+        top, bottom = lcm(top, numerator), gcd(bottom, denominator)
     return Fraction(top, bottom)

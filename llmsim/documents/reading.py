@@ -38,7 +38,7 @@ class _Reader:
         self.inner_id: SchemaPlace = ()
 
     def new(self, place: SchemaPlace, **demands: Any) -> Subschema:
-        self.effort.spend(2)
+        self.effort.spend(1)
         self.found.append(Subschema(place, **demands))
         return self.found[-1]
 
@@ -99,7 +99,7 @@ class _Reader:
             self.inner_id = (place, "$id")
 
     def read(self, schema: Subschema, raw: Json) -> None:
-        self.effort.spend(1 + len(raw))
+        self.effort.spend(1 + len(raw) // 2)
         place = schema.place
         self.note_id(raw, place)
         if raw.get("nullable") is True:

@@ -58,7 +58,7 @@ def _spelled(
     pieces = [write(pattern, pattern.least, effort) for pattern in patterns]
     others = "".join(piece for pattern, piece in zip(patterns, pieces, strict=True) if pattern is not first)
     longest = int(min(most, least + 8, limits.DOCUMENT_LENGTH))
-    whole = write(first, effort.between(min(max(least, 3), longest), longest), effort, wanted=others)
+    whole = write(first, effort.between(min(max(least + 1, 3), longest), longest), effort, wanted=others)
     yield whole
     for base in (plain, whole):
         piece = effort.pick(pieces)
