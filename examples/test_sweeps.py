@@ -30,7 +30,8 @@ def careful():
     text, reason = "", None
     for chunk in stream():
         for choice in chunk.choices or []:
-            text += (choice.delta and choice.delta.content) or ""
+            content = choice.delta and choice.delta.content
+            text += content if isinstance(content, str) else ""  # Mistral's thoughts come here, as lists.
             reason = choice.finish_reason or reason
         reason = (chunk.model_extra.get("nvext") or {}).get("detailed_finish_reason") or reason
     if reason == "length":
@@ -46,7 +47,7 @@ client = {"plain": plain, "careful": careful}[os.environ.get("CLIENT", "careful"
 
 
 # To survive what never ends, it would need a deadline too: keep-alives defeat the SDK's read timeout.
-@pytest.mark.llmsim_sweep(edition=2, without=["hangs"])
+@pytest.mark.llmsim_sweep(edition=3, without=["hangs"])
 def test_the_library(llmsim):
     llmsim.check(client)
 

@@ -12,6 +12,7 @@ from llmsim.scenario import schema
 from llmsim.scenario.library import bundled_files
 from llmsim.scenario.loading import load_scenario
 from llmsim.server.control.routes import CONTROLS
+from llmsim.values import keys_of
 from tests.support.models import MODELS
 from tests.support.pages import ROOT
 
@@ -70,7 +71,7 @@ def test_commands_have_the_options_shown():
 def test_every_key_and_control_is_documented():
     models = [schema.Scenario, schema.Needs, *MODELS[:-1]]
     assert [
-        key for model in models for key in model.model_fields if f"`{key}`" not in PAGES["docs/scenarios.md"]
+        key for model in models for key in keys_of(model) if f"`{key}`" not in PAGES["docs/scenarios.md"]
     ] == []
     routes = [path.removeprefix("/_llmsim").partition("*")[0] for _, path in CONTROLS]
     assert [route for route in routes if route not in PAGES["docs/control.md"]] == []

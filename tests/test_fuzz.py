@@ -12,6 +12,7 @@ from llmsim.faults.places import parse_place
 from llmsim.pipeline.examples import changed, example_of
 from llmsim.pipeline.offline import respond
 from llmsim.protocols.building import Changes
+from llmsim.protocols.registry import PROTOCOLS
 from llmsim.recording.importers import read_captures
 from llmsim.recording.writer import Recording
 from llmsim.scenario.library import bundled_files
@@ -23,6 +24,7 @@ from llmsim.wire.steps import Head
 from tests.conformance import scripting
 from tests.support.client import PATHS, asking
 from tests.support.pages import ROOT
+from tests.support.tools import CITY, CONVERSATIONS, call, forcing, history, in_schema, result, tool, user
 
 ODD = [
     None,
@@ -165,6 +167,23 @@ def test_requests(data, request_, dialect):
     scenario = load_scenario(REPLY | {"dialect": dialect})
     if data.draw(st.integers(0, 9)) == 0:
         path = data.draw(st.sampled_from([*PATHS.values(), *(path for _, path in DIALECTS[dialect].routes)]))
+    assert status_of(scenario, path, mutate(data, body, FIELDS)) < 500
+
+
+def conversation(protocol):
+    """A request with tools, a history and a schema."""
+    items = history(protocol, user(), call(protocol), result(protocol))
+    fields = {"tools": [tool(protocol)], "tool_choice": forcing(protocol, "f"), **in_schema(protocol, CITY)}
+    return asking(protocol, max_tokens=99, **items, **fields)
+
+
+@given(st.data(), st.sampled_from(CONVERSATIONS), st.sampled_from([None, *DIALECT_NAMES]), st.booleans())
+def test_conversations_and_options(data, protocol, dialect, scripted):
+    path, body = conversation(protocol)
+    for option in data.draw(st.lists(st.sampled_from([*PROTOCOLS[protocol].options]), max_size=2)):
+        outer, _, inner = option.partition(".")
+        body[outer] = {inner: data.draw(VALUES)} if inner else data.draw(VALUES)
+    scenario = load_scenario((REPLY if scripted else {}) | {"dialect": dialect})
     assert status_of(scenario, path, mutate(data, body, FIELDS)) < 500
 
 

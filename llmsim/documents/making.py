@@ -10,13 +10,13 @@ from llmsim import limits
 from llmsim.documents.choosing import branches_in_order, types_in_order
 from llmsim.documents.containers import Filling, arrays, objects
 from llmsim.documents.effort import Effort, OutOfSteps, check_depth
-from llmsim.documents.errors import DeadEnd, Disputed, SchemaPlace, over_limit
+from llmsim.documents.errors import DeadEnd, Disputed, NoDocument, SchemaPlace, over_limit
 from llmsim.documents.numbers import numbers
 from llmsim.documents.reading import read_schema
 from llmsim.documents.strings import strings
 from llmsim.documents.subschemas import Subschema
 from llmsim.documents.validating import SchemaValidation
-from llmsim.jsonio import dumps
+from llmsim.jsonio import Json, dumps
 from llmsim.seeds import Seed
 
 # Past either of these, a document gets only what its schema requires.
@@ -28,9 +28,19 @@ _Unions = list[tuple[Subschema, Sequence[Subschema]]]
 
 def make_document(schema: Any, seed: Seed) -> Any:
     """A document that is valid against the schema. Raises NoDocument, and nothing else."""
+    described: list[Json] = []
+    try:
+        return _make(schema, seed, described)
+    except NoDocument:
+        if not described:
+            raise
+    return _make(schema, seed, None)  # What a description asks for is only a wish.
+
+
+def _make(schema: Any, seed: Seed, described: list[Json] | None) -> Any:
     effort = Effort(seed)
     try:
-        root = read_schema(schema, effort)
+        root = read_schema(schema, effort, described)
         # Most of the steps are kept for a least document, in case a full one takes too many.
         kept = effort.steps * 7 // 8
         effort.steps -= kept

@@ -5,6 +5,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from llmsim.documents import keywords
+from llmsim.documents.described import described_keywords
 from llmsim.documents.effort import Effort, check_length
 from llmsim.documents.errors import SchemaPlace, malformed, short, unsupported
 from llmsim.documents.patterns.parsing import parse_pattern
@@ -14,8 +15,9 @@ from llmsim.documents.subschemas import Subschema, fingerprint
 from llmsim.jsonio import MISSING, Json, find, pointer_to
 
 
-def read_schema(schema: Any, effort: Effort) -> Subschema:
-    reader = _Reader(schema, effort)
+def read_schema(schema: Any, effort: Effort, described: list[Json] | None = None) -> Subschema:
+    """With `described`, the keywords in descriptions count too, and are added to that list."""
+    reader = _Reader(schema, effort, described)
     root = reader.child(schema, ())
     while reader.unread:
         reader.read(*reader.unread.pop())
@@ -28,8 +30,9 @@ def read_schema(schema: Any, effort: Effort) -> Subschema:
 
 
 class _Reader:
-    def __init__(self, root: Any, effort: Effort) -> None:
+    def __init__(self, root: Any, effort: Effort, described: list[Json] | None) -> None:
         self.root = root
+        self.described = described
         self.effort = effort
         self.found: list[Subschema] = []
         self.unread: list[tuple[Subschema, Json]] = []
@@ -110,6 +113,10 @@ class _Reader:
             else:
                 schema.any_of = [[self.child(raw | {"nullable": False}, place), null]]
             return
+        if self.described is not None and (wishes := described_keywords(raw)):
+            self.effort.spend(10)
+            self.described.append(wishes)
+            raw = wishes | raw
         schema.blank = keywords.VALIDATING.isdisjoint(raw)
         for key, value in raw.items():
             if key in keywords.VALIDATING:

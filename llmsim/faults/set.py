@@ -1,5 +1,6 @@
 """`set`: change values in a frame's JSON."""
 
+import re
 from collections.abc import Callable
 from copy import deepcopy
 from typing import Any
@@ -14,6 +15,7 @@ from llmsim.wire.frames import Run
 from llmsim.wire.framing import Framing
 
 _FROM = "$from"
+_EVENT_NAME = re.compile(rb"(?<=^event: )[^\r\n]*|(?<=^event:)[^ \r\n][^\r\n]*", re.MULTILINE)
 
 
 def rewritten(frame: Run, framing: Framing, change: Callable[[Any], list[bool]]) -> Run | None:
@@ -35,7 +37,7 @@ def rewritten(frame: Run, framing: Framing, change: Callable[[Any], list[bool]])
         return None
     before, changed, new_type = data[:start], framing.json(value), value.get("type")
     if event and event == old_type and isinstance(new_type, str) and new_type and new_type.isprintable():
-        before, event = before.replace(event.encode(), new_type.encode()), new_type
+        before, event = _EVENT_NAME.sub(lambda _: new_type.encode(), before), new_type
     if is_framed:
         return frame.holding(framing.wrap(changed, event), payload=changed, event=event)
     return frame.holding(before + changed + data[stop:], event=event)

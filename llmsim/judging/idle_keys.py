@@ -8,6 +8,7 @@ from llmsim.dialects.registry import DIALECTS
 from llmsim.pipeline.examples import changed, example_of, protocol_of
 from llmsim.pipeline.offline import respond
 from llmsim.protocols.building import Changes
+from llmsim.protocols.encoding.encoder import SEALED
 from llmsim.protocols.registry import PROTOCOLS
 from llmsim.scenario.defaults import with_defaults
 from llmsim.scenario.delivery import Usage
@@ -85,7 +86,7 @@ def idle_on(reply: Reply, dialect: str | None, protocol: str) -> Iterator[str]:
             yield f"`{group}.{key}` does nothing on {where}"
     field = reply.frames.reasoning
     values = (None, "reasoning", "both") if field != "content_list" else ("reasoning", field)
-    names_a_field = field in ("reasoning", "reasoning_content", "both", "content_list")
+    names_a_field = field not in (None, "tags", "closing_tag", "hidden", *SEALED)
     if names_a_field and not _acts(dialect, protocol, "frames", "reasoning", values):
         yield f"`frames.reasoning: {field}` does nothing on {where}"
     lacks = DIALECTS[dialect].encoder(PROTOCOLS[protocol]).lacks

@@ -79,7 +79,11 @@ class OutputPart(Model):
     text: Words = Field("", description="The answer: a string, or a list of tokens")
     tokens: Amount | None = Field(None, description="Length of the answer; filler makes up the rest")
     loop: bool = Field(False, description="Repeat the text until the budget ends")
-    document: Document = Field(None, alias="json", description="An answer that is JSON: a map or a list")
+    document: Document = Field(
+        None,
+        alias="json",
+        description="An answer that is JSON: a map or a list",
+    )
     refusal: Words = Field("", description="The words with which the model declines")
     tool_calls: Many[ToolCall] = []
 

@@ -204,3 +204,29 @@ def test_before_a_byte_leaves_it_out_and_after_sends_it(ask, llmsim, stream, pla
     whole = ask(stream=stream).body
     llmsim.reset()
     assert ask({"cut": "clean", **place}, stream=stream).body == whole[:stop]
+
+
+def test_set_reuses_a_frames_own_values(ask):
+    pieces = [{"text": {"$from": "/choices/0/delta/content"}}]
+    got = ask(
+        {"set": {"/choices/0/delta/content": pieces, "/was": {"$from": "/choices/0/delta"}}, "at": "text"}
+    )
+    assert [frame["choices"][0]["delta"]["content"] for frame in got.data[1:3]] == [
+        [{"text": "The"}],
+        [{"text": " quick"}],
+    ]
+    assert got.data[1]["was"] == {"content": "The"}
+
+
+def test_a_frame_that_lacks_the_value_is_passed_over(ask):
+    got = ask({"set": {"/id": {"$from": "/usage/total_tokens"}}, "at": "frame"})
+    assert [frame["id"] == 11 for frame in got.data[:-1]] == [False] * 12 + [True]
+
+
+def test_a_new_type_is_the_events_new_name(ask, llmsim):
+    got = ask({"set": {"/type": "message_end"}, "at": "done"}, protocol="messages")
+    assert got.chunks[-1] == b'event: message_end\ndata: {"type":"message_end"}\n\n'
+    assert llmsim.journal[-1].frames[-1].event == "message_end"
+    assert ask({"set": {"/type": "a\nb"}, "at": "done"}, protocol="messages").chunks[-1].count(b"\n") == 3
+    raw = {"body": ['event: a\ndata: {"type": "a"}\n\n']}
+    assert ask({"set": {"/type": "b"}, "at": "frame"}, http=raw).body == b'event: b\ndata: {"type":"b"}\n\n'

@@ -33,6 +33,9 @@ ANSWERS = st.sampled_from(
         {"choices": [{"text": "a b", "cap": 1}, {"tool_calls": CALL, "faults": {"drop": "tool"}}]},
         {"http": {"body": ["a", "b"]}},
         {"http": {"status": 500}},
+        {"json": {"a": [1, 2]}},
+        {"reasoning": "Hm", "refusal": "No, sorry."},
+        {"block": {"type": "x"}, "server_tools": {"name": "web_search", "result": []}, "text": "a b"},
         {"rules": {"text": "a b c", "finish_reason": "length", "ignore": "stop"}},
     ]
 ) | st.integers(1, 12).map(lambda count: {"text": " a" * count})

@@ -331,7 +331,8 @@ def test_files_of_format_1_open_whole(llmsim):
     """The files in tests/format_1 are never edited: users have saved ones like them."""
     folder = ROOT / "tests/format_1"
     scenario = load_file(folder / "every_key.yaml")
-    left_out, added_since = {"tokenizer", "parts", "choices"}, {"edition", "needs"}
+    left_out = {"tokenizer", "parts", "choices"}
+    added_since = {"edition", "needs", "document", "refusal", "server_tools", "block"}
     assert scenario.model_fields_set == set(type(scenario).model_fields) - left_out - added_since
     llmsim.load(folder / "recording.yaml")
     got = fetch(llmsim.url, "/v1/completions", {"model": "m", "prompt": "Hi", "stream": True})

@@ -415,6 +415,62 @@ def test_usage_never_sent(ask):
     assert (said(got).tokens, got.data[-1]) == (None, "[DONE]")
 
 
+@pytest.mark.llmsim("json_cut_after_element")
+def test_json_cut_after_element(ask):
+    got = said(ask())
+    assert (got.text, got.reason) == ('{"name": "Bo", "items": ["fig", "kale"', "length")
+
+
+@pytest.mark.llmsim("refusal")
+def test_refusal(ask):
+    got = ask()
+    assert [*dict.fromkeys(types(got))][-5:] == [
+        f"response.{name}"
+        for name in ("refusal.delta", "refusal.done", "content_part.done", "output_item.done", "completed")
+    ]
+    words = "I cannot help with that request."
+    assert got.data[-1]["response"]["output"][0]["content"] == [{"type": "refusal", "refusal": words}]
+    assert b"event: response.refusal.delta\n" in got.body and b"output_text" not in got.body
+
+
+@pytest.mark.llmsim("paused_turn")
+def test_paused_turn(ask, llmsim):
+    message = ask().json
+    kinds = ["text", "server_tool_use", "web_search_tool_result", "server_tool_use"]
+    assert ([block["type"] for block in message["content"]], message["stop_reason"]) == (kinds, "pause_turn")
+    history = [
+        *llmsim.scenario.example.body["messages"],
+        {"role": "assistant", "content": message["content"]},
+    ]
+    refused = ask(messages=[*history, {"role": "user", "content": "And?"}])
+    assert (refused.status, message["content"][-1]["id"] in refused.json["error"]["message"]) == (400, True)
+    assert said(ask(messages=history)).text == "It is sunny in both."
+
+
+@pytest.mark.llmsim("thinking_only_signature")
+def test_thinking_only_signature(ask):
+    frames = [frame for frame in ask().data if frame.get("index") == 0]
+    assert frames[0]["content_block"] == {"type": "thinking", "thinking": "", "signature": ""}
+    assert [frame.get("delta", frame)["type"] for frame in frames[1:]] == [
+        "signature_delta",
+        "content_block_stop",
+    ]
+
+
+@pytest.mark.llmsim("content_is_a_list")
+def test_content_is_a_list(ask):
+    contents = [delta["content"] for delta in deltas(ask())]
+    assert (contents[1], contents[7]) == (
+        [{"type": "thinking", "thinking": [{"type": "text", "text": "A"}]}],
+        "The",
+    )
+    thought, text = ask(stream=False).json["choices"][0]["message"]["content"]
+    assert (thought["thinking"][0]["text"], text) == (
+        "A short answer will do.",
+        {"type": "text", "text": FOX},
+    )
+
+
 def test_every_reported_bug_has_a_test_here():
     assert [
         name for name in bundled_files() if bundled(name).source and f"test_{name}" not in globals()

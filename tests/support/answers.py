@@ -21,6 +21,7 @@ _MEANINGS = {
 class Said:
     text: str = ""
     reasoning: str = ""
+    refusal: str = ""
     calls: list[list[str]] = field(default_factory=list)  # Name and arguments.
     reason: str | None = None  # In chat's words.
     tokens: int | None = None
@@ -51,7 +52,11 @@ def _read_chunk(found, payload, index):
     for choice in payload["choices"] or []:
         if choice["index"] == index:
             message = choice.get("delta") or choice.get("message") or {}
-            found.text += choice.get("text") or message.get("content") or ""
+            content = choice.get("text") or message.get("content") or ""
+            for chunk in [{"text": content}] if isinstance(content, str) else content:
+                found.text += chunk.get("text", "")
+                found.reasoning += "".join(piece["text"] for piece in chunk.get("thinking", []))
+            found.refusal += message.get("refusal") or ""
             found.reasoning += message.get("reasoning") or message.get("reasoning_content") or ""
             found.reason = choice.get("finish_reason") or found.reason
             for call in message.get("tool_calls") or []:
@@ -67,7 +72,7 @@ def _read_message(found, payload):
         found.reasoning += block.get("thinking", "")
         if block.get("type") == "tool_use":
             found.calls.append([block["name"], block.get("input") or ""])
-        if "partial_json" in block:
+        if "partial_json" in block and found.calls:
             found.calls[-1][1] += block["partial_json"]
     found.reason = payload.get("stop_reason") or delta.get("stop_reason") or found.reason
     found.tokens = payload.get("usage", {}).get("output_tokens", found.tokens)
@@ -77,6 +82,8 @@ def _read_response(found, payload):
     kind = payload.get("type", "")
     if kind == "response.output_text.delta":
         found.text += payload["delta"]
+    elif kind == "response.refusal.delta":
+        found.refusal += payload["delta"]
     elif kind.startswith("response.reasoning") and kind.endswith(".delta"):
         found.reasoning += payload["delta"]
     elif kind == "response.function_call_arguments.delta":
@@ -84,7 +91,9 @@ def _read_response(found, payload):
     elif kind == "response.output_item.added" and payload["item"]["type"] == "function_call":
         found.calls.append([payload["item"]["name"], ""])
     for item in payload.get("output", []):
-        texts = "".join(part["text"] for part in (item.get("summary") or item.get("content") or []))
+        parts = item.get("summary") or item.get("content") or []
+        texts = "".join(part.get("text", "") for part in parts)
+        found.refusal += "".join(part.get("refusal", "") for part in parts)
         found.text += texts if item["type"] == "message" else ""
         found.reasoning += texts if item["type"] == "reasoning" else ""
         found.calls += [[item["name"], item["arguments"]]] if item["type"] == "function_call" else []

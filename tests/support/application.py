@@ -110,7 +110,10 @@ class Application:
                 turn.reason = choice.finish_reason or turn.reason
                 if (message := choice.delta if self.stream else choice.message) is None:
                     continue
-                turn.text += message.content or ""
+                if isinstance(message.content, list):
+                    turn.text += "".join(chunk.get("text", "") for chunk in message.content)
+                else:
+                    turn.text += message.content or ""
                 turn.reasoning += getattr(message, "reasoning", None) or ""
                 for call in message.tool_calls or []:
                     if call.function.name:

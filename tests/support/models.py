@@ -10,5 +10,6 @@ MODELS = [
     delivery.Wire,
     delivery.Http,
     delivery.Usage,
+    output.ServerTool,
     output.ToolCall,
 ]

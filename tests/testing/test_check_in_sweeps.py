@@ -16,7 +16,7 @@ from tests.support.client import asking, fetch
 from tests.support.pages import ROOT
 
 LOOK_UP = {"name": "look_up", "arguments": {"place": "Rome"}}
-QUICK = {"without": ["timing"], "edition": 2}
+QUICK = {"without": ["timing"], "edition": 3}
 
 
 def lay(llmsim, case):
@@ -32,7 +32,7 @@ def verdict(llmsim, code, **options):
         return f"skipped: {skip}"
 
 
-@pytest.mark.llmsim_sweep(edition=2)
+@pytest.mark.llmsim_sweep(edition=3)
 @pytest.mark.parametrize(("protocol", "stream"), EXITS)
 def test_a_careful_application_passes(llmsim, protocol, stream):
     llmsim.check(hurried(Application(protocol, stream), llmsim.scenario))
@@ -223,7 +223,8 @@ def test_the_scenario_in_a_failure_repeats_it(llmsim, bug, case):
 def test_what_an_edition_has_never_changes():
     released = (ROOT / "tests/released/edition_1.txt").read_text().split()
     assert [case.id for case in sweep()] == released
-    assert {case.id for case in sweep(edition=2)} > {*released, "endless_keepalives"}
+    assert {case.id for case in sweep(edition=2)} == {*released, "endless_keepalives", "parallel_calls"}
+    assert len(sweep(edition=3)) == 86
 
 
 def test_the_run_with_no_fault_has_none_of_the_cases_oddities(llmsim):

@@ -8,9 +8,10 @@ import pytest
 
 import llmsim as package
 from llmsim import RemoteSimulator, Scenario, Simulator, create_app
-from llmsim.scenario import delivery
+from llmsim.scenario import delivery, schema
 from llmsim.testing import keys
 from llmsim.testing.controls import AsyncControls, Controls
+from llmsim.values import keys_of
 from tests.support.answers import said
 from tests.support.client import Connection, asking, fetch
 from tests.support.models import MODELS
@@ -79,7 +80,7 @@ async def test_the_plain_application(aiohttp_client):
 
 @pytest.mark.parametrize("model", MODELS, ids=lambda model: model.__name__)
 def test_an_editor_completes_the_keys_that_exist(model):
-    assert set(get_type_hints(getattr(keys, model.__name__))) == set(model.model_fields)
+    assert set(get_type_hints(getattr(keys, model.__name__))) == set(keys_of(model))
 
 
 def test_an_editor_completes_the_ways_to_show_reasoning():
@@ -96,3 +97,7 @@ def test_a_server_that_never_answers_counts_connections_then_refuses_them():
         assert (simulator.connections, [one.status for one in simulator.wait_ended(2)]) == (2, [None, None])
     with pytest.raises(ConnectionRefusedError):
         fetch(simulator.url, "/health")
+
+
+def test_an_editor_completes_the_fields_to_ignore():
+    assert keys.Ignorable == schema.Ignorable

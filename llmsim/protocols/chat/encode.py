@@ -28,8 +28,7 @@ class ChatEncoder(ChunkEncoder):
 
     def role(self, choice: Outcome) -> Json:
         """The `delta` of the frame that names the role."""
-        refuses = choice.script and choice.script[-1].kind == "refusal"
-        return self.role_delta | {"content": None, "refusal": ""} if refuses else self.role_delta
+        return self.role_delta | {"content": None, "refusal": ""} if _refuses(choice) else self.role_delta
 
     def reason(self, choice: Outcome) -> str | None:
         reason = super().reason(choice)
@@ -74,6 +73,8 @@ class ChatEncoder(ChunkEncoder):
 
     def delta(self, delta: Delta) -> Json:
         part = delta.part
+        if part is None and not delta.text and _refuses(delta.choice):
+            return {}
         if part is None or part.shown_as == "text":
             return {"content": delta.text}
         if part.shown_as == "reasoning":
@@ -136,3 +137,7 @@ class ChatEncoder(ChunkEncoder):
 
     def candidate(self, candidate: Candidate) -> Json:
         return {"token": candidate.token, "logprob": candidate.logprob, "bytes": candidate.utf8}
+
+
+def _refuses(choice: Outcome) -> bool:
+    return bool(choice.script) and choice.script[-1].kind == "refusal"

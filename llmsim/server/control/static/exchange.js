@@ -34,6 +34,7 @@ export function drawExchange(exchange) {
     timeline(exchange),
     ...block("Reasoning generated", truth.reasoning),
     ...block("Text generated", truth.text),
+    ...block("Refusal generated", truth.refusal),
     ...block("Tool calls generated", calls),
     ...block("Request", `${headers.join("\n")}\n\n${body}`),
     ...block(exchange.truncated ? "Bytes sent (the first MiB)" : "Bytes sent", exchange.sent),

@@ -257,17 +257,40 @@ components:
         path: *string
         headers: {type: object, additionalProperties: *string}
         body: {description: Parsed if it is JSON and else text}
+        prompt: {type: string, description: What `when.contains` sees. Only a generation request that parsed has this and the rest}
+        system: *string
+        messages: {type: array, items: {$ref: "#/components/schemas/Message"}}
+        tools: {type: array, items: {$ref: "#/components/schemas/Tool"}}
+        max_tokens: *maybe_count
+    Message:
+      type: object
+      required: [role, text, tool_calls, tool_call_id, tool_name]
+      properties:
+        role: *string
+        text: *string
+        tool_calls: {type: array, items: {$ref: "#/components/schemas/EchoedCall"}}
+        tool_call_id: *maybe_string
+        tool_name: *maybe_string
+    EchoedCall:
+      type: object
+      required: [id, name, arguments]
+      properties: {id: *string, name: *string, arguments: {description: Parsed if they are JSON and else text}}
+    Tool:
+      type: object
+      required: [name, description, schema]
+      properties: {name: *string, description: *string, schema: {description: Of its arguments. Null for the API's own tools}}
     Truth:
       type: object
       required: [reason, tokens, tokens_reached, reasoning_tokens, max_tokens, text, reasoning, tool_calls, complete]
       properties:
-        reason: {type: [string, "null"], description: "stop, length, tool_calls or abort. Null if nothing was generated"}
+        reason: {type: [string, "null"], description: "stop, length, tool_calls, pause_turn or abort. Null if nothing was generated"}
         tokens: *count
         tokens_reached: *count
         reasoning_tokens: *count
         max_tokens: *maybe_count
         text: *string
         reasoning: *string
+        refusal: *string
         tool_calls: {type: array, items: {$ref: "#/components/schemas/ToolCall"}}
         complete: *boolean
         choices: {type: array, items: {$ref: "#/components/schemas/Truth"}}
