@@ -7,7 +7,6 @@ import socket
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from functools import partial
 from itertools import chain, count
 
@@ -18,6 +17,7 @@ from llmsim.client.response import Received
 from llmsim.journal import Exchange
 from llmsim.judging.gateway import Difference, differences
 from llmsim.judging.observed import Observed, observed, unzipped
+from llmsim.judging.patterns import matches
 from llmsim.protocols.building import ExampleRequest
 from llmsim.protocols.registry import PROTOCOLS, read_reply
 from llmsim.scenario.loading import load_scenario
@@ -230,8 +230,3 @@ def _judge(result: Result, journal: list[Examination], *, framed: bool) -> None:
                 "failure_invented", "a good request", f"no call that llmsim could answer, and {arrived}"
             )
         )
-
-
-def matches(id: str, pattern: str) -> bool:
-    """Whether a pattern names some run of an id's parts. `*` stands for anything."""
-    return fnmatchcase(f"/{id}/", f"*/{pattern.strip('/')}/*")

@@ -3,12 +3,13 @@
 import shlex
 from collections import Counter
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from xml.etree.ElementTree import Element, SubElement, indent, tostring
+from dataclasses import dataclass, replace
 
-from llmsim.audit.driver import Audit, Result, matches
+from llmsim.audit.driver import Audit, Result
 from llmsim.jsonio import Json, printable
 from llmsim.judging.gateway import KINDS, Difference
+from llmsim.judging.junit import JunitCase, junit_xml
+from llmsim.judging.patterns import matches
 
 _NAMED = 6
 
@@ -93,23 +94,18 @@ class AuditReport:
         }
 
     def junit(self) -> bytes:
-        suite = Element("testsuite", name="llmsim audit", tests=str(len(self._results)), errors="0")
-        for result in self._results:
-            test = SubElement(
-                suite, "testcase", classname=result.case.exit.replace("/", "."), name=result.case.name
-            )
-            found = [finding for finding in self.findings if finding.result is result]
-            if new := [finding for finding in found if not finding.accepted]:
-                failure = SubElement(
-                    test, "failure", message="; ".join(KINDS[one.difference.kind] for one in new)
-                )
-                failure.text = "\n".join(printable(line) for one in new for line in (one.id, *one.lines()))
-            elif found or result.untested:
-                SubElement(test, "skipped", message=printable(result.untested or f"accepted: {found[0].id}"))
-        suite.set("failures", str(len(suite.findall("*/failure"))))
-        suite.set("skipped", str(len(suite.findall("*/skipped"))))
-        indent(suite)
-        return bytes(tostring(suite, "utf-8", xml_declaration=True))
+        return junit_xml("llmsim audit", [*map(self._junit_case, self._results)])
+
+    def _junit_case(self, result: Result) -> JunitCase:
+        case = JunitCase(group=result.case.exit.replace("/", "."), name=result.case.name)
+        found = [finding for finding in self.findings if finding.result is result]
+        if new := [finding for finding in found if not finding.accepted]:
+            message = "; ".join(KINDS[one.difference.kind] for one in new)
+            lines = [line for one in new for line in (one.id, *one.lines())]
+            return replace(case, outcome="failure", message=message, lines=lines)
+        if found or result.untested:
+            return replace(case, outcome="skipped", message=result.untested or f"accepted: {found[0].id}")
+        return case
 
 
 def _as_json(finding: Finding) -> Json:
