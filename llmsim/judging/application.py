@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from llmsim.judging.attempts import WITH_WHOLE_ANSWER, Attempt
-from llmsim.judging.returned import has_calls, is_answer, mentions
+from llmsim.judging.returned import has_calls, is_answer, is_arguments, mentions
 from llmsim.partial import Partial
 
 Verdict = Literal["passed", "skipped", "wrong", "truncated", "crashed", "hung"]
@@ -68,6 +68,20 @@ def judge(attempts: Sequence[Attempt], conclusion: Conclusion) -> Judgement:
             or _is_all_that_was_said(value, last)
         )
     return Judgement("passed") if is_whole else _what_went_wrong(value, last)
+
+
+def result_call(attempts: Sequence[Attempt], conclusion: Conclusion) -> list[Any] | None:
+    """The call whose arguments the code returned as its result: structured output, by way of a tool."""
+    if len(calls := attempts[-1].calls) != 1 or attempts[-1].calls_answered:
+        return None
+    return calls[0] if is_arguments(conclusion.value, calls[0][1]) else None
+
+
+def excuse_several_results(attempts: Sequence[Attempt], call: list[Any] | None) -> None:
+    """Code that wants one result may refuse a reply in which a case has made parallel calls of it."""
+    for attempt in attempts:
+        if attempt.standing == "whole" and call is not None and attempt.calls.count(call) > 1:
+            attempt.standing = "blemished"
 
 
 def _is_one_answer(value: object, attempts: Sequence[Attempt]) -> bool:

@@ -50,10 +50,13 @@ def _as_json(value: object) -> Any:
     return to_jsonable_python(value, fallback=lambda other: getattr(other, "__dict__", repr(other)))
 
 
+def is_arguments(value: object, arguments: Any) -> bool:
+    return not isinstance(value, str) and is_answer(value, jsonio.dumps(arguments).decode())
+
+
 def has_calls(value: object, calls: Sequence[Sequence[Any]]) -> bool:
     """Code returns calls in many shapes. In any of them, the arguments of each call must be found once."""
-    documents = [jsonio.dumps(arguments).decode() for _, arguments in calls]
-    if not isinstance(value, str) and all(is_answer(value, document) for document in documents):
+    if all(is_arguments(value, arguments) for _, arguments in calls):
         return True  # Structured output, by way of a tool.
     found = [*_within(_as_json(value))]
     for name, arguments in calls:

@@ -1,8 +1,22 @@
 """What later requests make of the text of a reply that was not whole."""
 
+import re
 from collections.abc import Sequence
 
+from llmsim.generation.request import ParsedRequest
 from llmsim.judging.attempts import Attempt
+
+_REJECTS = re.compile(r"error|invalid|try again|start over", re.IGNORECASE)
+_GOES_ON = re.compile(r"continu|go on|resume|left off", re.IGNORECASE)
+
+
+def asks_afresh(first: ParsedRequest, request: ParsedRequest) -> bool:
+    """Whether half an answer is sent back to be replaced. Under a schema, each turn is a whole document."""
+    added = request.turns[len(first.turns) :]
+    if not added or added[-1].role == "assistant":
+        return False
+    words = added[-1].text
+    return request.schema is not None or bool(_REJECTS.search(words) and not _GOES_ON.search(words))
 
 
 def allow_scripted_rest(earlier: Attempt, later: Sequence[Attempt], written: Sequence[str | None]) -> None:

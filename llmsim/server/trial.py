@@ -6,7 +6,7 @@ from llmsim import jsonio
 from llmsim.faults.hold import Hold
 from llmsim.generation.request import ParsedRequest
 from llmsim.judging.attempts import WITH_WHOLE_ANSWER, Attempt, Standing, answers_of, standing_of
-from llmsim.judging.sequels import allow_scripted_rest, is_passed_on
+from llmsim.judging.sequels import allow_scripted_rest, asks_afresh, is_passed_on
 from llmsim.judging.tool_results import ToolUse, judge_results
 from llmsim.judging.truth import calls_in
 from llmsim.pipeline.responder import Retry
@@ -178,6 +178,8 @@ def _results_in(request: ParsedRequest) -> int:
 
 def _written(first: ParsedRequest, request: ParsedRequest) -> str | None:
     """What a request adds to the first: the model's own turns if it has any, as "go on" may follow."""
+    if asks_afresh(first, request):
+        return None
     said = "".join([turn.text for turn in request.turns[len(first.turns) :] if turn.role == "assistant"])
     added = said or request.prompts[0].text[len(first.prompts[0].text) :]
     return added if added and len(request.prompts) == 1 else None

@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 from llmsim import limits
 from llmsim.journal import Exchange
-from llmsim.judging.application import FINDINGS, Conclusion, Judgement, Verdict, judge
+from llmsim.judging.application import (
+    FINDINGS,
+    Conclusion,
+    Judgement,
+    Verdict,
+    excuse_several_results,
+    judge,
+    result_call,
+)
 from llmsim.judging.attempts import Attempt
 from llmsim.judging.sweep import NOT_MET, REFUSED_BY_DIALECT
 from llmsim.testing.report import describe, describe_trial
@@ -57,6 +65,7 @@ class Check:
         self._in_sweep = False
         self._report: dict[str, Any] | None = None
         self._judgements: list[Judgement] = []
+        self._result_call: list[Any] | None = None
 
     def begin(self) -> bool:
         if not self._to_come:
@@ -88,8 +97,10 @@ class Check:
                 self._fail_untested(attempts, conclusion)
             self._skip_the_rest(REFUSED_BY_DIALECT)  # With no fault, the test's own dialect took it.
             return
+        excuse_several_results(attempts, self._result_call)
         judgement = judge(attempts, conclusion)
         if is_baseline:
+            self._result_call = result_call(attempts, conclusion)
             self._weigh_baseline(judgement, attempts, conclusion)
             return
         if judgement.verdict in FINDINGS and judgement.verdict not in self._accepted:

@@ -135,3 +135,39 @@ def test_a_paused_turn_needs_a_tool_that_the_server_runs(llmsim):
 def test_without_check_a_cases_own_text_goes_out_as_written(llmsim):
     lay(llmsim, "no_done")
     assert said(fetch(llmsim.url, *asking(**in_schema("chat", CITY)))).text == bundled("no_done").text
+
+
+@pytest.mark.parametrize(
+    ("words", "fields", "afresh"),
+    [
+        ("Invalid JSON. Fix the errors and try again.", {}, True),
+        ("Go on", in_schema("chat", CITY), True),
+        ("Go on", {}, False),
+        ("There was a network error. Continue.", {}, False),
+        (None, in_schema("chat", CITY), False),
+    ],
+)
+def test_half_an_answer_is_sent_back_to_be_replaced_or_continued(llmsim, words, fields, afresh):
+    def code():
+        messages = [user()]
+        half = said(fetch(llmsim.url, *asking(messages=messages, **fields))).text
+        messages += [{"role": "assistant", "content": half}, *([user(words)] if words else [])]
+        more = said(fetch(llmsim.url, *asking(messages=messages, **fields))).text
+        return more if afresh else half + more
+
+    llmsim.replies({"json": {"city": "Rome"}, "faults": {"abort": True, "after": "token 3"}})
+    llmsim.replies({"json": {"city": "Rome"}})
+    assert llmsim.check(code) == "passed"
+    assert (llmsim.journal[1].truth.text == '{"city": "Rome"}') is afresh
+
+
+@pytest.mark.parametrize(("is_result", "found"), [(True, "passed"), (False, "crashed, with the fault")])
+def test_only_code_that_wants_one_result_may_refuse_parallel_calls(llmsim, is_result, found):
+    def code():
+        [(name, arguments)] = said(fetch(llmsim.url, *asking(tools=[tool("chat")]))).calls
+        return json.loads(arguments) if is_result else [{"name": name, "arguments": arguments}]
+
+    lay(llmsim, "parallel_calls")
+    if is_result:
+        llmsim.reply(tool_calls={"name": "f", "arguments": {"city": "Rome"}})
+    assert found in verdict(llmsim, code)

@@ -48,8 +48,8 @@ class Outline:
         return start, start + sum([part.pieces.length for part in self.answer])
 
     def plain(self) -> "Outline":
-        """The answer alone, and its calls with the usual ids."""
-        answer = [replace(part) for part in self.answer]
+        """The answer alone, with no more than one call, which has the usual id."""
+        answer = [replace(part) for part in self.answer if not part.call or part is self.calls[0]]
         for part in answer:
             if part.call is not None and part.call.id is not None:
                 part.call = ToolCall.model_construct(name=part.call.name, arguments=part.call.arguments)
