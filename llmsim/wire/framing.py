@@ -1,5 +1,6 @@
 """Framings: how payloads become the bytes of a body, and how a client finds them in it again."""
 
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
@@ -67,7 +68,7 @@ class Sse(Framing):
 
     def split(self, body: bytes) -> Iterator[Event]:
         name, data = None, []
-        for line in body.splitlines():
+        for line in body.removeprefix(BOM_UTF8).splitlines():
             field, _, value = line.partition(b":")
             if field == b"data":
                 data.append(value.removeprefix(b" "))
@@ -103,4 +104,4 @@ class JsonBody(Framing):
 
 def guess_framing(body: bytes, stream: Framing) -> Framing:
     """The framing of bytes that llmsim did not encode, given the one that they would have as a stream."""
-    return JsonBody() if body.lstrip()[:1] in (b"{", b"[") else stream
+    return JsonBody() if body.removeprefix(BOM_UTF8).lstrip()[:1] in (b"{", b"[") else stream
