@@ -1,11 +1,12 @@
 """What the protocols share in building the requests that llmsim sends itself."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from llmsim import jsonio
+from llmsim.journal import Tool
 from llmsim.jsonio import Json
 from llmsim.wire.http import HttpRequest
 from llmsim.wire.routes import Route, find_route
@@ -40,10 +41,11 @@ class Changes:
     max_tokens: int | None = None
     ignore_eos: bool | None = None
     stream: bool | None = None
+    tools: Sequence[Tool] | None = None  # The functions to offer, where the protocol has tools.
 
 
 def amended(body: Json, changes: Changes, *, budget_key: str = "max_tokens") -> Json:
-    """A copy of a body that keeps its settings at its top level, with all the changes but the prompt."""
+    """A copy of a body that keeps its settings at its top level, with all changes but prompt and tools."""
     body = dict(body)
     if changes.model is not None and "model" in body:
         body["model"] = changes.model

@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterable
 
 from llmsim.generation.request import ParsedRequest, Prompt
 from llmsim.jsonio import Json
+from llmsim.protocols import fields
 from llmsim.protocols.building import Changes, amended
+from llmsim.protocols.fields import engine_field, field
 from llmsim.protocols.parsing import Body, Int, SamplingFields, strings
 from llmsim.protocols.reading import ChoiceReading, Reading, as_count, as_map, as_maps
 from llmsim.wire.framing import Event
@@ -68,3 +70,23 @@ def read_choices(events: Iterable[Event], take_entry: Callable[[ChoiceReading, J
             take_entry(choice, entry)
             choice.take_reason(entry.get("finish_reason"), _MEANINGS)
     return reading
+
+
+SHARED_FIELDS = [
+    *fields.sampling(),
+    *fields.penalties(),
+    field("seed", 7),
+    field("seed", 0, label="zero"),
+    field("stop", fields.STOPS, read=fields.stops),
+    field("stop", fields.STOPS[0], read=fields.stops, label="string"),
+    field("n", 2),
+    field("logit_bias", {"1734": -100}),
+    engine_field("top_k", 40),
+    engine_field("min_p", 0.125),
+    engine_field("repetition_penalty", 1.25),
+    engine_field("min_tokens", 3),
+    engine_field("stop_token_ids", [1734]),
+    engine_field("include_stop_str_in_output", True),
+    engine_field("skip_special_tokens", False),
+    engine_field("structured_outputs.json", fields.SCHEMA, "schema", fields.schema),
+]

@@ -32,7 +32,7 @@ class Options:
         if self._first_keys.isdisjoint(request.body):
             return
         for path, option in self._options.items():
-            if (value := _value_at(request.body, path)) is None:
+            if (value := value_at(request.body, path)) is None:
                 continue
             try:
                 option(request, value)
@@ -43,7 +43,7 @@ class Options:
                 raise invalid(path, str(error)) from None
 
 
-def _value_at(body: Json, path: str) -> Any:
+def value_at(body: Json, path: str) -> Any:
     """A path has one key or two. A batch on /generate has a list of maps, which are all the same."""
     outer, _, inner = path.partition(".")
     value = body.get(outer)

@@ -1,6 +1,6 @@
 """What llmsim must be told of a protocol. Its routes are in wire/routes.py."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
@@ -11,6 +11,7 @@ from llmsim.jsonio import Json
 from llmsim.protocols.building import Changes, ExampleRequest
 from llmsim.protocols.encoding.encoder import Encoder
 from llmsim.protocols.errors import vllm_error
+from llmsim.protocols.fields import RequestField
 from llmsim.protocols.options import Option
 from llmsim.protocols.reading import Reading
 from llmsim.protocols.tools import no_tools
@@ -41,6 +42,7 @@ def _no_variables(url: str, key: str) -> Mapping[str, str | None]:
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Protocol:
     name: str
+    edition: int = 1  # The first in which the audit drives it. A new protocol names the next one.
 
     # Requests that arrive. `parse` takes the route's parameters, and raises a Refusal.
     parse: Callable[[HttpRequest, Mapping[str, str]], ParsedRequest]
@@ -54,6 +56,7 @@ class Protocol:
     recognises: Callable[[Json], bool]  # Whether a body that came with no path is one of its own.
     headers: Callable[[str | None], Mapping[str, str]] = _bearer  # From an API key, if there is one.
     defines_ignore_eos: bool = False  # Otherwise only some engines take it, and a gateway may refuse it.
+    fields: Sequence[RequestField] = ()  # Those that change the answer, which a gateway must pass on.
 
     # Replies.
     framing: Callable[[Wire], Framing] = server_sent_events  # Of a stream.

@@ -18,6 +18,7 @@ class ChoiceReading:
     text: str = ""
     reasoning: str = ""
     refusal: str = ""
+    is_signed: bool = False  # Its reasoning has a signature, which the next request must send back.
     calls: list[list[str]] = field(default_factory=list)  # Name and arguments.
     call_ids: list[str] = field(default_factory=list)
     call_indexes: list[Any] = field(default_factory=list)  # Where a stream numbers its calls.

@@ -19,6 +19,10 @@ def client_tool(fields: Json, schema_key: str) -> Tool:
     )
 
 
+def tool_fields(tool: Tool, schema_key: str) -> Json:
+    return {"name": tool.name, "description": tool.description, schema_key: tool.schema}
+
+
 def other_tool(fields: Json) -> Tool:
     """One whose arguments have no schema. It may have no name but its type."""
     return Tool(as_text(fields.get("name") or fields.get("type")), as_text(fields.get("description")), None)

@@ -3,6 +3,7 @@
 from llmsim.protocols.building import openai_env
 from llmsim.protocols.chat import request
 from llmsim.protocols.chat.encode import ChatEncoder
+from llmsim.protocols.chat.fields import FIELDS
 from llmsim.protocols.chat.options import OPTIONS
 from llmsim.protocols.chat.read import read
 from llmsim.protocols.parsing import from_body
@@ -17,6 +18,7 @@ CHAT = Protocol(
     encoder=ChatEncoder,
     read=read,
     options=OPTIONS,
+    fields=FIELDS,
     tools=request.tools,
     usage_is_optional=True,
     defines_ignore_eos=True,

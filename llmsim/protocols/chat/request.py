@@ -11,7 +11,7 @@ from llmsim.protocols.choices import ChunkFields, amended_with_usage
 from llmsim.protocols.encoding.payloads import some
 from llmsim.protocols.parsing import Body, Int, MessageContent, converse, role_of, text_of, validated
 from llmsim.protocols.reading import as_map, as_maps
-from llmsim.protocols.tools import client_tool, echoed_call, other_tool
+from llmsim.protocols.tools import client_tool, echoed_call, other_tool, tool_fields
 from llmsim.wire.routes import ROUTES
 
 
@@ -65,6 +65,10 @@ def tools(body: Json) -> list[Tool]:
     ]
 
 
+def offer(tool: Tool) -> Json:
+    return {"type": "function", "function": tool_fields(tool, "parameters")}
+
+
 def build() -> ExampleRequest:
     return ExampleRequest(
         ROUTES["chat"][0], {"model": DEFAULT_MODEL, "messages": conversation(DEFAULT_PROMPT)}
@@ -73,6 +77,8 @@ def build() -> ExampleRequest:
 
 def amend(request: ExampleRequest, changes: Changes) -> ExampleRequest:
     body = amended_with_usage(request.body, changes) | some(messages=conversation(changes.prompt))
+    if changes.tools is not None:
+        body["tools"] = [*map(offer, changes.tools)]
     return ExampleRequest(request.path, body)
 
 

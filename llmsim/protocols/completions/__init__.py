@@ -3,6 +3,7 @@
 from llmsim.protocols.building import openai_env
 from llmsim.protocols.completions import request
 from llmsim.protocols.completions.encode import CompletionsEncoder
+from llmsim.protocols.completions.fields import FIELDS
 from llmsim.protocols.completions.options import OPTIONS
 from llmsim.protocols.completions.read import read
 from llmsim.protocols.parsing import from_body
@@ -17,6 +18,7 @@ COMPLETIONS = Protocol(
     encoder=CompletionsEncoder,
     read=read,
     options=OPTIONS,
+    fields=FIELDS,
     usage_is_optional=True,
     defines_ignore_eos=True,
     client_env=openai_env,

@@ -2,6 +2,7 @@
 
 from llmsim.protocols.generate import request
 from llmsim.protocols.generate.encode import GenerateEncoder
+from llmsim.protocols.generate.fields import FIELDS
 from llmsim.protocols.generate.options import OPTIONS
 from llmsim.protocols.generate.read import read
 from llmsim.protocols.parsing import from_body
@@ -16,5 +17,6 @@ GENERATE = Protocol(
     encoder=GenerateEncoder,
     read=read,
     options=OPTIONS,
+    fields=FIELDS,
     defines_ignore_eos=True,
 )

@@ -3,6 +3,7 @@
 from llmsim.protocols.errors import anthropic_error
 from llmsim.protocols.messages import request
 from llmsim.protocols.messages.encode import MessagesEncoder
+from llmsim.protocols.messages.fields import FIELDS
 from llmsim.protocols.messages.options import OPTIONS
 from llmsim.protocols.messages.read import read
 from llmsim.protocols.parsing import from_body
@@ -17,6 +18,7 @@ MESSAGES = Protocol(
     encoder=MessagesEncoder,
     read=read,
     options=OPTIONS,
+    fields=FIELDS,
     tools=request.tools,
     headers=request.headers,
     error_body=anthropic_error,

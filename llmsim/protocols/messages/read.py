@@ -55,6 +55,7 @@ def _take_content(choice: ChoiceReading, payload: Json) -> None:
     for block in [*as_maps(payload.get("content")), as_map(payload.get("content_block")), delta]:
         choice.text += as_text(block.get("text"))
         choice.reasoning += as_text(block.get("thinking"))
+        choice.is_signed |= bool(block.get("signature"))
         if block.get("type") == "tool_use":
             given = jsonio.dumps(block["input"]).decode() if block.get("input") else ""
             choice.take_call(block.get("name"), block.get("id"), given)

@@ -25,7 +25,7 @@ from llmsim.protocols.parsing import (
     validated,
 )
 from llmsim.protocols.reading import as_maps, as_text
-from llmsim.protocols.tools import client_tool, echoed_call, other_tool
+from llmsim.protocols.tools import client_tool, echoed_call, other_tool, tool_fields
 from llmsim.wire.routes import ROUTES
 
 
@@ -74,6 +74,10 @@ def tools(body: Json) -> list[Tool]:
     ]
 
 
+def offer(tool: Tool) -> Json:
+    return tool_fields(tool, "input_schema")
+
+
 def build() -> ExampleRequest:
     return ExampleRequest(
         ROUTES["messages"][0],
@@ -83,6 +87,8 @@ def build() -> ExampleRequest:
 
 def amend(request: ExampleRequest, changes: Changes) -> ExampleRequest:
     body = amended(request.body, changes) | some(messages=conversation(changes.prompt))
+    if changes.tools is not None:
+        body["tools"] = [*map(offer, changes.tools)]
     return ExampleRequest(request.path, body)
 
 

@@ -6,6 +6,7 @@ from llmsim.protocols.parsing import from_body
 from llmsim.protocols.protocol import Protocol
 from llmsim.protocols.responses import request
 from llmsim.protocols.responses.encode import ResponsesEncoder
+from llmsim.protocols.responses.fields import FIELDS
 from llmsim.protocols.responses.options import OPTIONS
 from llmsim.protocols.responses.read import read
 
@@ -18,6 +19,7 @@ RESPONSES = Protocol(
     encoder=ResponsesEncoder,
     read=read,
     options=OPTIONS,
+    fields=FIELDS,
     tools=request.tools,
     error_body=openai_error,
     client_env=openai_env,

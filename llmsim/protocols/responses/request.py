@@ -10,7 +10,7 @@ from llmsim.protocols.building import DEFAULT_MODEL, DEFAULT_PROMPT, Changes, Ex
 from llmsim.protocols.encoding.payloads import some
 from llmsim.protocols.parsing import Int, SamplingFields, converse, flag, role_of, text_of, validated
 from llmsim.protocols.reading import as_maps, as_text
-from llmsim.protocols.tools import client_tool, echoed_call, other_tool
+from llmsim.protocols.tools import client_tool, echoed_call, other_tool, tool_fields
 from llmsim.wire.routes import ROUTES
 
 _INSTEAD_OF_INPUT = ("previous_response_id", "conversation", "prompt")
@@ -60,12 +60,18 @@ def tools(body: Json) -> list[Tool]:
     ]
 
 
+def offer(tool: Tool) -> Json:
+    return {"type": "function", **tool_fields(tool, "parameters")}
+
+
 def build() -> ExampleRequest:
     return ExampleRequest(ROUTES["responses"][0], {"model": DEFAULT_MODEL, "input": DEFAULT_PROMPT})
 
 
 def amend(request: ExampleRequest, changes: Changes) -> ExampleRequest:
     body = amended(request.body, changes, budget_key="max_output_tokens") | some(input=changes.prompt)
+    if changes.tools is not None:
+        body["tools"] = [*map(offer, changes.tools)]
     return ExampleRequest(request.path, body)
 
 
