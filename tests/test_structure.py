@@ -7,6 +7,7 @@ from typing import get_args
 
 from llmsim.dialects.registry import DIALECTS
 from llmsim.protocols.registry import PROTOCOLS
+from llmsim.scenario.library import EDITION
 from llmsim.scenario.schema import DIALECT_NAMES
 from llmsim.wire.routes import ROUTES, ProtocolName
 from tests.support.pages import ROOT
@@ -20,7 +21,8 @@ PROTOCOL_WORDS = """
     max_completion_tokens max_output_tokens max_new_tokens sampling_params stream_options input_ids meta_info
     stop_sequences output_tokens input_tokens incomplete_details message_stop content_block nvext stop_reason
     end_turn stop_sequence tool_use function_call completed cancelled [DONE] anthropic-version x-api-key
-    OPENAI_BASE_URL ANTHROPIC_BASE_URL reasoning_content
+    OPENAI_BASE_URL ANTHROPIC_BASE_URL reasoning_content chat_template_kwargs reasoning_effort
+    thinking_token_budget budget_tokens top_logprobs return_logprob output_config
 """
 
 
@@ -77,6 +79,13 @@ def test_the_tables_agree():
     assert [*ROUTES] == [*PROTOCOLS] == [*get_args(ProtocolName)]
     assert [*DIALECTS] == [None, *DIALECT_NAMES]
     assert [protocol.build().route.protocol for protocol in PROTOCOLS.values()] == [*PROTOCOLS]
+
+
+def test_no_protocol_joins_an_edition_that_is_out():
+    """The default is 1, so a new protocol must name its own."""
+    released = {name: protocol.edition for name, protocol in PROTOCOLS.items() if protocol.edition <= 3}
+    assert released == dict.fromkeys(["chat", "completions", "messages", "responses", "generate"], 1)
+    assert all(protocol.edition <= EDITION for protocol in PROTOCOLS.values())
 
 
 def test_every_encoder_has_one_base():

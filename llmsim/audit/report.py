@@ -2,15 +2,16 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from llmsim.audit.driver import Audit, Result
+from llmsim.audit.results import Audit, Result
 from llmsim.jsonio import Json, printable
 from llmsim.judging.gateway import KINDS, Difference
 from llmsim.judging.junit import JunitCase, junit_xml
 from llmsim.judging.patterns import matches
 
+UNTESTED = "untested"
 _NAMED = 6
 
 
@@ -48,48 +49,87 @@ class AuditReport:
                     Finding(id, difference, result, any(matches(id, one) for one in accepted), repeat)
                 )
         self.new = [finding for finding in self.findings if not finding.accepted]
-        self.unused = [one for one in accepted if not any(matches(found.id, one) for found in self.findings)]
         self._untested = [result for result in self._results if result.untested]
+        self._open = [
+            result for result in self._untested if not any(_accepts(one, result) for one in accepted)
+        ]
+        self.unused = [
+            one
+            for one in accepted
+            if not any(matches(found.id, one) for found in self.findings)
+            and not any(_accepts(one, result) for result in self._untested)
+        ]
+
+    @property
+    def exit_status(self) -> int:
+        return 1 if self.new else 2 if self._open else 0
 
     def text(self) -> str:
-        return "\n".join(map(printable, [*self._details(), *self._table(), "", self._summary()]))
+        lines = [
+            *self._details(),
+            *self._untested_cases(),
+            *self._notes(),
+            *self._table(),
+            "",
+            self._summary(),
+        ]
+        return "\n".join(map(printable, lines))
 
     def _details(self) -> Iterator[str]:
         for kind, meaning in KINDS.items():
-            found = [finding for finding in self.new if finding.difference.kind == kind]
-            if found:
-                names = list(dict.fromkeys(finding.result.case.name for finding in found))
-                more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
+            if found := [finding for finding in self.new if finding.difference.kind == kind]:
                 yield f"{kind}: {meaning} ({len(found)})"
-                yield f"  on       {', '.join(dict.fromkeys(finding.result.case.exit for finding in found))}"
-                yield f"  with     {', '.join(names[:_NAMED])}{more}"
+                yield from _whereabouts([finding.result for finding in found])
                 yield f"  first    {found[0].id}"
                 yield from (f"  {line}" for line in found[0].lines())
                 yield ""
-        for result in self._untested[:_NAMED]:
-            yield f"Not tested: {result.case.id}: {result.untested}"
+
+    def _untested_cases(self) -> Iterator[str]:
+        reasons = _grouped((result.untested, result) for result in self._open)
+        for why, results in [*reasons.items()][:_NAMED]:
+            yield f"Not tested ({len(results)}): {why}"
+            yield from _whereabouts(results)
+            yield f"  first    {UNTESTED}/{results[0].case.id}"
+            yield ""
+        if len(reasons) > _NAMED:
+            yield from (f"Not tested for {len(reasons) - _NAMED} more reasons, which --json lists.", "")
+
+    def _notes(self) -> Iterator[str]:
+        for note, results in _grouped((result.note, result) for result in self._results).items():
+            yield from (f"Note: {note}", *_whereabouts(results), "")
 
     def _table(self) -> Iterator[str]:
         yield f"{'Route':<20}{'Cases':>6}{'Findings':>10}{'Accepted':>10}{'Untested':>10}"
-        for exit, cases in Counter(result.case.exit for result in self._results).items():
-            found = Counter(one.accepted for one in self.findings if one.result.case.exit == exit)
-            untested = sum(result.case.exit == exit for result in self._untested)
-            yield f"{exit:<20}{cases:>6}{found[False]:>10}{found[True]:>10}{untested:>10}"
-        for exit, answer in self._audit.not_served.items():
-            yield f"{exit:<20}not served ({answer.partition(',')[0]})"
+        for route, cases in Counter(result.case.route for result in self._results).items():
+            found = Counter(one.accepted for one in self.findings if one.result.case.route == route)
+            untested = sum(result.case.route == route for result in self._untested)
+            yield f"{route:<20}{cases:>6}{found[False]:>10}{found[True]:>10}{untested:>10}"
+        for route, answer in self._audit.not_served.items():
+            yield f"{route:<20}not served ({answer.partition(',')[0]})"
 
     def _summary(self) -> str:
-        tested = len(self._results) - len(self._untested)
-        if not self.new:
-            return f"No {'new ' * bool(self.findings)}findings in {tested} cases."
-        return f"Findings: {len(self.new)} in {tested} cases. --json lists all; --accept takes known ones."
+        total, untested = len(self._results), len(self._untested)
+        tested = f"{total - untested} of {total} cases" if untested else f"{total} cases"
+        if self.new:
+            found = f"Findings: {len(self.new)} in {tested}. --json lists all; --accept takes known ones."
+            return f"{found} Not tested: {untested}." if untested else found
+        if self._open:
+            fix = f"--accept {UNTESTED}/{self._open[0].case.protocol}"
+            return (
+                f"No verdict: only {tested} were tested. Mend the cause, or accept the rest, as with {fix}."
+            )
+        rest = " The rest were not tested, which is accepted." if untested else ""
+        return f"No {'new ' * bool(self.findings)}findings in {tested}.{rest}"
 
     def json(self) -> Json:
+        open_ids = {result.case.id for result in self._open}
         return {
-            "passed": not self.new,
+            "passed": self.exit_status == 0,
             "cases": len(self._results),
             "not_served": self._audit.not_served,
             "untested": {result.case.id: result.untested for result in self._untested},
+            "untested_accepted": [one.case.id for one in self._untested if one.case.id not in open_ids],
+            "notes": {result.case.id: result.note for result in self._results if result.note},
             "findings": [*map(_as_json, self.findings)],
         }
 
@@ -97,15 +137,42 @@ class AuditReport:
         return junit_xml("llmsim audit", [*map(self._junit_case, self._results)])
 
     def _junit_case(self, result: Result) -> JunitCase:
-        case = JunitCase(group=result.case.exit.replace("/", "."), name=result.case.name)
+        case = JunitCase(group=result.case.route.replace("/", "."), name=result.case.name)
         found = [finding for finding in self.findings if finding.result is result]
         if new := [finding for finding in found if not finding.accepted]:
             message = "; ".join(KINDS[one.difference.kind] for one in new)
             lines = [line for one in new for line in (one.id, *one.lines())]
             return replace(case, outcome="failure", message=message, lines=lines)
-        if found or result.untested:
-            return replace(case, outcome="skipped", message=result.untested or f"accepted: {found[0].id}")
-        return case
+        if result.untested:
+            is_open = any(one is result for one in self._open)
+            return replace(case, outcome="error" if is_open else "skipped", message=result.untested)
+        return replace(case, outcome="skipped", message=f"accepted: {found[0].id}") if found else case
+
+
+def _accepts(pattern: str, result: Result) -> bool:
+    """A pattern that accepts a route's findings must not accept that nothing was looked for there."""
+    names_untested = pattern.strip("/").partition("/")[0] == UNTESTED
+    return names_untested and matches(f"{UNTESTED}/{result.case.id}", pattern)
+
+
+def _grouped(pairs: Iterable[tuple[str | None, Result]]) -> dict[str, list[Result]]:
+    groups: dict[str, list[Result]] = {}
+    for key, result in pairs:
+        if key is not None:
+            groups.setdefault(key, []).append(result)
+    return groups
+
+
+def _whereabouts(results: list[Result]) -> Iterator[str]:
+    """The first few scenarios, and every field."""
+    cases = [result.case for result in results]
+    yield f"  on       {', '.join(dict.fromkeys(case.route for case in cases))}"
+    if names := list(dict.fromkeys(case.name for case in cases if case.field is None)):
+        more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
+        yield f"  with     {', '.join(names[:_NAMED])}{more}"
+    for protocol in dict.fromkeys(case.protocol for case in cases if case.field):
+        titles = [case.field.title for case in cases if case.field and case.protocol == protocol]
+        yield f"  fields   {protocol}: {', '.join(dict.fromkeys(titles))}"
 
 
 def _as_json(finding: Finding) -> Json:
@@ -116,6 +183,7 @@ def _as_json(finding: Finding) -> Json:
         "kind": difference.kind,
         "meaning": KINDS[difference.kind],
         "scenario": result.case.name,
+        "field": result.case.field and result.case.field.path,
         "protocol": result.case.protocol,
         "stream": result.case.stream,
         "accepted": finding.accepted,

@@ -2,19 +2,26 @@
 
 import asyncio
 import json
+import logging
 import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
-from llmsim.audit.driver import AuditError, Driver, Settings
-from llmsim.audit.report import AuditReport
+from llmsim.audit.cases import audited_scenarios, cases_by_route
+from llmsim.audit.driver import Driver
+from llmsim.audit.report import UNTESTED, AuditReport
+from llmsim.audit.settings import AuditError, Settings
+from llmsim.audit.waiting import USUAL_WAIT, WAIT_FOR_A_SIGN
 from llmsim.cli import options, verdicts
 from llmsim.cli.running import listen
 from llmsim.client.connection import Target
+from llmsim.jsonio import printable
 from llmsim.judging.gateway import KINDS
-from llmsim.protocols.registry import client_headers
+from llmsim.protocols.registry import PROTOCOLS, client_headers
+from llmsim.scenario.library import EDITION
+from llmsim.server.log import LOG
 from llmsim.wire.http import HeaderList
 
 
@@ -30,7 +37,17 @@ from llmsim.wire.http import HeaderList
 @click.option(
     "--only", multiple=True, metavar="PATTERN", help="Only such cases, as in chat/stream or aborted."
 )
-@click.option("--accept", multiple=True, metavar="PATTERN", help="A known finding, as in usage_changed/chat.")
+@click.option(
+    "--edition",
+    type=click.IntRange(1, EDITION),
+    help="Send the scenarios and protocols of this edition. Without it, those of the first.",
+)
+@click.option(
+    "--accept",
+    multiple=True,
+    metavar="PATTERN",
+    help="A known finding, as in usage_changed/chat, or cases that cannot be tested, as in untested/chat.",
+)
 @verdicts.ACCEPT_FROM
 @verdicts.JSON
 @verdicts.JUNIT
@@ -38,13 +55,20 @@ from llmsim.wire.http import HeaderList
 @click.option(
     "--patience", default=2.0, type=verdicts.SECONDS, help="Seconds to pass on a token or a hang-up."
 )
+@click.option(
+    "--wait",
+    type=click.FloatRange(0, 3600),
+    help=f"Seconds for the gateway to see that llmsim is up. Without it, {USUAL_WAIT:g} for one that says it "
+    f"has no healthy upstream, and {WAIT_FOR_A_SIGN:g} for one that does not listen yet.",
+)
 @click.option("--concurrency", default=24, type=click.IntRange(1, 256), help="Requests at once.")
 def command(
     via: Target, host: str, port: int, model: str, as_json: bool, junit: Path | None, **given: Any
 ) -> None:
     """Find out whether a gateway tells the truth.
 
-    Point the gateway at llmsim's port first. Exits with 1 on a finding, and with 2 if there was no audit.
+    Point the gateway at llmsim's port first. Exits with 1 on a finding, and otherwise with 2 if there was no
+    audit or a case was not tested.
     """
     accepted = [*given["accept"], *given["accept_from"]]
     headers = _headers(given["api_key"], given["headers"])
@@ -55,22 +79,40 @@ def command(
         only=given["only"],
         timeout=given["timeout"],
         patience=given["patience"],
+        wait=given["wait"],
         concurrency=given["concurrency"],
     )
+    LOG.setLevel(logging.ERROR)  # Its warnings are for the author of a scenario.
+    edition = given["edition"] or 1
+    routes = cases_by_route(edition)  # Before llmsim listens, so that no health check has to wait for this.
     try:
-        audit = asyncio.run(
-            Driver(settings, verdicts.show_progress).run(listen(host, port, verdicts.NoVerdict))
-        )
+        driver = Driver(settings, listen(host, port, verdicts.NoVerdict), verdicts.show_progress, _tell)
+        audit = asyncio.run(driver.run(routes))
     except AuditError as error:
         raise verdicts.NoVerdict(str(error)) from None
     again = ["llmsim", "audit", "--via", via.url, "--port", str(port), "--model", model]
-    report = AuditReport(audit, accepted, again + ["--host", host] * (host != "127.0.0.1"))
-    click.echo(json.dumps(report.json(), indent=2) if as_json else report.text())
+    again += ["--host", host] * (host != "127.0.0.1") + ["--edition", str(edition)] * (edition > 1)
+    report = AuditReport(audit, accepted, again)
+    editions = {"edition": edition, "newest_edition": EDITION}
+    click.echo(json.dumps(report.json() | editions, indent=2) if as_json else report.text())
+    if given["edition"] is None:
+        click.echo(_what_is_newer(), err=as_json)
     if not given["only"]:
-        verdicts.note_unused(report.unused, KINDS)
+        verdicts.note_unused(report.unused, [*KINDS, UNTESTED])
     if junit is not None:
         verdicts.write_junit(junit, report.junit())
-    sys.exit(bool(report.new))
+    sys.exit(report.exit_status)
+
+
+def _tell(line: str) -> None:
+    click.echo(printable(line), err=True)
+
+
+def _what_is_newer() -> str:
+    scenarios = len(audited_scenarios(EDITION)) - len(audited_scenarios(1))
+    protocols = ", ".join(name for name, protocol in PROTOCOLS.items() if protocol.edition > 1)
+    more = f"{scenarios} more scenarios{protocols and f', and more protocols: {protocols}'}"
+    return f"This was edition 1. With --edition {EDITION} there are {more}."
 
 
 def _headers(key: str | None, given: tuple[str, ...]) -> HeaderList:

@@ -4,6 +4,7 @@ The usual clients drop the bytes that arrive together with a break, and cannot t
 """
 
 import asyncio
+import errno
 import os
 import ssl
 from base64 import b64encode
@@ -19,6 +20,10 @@ _CONNECT_SECONDS = 10
 
 class UnreachableError(Exception):
     pass
+
+
+class NotListeningError(UnreachableError):
+    """The host is there, and nothing listens on the port."""
 
 
 class Target:
@@ -85,7 +90,8 @@ async def send_request(
                 lambda: Connection(method == "HEAD"), target.host, target.port, ssl=target.tls or None
             )
     except (OSError, UnicodeError) as error:
-        raise UnreachableError(f"cannot reach {target.url}: {_reason(error)}") from None
+        kind = NotListeningError if _is_refusal(error) else UnreachableError
+        raise kind(f"cannot reach {target.url}: {_reason(error)}") from None
     given = {name.lower() for name, _ in headers}
     headers = [("host", target.authority), *(one for one in target.headers if one[0] not in given), *headers]
     if body or method not in ("GET", "HEAD"):
@@ -96,6 +102,11 @@ async def send_request(
         yield connection
     finally:
         transport.abort()
+
+
+def _is_refusal(error: Exception) -> bool:
+    """For a name with several addresses, such as localhost, asyncio joins the errors into one text."""
+    return isinstance(error, ConnectionRefusedError) or f"[Errno {errno.ECONNREFUSED}]" in str(error)
 
 
 def _reason(error: Exception) -> str:

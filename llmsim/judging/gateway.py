@@ -11,7 +11,7 @@ from llmsim import jsonio
 from llmsim.generation.request import ParsedRequest
 from llmsim.journal import Exchange, Truth
 from llmsim.judging.observed import Observed, observed
-from llmsim.pipeline.examples import parsed
+from llmsim.pipeline.examples import parsed, protocol_of
 from llmsim.protocols.building import ExampleRequest
 from llmsim.protocols.reading import ChoiceReading, Reading
 from llmsim.protocols.registry import PROTOCOLS
@@ -27,10 +27,13 @@ KINDS = {
     "text_changed": "Text is lost or changed",
     "reasoning_changed": "Reasoning is lost or changed",
     "tool_calls_changed": "Tool calls are lost or changed",
+    "refusal_changed": "A refusal is lost, or passed off as an answer",
     "usage_changed": "Usage is lost or changed",
     "nvext_changed": "nvext is lost or changed",
     "max_tokens_dropped": "max_tokens is not forwarded as it is",
     "ignore_eos_dropped": "ignore_eos is not forwarded",
+    "field_dropped": "A request field that changes the answer is not forwarded",
+    "field_changed": "A request field that changes the answer is altered",
     "stream_buffered": "A stream is buffered",
     "hang_up_ignored": "A client's leaving is not passed upstream",
 }
@@ -82,7 +85,9 @@ def _of_request(baseline: Baseline, exchange: Exchange) -> Iterator[Difference]:
         yield Difference(
             "max_tokens_dropped", f"max_tokens {limit}", f"{exchange.truth.max_tokens} at llmsim"
         )
-    if asked.ignore_eos and not (got is not None and got.ignore_eos):
+    if asked.ignore_eos and (
+        got is None or (not got.ignore_eos and PROTOCOLS[got.protocol].defines_ignore_eos)
+    ):
         yield Difference("ignore_eos_dropped", "ignore_eos true", "a request without it at llmsim")
 
 
@@ -109,21 +114,46 @@ def _of_choices(
     for index in sorted({*sent.choices, *arrived.choices}):
         left, came = sent.choice(index), arrived.choice(index)
         true = _as_choice(truths[index]) if 0 <= index < len(truths) else left
+        if true.refusal:
+            yield from _of_refusal(left, came)
+            continue
+        if left.is_signed and not came.is_signed and _is_untranslated(baseline, exchange):
+            yield Difference("reasoning_changed", "a thought with a signature", "no signature")
         if kind := _reason_kind(baseline, left, came, true):
             yield Difference(kind, f"finish reason {left.reason}", f"finish reason {came.reason}")
         for key in ("text", "reasoning"):
             if getattr(came, key) not in (getattr(left, key), getattr(true, key)):
-                yield Difference(f"{key}_changed", _quoted(getattr(left, key)), _quoted(getattr(came, key)))
+                yield Difference(f"{key}_changed", quoted(getattr(left, key)), quoted(getattr(came, key)))
         if came.parsed_calls not in (left.parsed_calls, true.parsed_calls) and not _only_cut_calls_differ(
             left, came
         ):
-            yield Difference("tool_calls_changed", _quoted(left.calls), _quoted(came.calls))
+            yield Difference("tool_calls_changed", quoted(left.calls), quoted(came.calls))
+
+
+def _is_untranslated(baseline: Baseline, exchange: Exchange) -> bool:
+    return protocol_of(ExampleRequest(exchange.request.path, {})) == baseline.request.protocol
+
+
+def _of_refusal(left: ChoiceReading, came: ChoiceReading) -> Iterator[Difference]:
+    """Some protocols have a field for its words. Others send them as text, with a finish reason to say so."""
+    sent, arrived = (
+        f"{'the refusal' if one.refusal or one.reason == 'content_filter' else 'the answer'} "
+        f"{quoted(one.refusal or one.text)}"
+        for one in (left, came)
+    )
+    if sent != arrived:
+        yield Difference("refusal_changed", sent, arrived)
+    elif left.reason is not None and came.reason not in (left.reason, "stop", "content_filter"):
+        yield Difference(
+            "finish_reason_changed", f"finish reason {left.reason}", f"finish reason {came.reason}"
+        )
 
 
 def _as_choice(truth: Truth) -> ChoiceReading:
     return ChoiceReading(
         text=truth.text,
         reasoning=truth.reasoning,
+        refusal=truth.refusal,
         calls=[[c.name, c.arguments] for c in truth.tool_calls],
         reason=truth.reason,
     )
@@ -166,9 +196,9 @@ def _of_extras(baseline: Baseline, truth: Truth, sent: Observed, arrived: Observ
     if baseline.direct.extensions and any(
         arrived.extensions.get(key) != value for key, value in added.items()
     ):
-        yield Difference("nvext_changed", _quoted(added), _quoted(arrived.extensions))
+        yield Difference("nvext_changed", quoted(added), quoted(arrived.extensions))
 
 
-def _quoted(value: Any) -> str:
+def quoted(value: Any) -> str:
     text = jsonio.dumps(value).decode("utf-8", "replace")
     return text if len(text) <= 160 else f"{text[:80]} ... {text[-75:]}"

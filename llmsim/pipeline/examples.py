@@ -30,6 +30,16 @@ def parsed(request: ExampleRequest) -> ParsedRequest | None:
         return None
 
 
+def fully_parsed(request: ExampleRequest) -> ParsedRequest | None:
+    """The same, as a server would take it that honours every option."""
+    if (asked := parsed(request)) is not None:
+        try:
+            DIALECTS[None].read_options(asked, PROTOCOLS[asked.protocol])
+        except Refusal:
+            return None
+    return asked
+
+
 def written_for(scenario: Scenario) -> str | None:
     """The example's protocol, if the scenario is a hosted API's or its faults write that protocol's JSON."""
     is_particular = DIALECTS[scenario.dialect].hosted or any(fault.writes_json for fault in scenario.faults)

@@ -4,7 +4,7 @@ A protocol lists its own in its `fields.py`. Fields with the same `meaning` stan
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from llmsim import jsonio
@@ -37,19 +37,24 @@ IMAGE = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGP4DwABAQEAsTj
 IMAGE_URL = f"data:image/png;base64,{IMAGE}"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class RequestField:
     path: str  # Dotted.
     meaning: str
     read: FieldReader
     sample: Json | None  # Keys that set it, to lay over the least request. With None it is only looked for.
     label: str = ""  # Tells apart the samples of one path.
+    alias: str = ""  # Takes the place of the path in a case's name.
     standard: bool = True  # Otherwise only some engines take it, so no translation has to carry it.
     stands_alone: bool = False  # Any value can be put at its path, with no other key beside it.
 
     @property
     def name(self) -> str:
-        return "/".join(filter(None, [*self.path.split("."), self.label]))
+        return "/".join(filter(None, [*(self.alias or self.path).split("."), self.label]))
+
+    @property
+    def title(self) -> str:
+        return f"{self.path} ({self.label})" if self.label else self.path
 
 
 def holding(path: str, value: Any) -> Json:
@@ -60,7 +65,9 @@ def holding(path: str, value: Any) -> Json:
 def overlaid(body: Json, keys: Json) -> Json:
     """A map that both have keeps the keys of both."""
     return body | {
-        key: overlaid(body[key], value) if isinstance(body.get(key), dict) else value
+        key: overlaid(body[key], value)
+        if isinstance(body.get(key), dict) and isinstance(value, dict)
+        else value
         for key, value in keys.items()
     }
 
@@ -89,6 +96,26 @@ def field(
 
 def engine_field(path: str, value: Any, meaning: str = "", read: FieldReader | None = None) -> RequestField:
     return field(path, value, meaning, read, standard=False)
+
+
+def conversations(path: str, samples: Json, tools: Json) -> list[RequestField]:
+    """`samples` are lists of turns, by label. They have an alias, since `messages` names a protocol too."""
+    readers: dict[str, tuple[str, FieldReader]] = {
+        "text": ("prompt", prompt),
+        "system": ("system", system),
+        "history": ("history", history),
+        "tool_result": ("history", history),
+        "image": ("image", anywhere(IMAGE)),
+        "reasoning": ("earlier_thought", anywhere(EARLIER_THOUGHT)),
+    }
+    return [
+        replace(
+            field(path, turns, *readers[label], label=label, beside=tools if label == "tool_result" else {}),
+            alias="conversation",
+            standard=label != "reasoning",  # Chat has no standard key, and Messages wants a signature.
+        )
+        for label, turns in samples.items()
+    ]
 
 
 def sampling(prefix: str = "") -> list[RequestField]:

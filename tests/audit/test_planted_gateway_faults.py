@@ -1,18 +1,13 @@
 """`llmsim audit`, through small gateways with one planted fault each."""
 
-import asyncio
 import json
 from xml.etree import ElementTree
 
 import pytest
 
 from e2e.running import free_port
-from llmsim.audit.driver import Driver, Settings
-from llmsim.audit.report import AuditReport
-from llmsim.client.connection import Target
 from llmsim.judging.gateway import KINDS
-from llmsim.server.transport.port import bind, url_of
-from tests.support.gateway import gateway
+from tests.support.auditing import ANY_PATH, audit, command, ids
 from tests.support.pages import ROOT
 from tests.support.processes import run
 
@@ -21,6 +16,7 @@ PLANTED = {
     "retries": set(),
     "cools down": set(),
     "rewrites harmlessly": set(),
+    "starts with a BOM": set(),
     "relabels length": {"finish_reason_changed"},
     "relabels abort": {"abort_hidden"},
     "finishes breaks": {"break_hidden"},
@@ -30,62 +26,78 @@ PLANTED = {
     "loses text": {"text_changed"},
     "loses reasoning": {"reasoning_changed"},
     "renames tools": {"tool_calls_changed"},
+    "loses refusals": {"refusal_changed"},
+    "answers with refusals": {"refusal_changed"},
     "loses usage": {"usage_changed"},
     "loses nvext": {"nvext_changed"},
-    "drops nvext": {"nvext_changed"},
+    "drops nvext": {"nvext_changed", "field_dropped"},
     "drops stream_options": {"usage_changed"},
     "drops max_tokens": {"max_tokens_dropped"},
     "drops ignore_eos": {"ignore_eos_dropped"},
     "buffers": {"stream_buffered"},
     "keeps going": {"hang_up_ignored"},
 }
-SLOW = ("stall", "stall_keepalive", "only_pings_while_thinking")
-
-
-async def audit(url, sock, only=(), patience=10, timeout=30):
-    headers = [("content-type", "application/json"), ("anthropic-version", "2023-06-01")]
-    settings = Settings(
-        gateway=Target(url),
-        model="m",
-        headers=headers,
-        only=only,
-        timeout=timeout,
-        patience=patience,
-        concurrency=24,
-    )
-    return AuditReport(await Driver(settings, lambda *_: None).run(sock), [], [])
-
-
-async def test_with_nothing_in_between_there_are_no_findings():
-    sock = bind("127.0.0.1", 0)
-    report = (await audit(url_of(sock), sock)).json()
-    assert (report["findings"], report["untested"], report["not_served"]) == ([], {}, {})
-    assert report["cases"] > 450
 
 
 @pytest.mark.parametrize("fault", PLANTED)
-async def test_a_planted_fault_is_found_and_nothing_else(aiohttp_server, monkeypatch, fault):
-    monkeypatch.setattr(Driver, "_is_wanted", lambda _, case: fault is None or case.name not in SLOW)
-    sock = bind("127.0.0.1", 0)
-    server = await aiohttp_server(gateway(url_of(sock), fault))
-    report = await audit(
-        str(server.make_url("")), sock, patience=1 if fault in ("buffers", "keeps going") else 10
-    )
+async def test_a_planted_fault_is_found_and_nothing_else(aiohttp_server, fault):
+    patience = 1 if fault in ("buffers", "keeps going") else 10
+    report = await audit(aiohttp_server, fault, patience=patience, with_slow=fault is None)
     assert {finding.difference.kind for finding in report.findings} == PLANTED[fault], report.text()
-    assert (len(report.json()["not_served"]), report.json()["untested"]) == (8, {})
+    assert (len(report.json()["not_served"]), report.json()["untested"], report.json()["notes"]) == (
+        8,
+        {},
+        {},
+    )
 
 
 async def test_a_client_that_is_left_waiting(aiohttp_server):
-    sock = bind("127.0.0.1", 0)
-    server = await aiohttp_server(gateway(url_of(sock), "never ends breaks"))
-    report = await audit(str(server.make_url("")), sock, ["chat/stream/close_mid_stream"], timeout=2)
-    assert [finding.id for finding in report.findings] == ["no_answer/chat/stream/close_mid_stream"]
+    report = await audit(aiohttp_server, "never ends breaks", "chat/stream/close_mid_stream", timeout=2)
+    assert ids(report) == ["no_answer/chat/stream/close_mid_stream"]
 
 
-async def command(aiohttp_server, fault, *options):
-    port = free_port()
-    server = await aiohttp_server(gateway(f"http://127.0.0.1:{port}", fault))
-    return await asyncio.to_thread(run, "audit", "--via", server.make_url("/v1"), "--port", port, *options)
+async def test_a_bom_does_not_hide_the_first_event(aiohttp_server):
+    """On these routes the first event has text, or the prompt's count."""
+    report = await audit(aiohttp_server, "starts with a BOM", "plain", path=ANY_PATH)
+    assert (ids(report), report.json()["cases"]) == ([], 10)
+
+
+async def test_a_lost_signature(aiohttp_server):
+    report = await audit(aiohttp_server, "loses signatures", "thinking_only_signature", path=ANY_PATH)
+    assert ids(report) == [
+        f"reasoning_changed/messages/{mode}/thinking_only_signature" for mode in ("stream", "unary")
+    ]
+
+
+async def test_a_hang_up_that_is_passed_on_at_the_next_token_is_told_from_one_that_never_is(aiohttp_server):
+    late = await audit(aiohttp_server, "notices late", "chat/stream/hang_up", patience=2)
+    never = await audit(aiohttp_server, "keeps going", "chat/stream/hang_up", patience=0.5)
+    assert (ids(late), late.exit_status, [*late.json()["notes"]]) == ([], 0, ["chat/stream/hang_up"])
+    assert "Note: a hang-up is passed upstream only when more tokens arrive" in late.text()
+    assert (ids(never), never.json()["notes"]) == (["hang_up_ignored/chat/stream/hang_up"], {})
+
+
+async def test_a_hang_up_that_never_took_place_is_no_pass(aiohttp_server):
+    def shorten(path, body):
+        return path, body | {"max_tokens": 2}
+
+    report = await audit(aiohttp_server, None, "chat/unary/hang_up", edit=shorten)
+    assert "before the client could hang up" in report.json()["untested"]["chat/unary/hang_up"]
+
+
+async def test_what_a_router_adds_for_another_engine_does_not_keep_a_dialects_scenario_from_playing(
+    aiohttp_server,
+):
+    """The test's gateway passes on no headers either, and so no anthropic-version."""
+
+    def add_defaults(path, body):
+        return path, {"separate_reasoning": True, "priority": 0} | body
+
+    only = ("dynamo_cancelled", "responses_incomplete", "overloaded_529")
+    report = await audit(aiohttp_server, None, *only, path=ANY_PATH, edit=add_defaults)
+    assert (ids(report), report.json()["untested"], report.json()["cases"] > 8) == ([], {}, True)
+    lossy = await audit(aiohttp_server, "loses nvext", "chat/unary/dynamo_cancelled", edit=add_defaults)
+    assert ids(lossy) == ["nvext_changed/chat/unary/dynamo_cancelled"]
 
 
 async def test_the_reports(aiohttp_server, tmp_path):
@@ -110,12 +122,14 @@ async def test_the_reports(aiohttp_server, tmp_path):
 
 
 async def test_no_audit_is_an_error(aiohttp_server):
-    silent = await command(aiohttp_server, "answers by itself")
+    silent = await command(aiohttp_server, "answers by itself", "--wait", 0)
     typo = await command(aiohttp_server, None, "--only", "abortd")
-    down = run("audit", "--via", f"http://127.0.0.1:{free_port()}", "--port", free_port())
+    unserved = await command(aiohttp_server, None, "--only", "chat/unary/plain", "--only", "messages")
+    down = run("audit", "--via", f"http://127.0.0.1:{free_port()}", "--port", free_port(), "--wait", 0)
     for result, complaint in [
         (silent, "never called llmsim"),
         (typo, "matches no case"),
+        (unserved, "--only messages matches no case that the gateway serves"),
         (down, "cannot reach"),
     ]:
         assert (result.returncode, complaint in result.stderr, "Traceback" in result.stderr) == (
@@ -132,6 +146,6 @@ def test_a_list_of_findings_that_is_not_utf_8(tmp_path):
 
 
 def test_every_kind_of_finding_is_planted_and_documented():
-    assert set().union(*PLANTED.values()) | {"no_answer"} == set(KINDS)
+    assert set().union(*PLANTED.values()) | {"no_answer", "field_changed"} == set(KINDS)
     page = (ROOT / "docs/audit.md").read_text("utf-8")
     assert all(f"| `{kind}` | {meaning}" in page for kind, meaning in KINDS.items())

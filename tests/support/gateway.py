@@ -20,10 +20,16 @@ REWRITES = {
     "renames tools": (rb"get_weather", b"weather"),
     "loses usage": (rb'"usage":', b'"other":'),
     "loses nvext": (rb'"nvext":', b'"other":'),
+    "loses refusals": (rb'"refusal":"', b'"other":"'),
+    "answers with refusals": (rb'("content":null,)?"refusal":"', b'"content":"'),
+    "loses signatures": (rb'"signature":"[^"]+"', b'"signature":""'),
 }
+CHAT = "/v1/chat/completions"
 
 
-def gateway(upstream, fault=None):
+def gateway(upstream, fault=None, *, path=CHAT, gate=None, edit=None, note_status=None):
+    """`gate` may give a status to answer with, and `edit` another path and body. Both take those two."""
+
     async def session(app):
         async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(force_close=True)) as app[key]:
             yield
@@ -37,12 +43,16 @@ def gateway(upstream, fault=None):
             return web.json_response({"error": "no"}, status=500)
         if time.monotonic() < cooling["until"]:
             return web.json_response({"error": "cooling down"}, status=429)
-        relayed = relay(request, body)
-        return await (asyncio.shield(relayed) if fault == "keeps going" else relayed)
+        if gate and (status := gate(request.path, body)):
+            return web.json_response({"error": "not now, or not this"}, status=status)
+        relayed = relay(request, *(edit(request.path, body) if edit else (request.path, body)))
+        return await (asyncio.shield(relayed) if fault in ("keeps going", "notices late") else relayed)
 
-    async def relay(request, body):
+    async def relay(request, path, body):
         for tries_left in (2, 1, 0) if fault == "retries" else (0,):
-            async with request.app[key].post(upstream + request.path, json=body) as answer:
+            async with request.app[key].post(upstream + path, json=body) as answer:
+                if note_status:
+                    note_status(answer.status)
                 if fault == "cools down" and answer.status >= 429:
                     cooling["until"] = time.monotonic() + 0.3
                 if answer.status < 429 or not tries_left:
@@ -53,10 +63,15 @@ def gateway(upstream, fault=None):
     async def pass_on(request, answer):
         response = web.StreamResponse(status=answer.status, headers={"content-type": answer.content_type})
         await response.prepare(request)
+        if fault == "starts with a BOM":
+            await response.write(b"\xef\xbb\xbf")
         try:
             async for frame in frames(answer):
                 await response.write(re.sub(*REWRITES[fault], frame) if fault in REWRITES else frame)
         except aiohttp.ClientError:
+            if fault == "keeps going":
+                with suppress(aiohttp.ClientError):
+                    await answer.read()
             if fault == "finishes breaks":
                 await response.write(FINISH)
             elif fault == "never ends breaks":
@@ -81,5 +96,5 @@ def gateway(upstream, fault=None):
     cooling = {"until": 0}
     key, app = web.AppKey("session", aiohttp.ClientSession), web.Application()
     app.cleanup_ctx.append(session)
-    app.router.add_post("/v1/chat/completions", handle)
+    app.router.add_post(path, handle)
     return app

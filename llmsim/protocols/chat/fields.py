@@ -12,10 +12,8 @@ _STRICT_TOOL = {"type": "function", "function": offer(fields.TOOLS[0])["function
 _NAMED = {"type": "function", "function": {"name": fields.TOOLS[1].name}}
 _FORMAT = {"type": "json_schema", "json_schema": {"name": "place", "schema": fields.SCHEMA, "strict": True}}
 _QUESTION = {"role": "user", "content": fields.QUESTION}
-_SYSTEM = [{"role": "system", "content": fields.SYSTEM}, _QUESTION]
 _EARLIER = {"role": "user", "content": fields.EARLIER_QUESTION}
 _ANSWER = {"role": "assistant", "content": fields.EARLIER_ANSWER}
-_THOUGHT = [_EARLIER, _ANSWER | {"reasoning_content": fields.EARLIER_THOUGHT}, _QUESTION]
 _CALL = {"name": fields.TOOLS[0].name, "arguments": json.dumps(fields.ARGUMENTS)}
 _TOOL_LOOP = [
     _QUESTION,
@@ -30,6 +28,14 @@ _PARTS = [
     {"type": "text", "text": fields.QUESTION},
     {"type": "image_url", "image_url": {"url": fields.IMAGE_URL}},
 ]
+_CONVERSATIONS = {
+    "text": [_QUESTION | {"content": fields.ODD_QUESTION}],
+    "system": [{"role": "system", "content": fields.SYSTEM}, _QUESTION],
+    "history": [_EARLIER, _ANSWER, _QUESTION],
+    "tool_result": _TOOL_LOOP,
+    "image": [_QUESTION | {"content": _PARTS}],
+    "reasoning": [_EARLIER, _ANSWER | {"reasoning_content": fields.EARLIER_THOUGHT}, _QUESTION],
+}
 _choice = fields.tool_choice(tools)
 
 FIELDS = [
@@ -37,21 +43,7 @@ FIELDS = [
     field("max_completion_tokens", 1500, "max_tokens", fields.limit),
     field("logprobs", True, read=fields.wants_logprobs),
     field("top_logprobs", 2, beside={"logprobs": True}),
-    field("messages", [_QUESTION | {"content": fields.ODD_QUESTION}], "prompt", fields.prompt, label="text"),
-    field("messages", _SYSTEM, "system", fields.system, label="system"),
-    field("messages", [_EARLIER, _ANSWER, _QUESTION], "history", fields.history, label="history"),
-    field("messages", _TOOL_LOOP, "history", fields.history, label="tool_result", beside=_TOOLS),
-    field(
-        "messages", [_QUESTION | {"content": _PARTS}], "image", fields.anywhere(fields.IMAGE), label="image"
-    ),
-    field(
-        "messages",
-        _THOUGHT,
-        "earlier_thought",
-        fields.anywhere(fields.EARLIER_THOUGHT),
-        label="reasoning",
-        standard=False,
-    ),
+    *fields.conversations("messages", _CONVERSATIONS, _TOOLS),
     field("tools", _TOOLS["tools"], read=fields.offered(tools)),
     field("tools", [_STRICT_TOOL], "strict_tool", fields.strict, label="strict"),
     field("tool_choice", "required", read=_choice, label="required", beside=_TOOLS),

@@ -21,6 +21,13 @@ _PARTS = [
     {"type": "text", "text": fields.QUESTION},
     {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": fields.IMAGE}},
 ]
+_CONVERSATIONS = {
+    "text": [_QUESTION | {"content": fields.ODD_QUESTION}],
+    "history": [_EARLIER, _ANSWER, _QUESTION],
+    "tool_result": _TOOL_LOOP,
+    "image": [_QUESTION | {"content": _PARTS}],
+    "reasoning": [_EARLIER, _ANSWER | {"content": _BLOCKS}, _QUESTION],
+}
 _choice = fields.tool_choice(tools)
 
 FIELDS = [
@@ -29,21 +36,7 @@ FIELDS = [
     field("max_tokens", None, read=fields.limit),
     field("stop_sequences", fields.STOPS, "stop", fields.stops),
     field("system", fields.SYSTEM, read=fields.system),
-    field("messages", [_QUESTION | {"content": fields.ODD_QUESTION}], "prompt", fields.prompt, label="text"),
-    field("messages", [_EARLIER, _ANSWER, _QUESTION], "history", fields.history, label="history"),
-    field("messages", _TOOL_LOOP, "history", fields.history, label="tool_result", beside=_TOOLS),
-    field(
-        "messages", [_QUESTION | {"content": _PARTS}], "image", fields.anywhere(fields.IMAGE), label="image"
-    ),
-    # No translation can put a thought here, since it has no signature for it.
-    field(
-        "messages",
-        [_EARLIER, _ANSWER | {"content": _BLOCKS}, _QUESTION],
-        "earlier_thought",
-        fields.anywhere(fields.EARLIER_THOUGHT),
-        label="reasoning",
-        standard=False,
-    ),
+    *fields.conversations("messages", _CONVERSATIONS, _TOOLS),
     field("tools", _TOOLS["tools"], read=fields.offered(tools)),
     field("tools", [offer(fields.TOOLS[0]) | {"strict": True}], "strict_tool", fields.strict, label="strict"),
     field("tool_choice", {"type": "any"}, read=_choice, label="required", beside=_TOOLS),

@@ -20,13 +20,19 @@ _HISTORY = [
 _CALL = {"name": fields.TOOLS[0].name, "arguments": json.dumps(fields.ARGUMENTS)}
 _TOOL_LOOP = [
     _QUESTION,
-    {"type": "function_call", "call_id": fields.CALL_ID, **_CALL},
+    {"type": "function_call", "id": "fc_4Qx7", "call_id": fields.CALL_ID, "status": "completed", **_CALL},
     {"type": "function_call_output", "call_id": fields.CALL_ID, "output": fields.RESULT},
 ]
 _PARTS = [
     {"type": "input_text", "text": fields.QUESTION},
     {"type": "input_image", "image_url": fields.IMAGE_URL, "detail": "auto"},
 ]
+_CONVERSATIONS = {
+    "text": fields.ODD_QUESTION,
+    "history": _HISTORY,
+    "tool_result": _TOOL_LOOP,
+    "image": [_QUESTION | {"content": _PARTS}],
+}
 _choice = fields.tool_choice(tools)
 
 
@@ -42,10 +48,7 @@ FIELDS = [
     field("top_logprobs", 2, beside={"include": [_LOGPROBS]}),
     field("truncation", "auto"),
     field("instructions", fields.SYSTEM, "system", fields.system),
-    field("input", fields.ODD_QUESTION, "prompt", fields.prompt, label="text"),
-    field("input", _HISTORY, "history", fields.history, label="history"),
-    field("input", _TOOL_LOOP, "history", fields.history, label="tool_result", beside=_TOOLS),
-    field("input", [_QUESTION | {"content": _PARTS}], "image", fields.anywhere(fields.IMAGE), label="image"),
+    *fields.conversations("input", _CONVERSATIONS, _TOOLS),
     field("tools", _TOOLS["tools"], read=fields.offered(tools)),
     field("tools", [offer(fields.TOOLS[0]) | {"strict": True}], "strict_tool", fields.strict, label="strict"),
     field("tool_choice", "required", read=_choice, label="required", beside=_TOOLS),
