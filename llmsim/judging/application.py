@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from llmsim.judging.attempts import WITH_WHOLE_ANSWER, Attempt
-from llmsim.judging.returned import has_calls, is_answer, is_arguments, mentions
+from llmsim.judging.printed import Printed
+from llmsim.judging.returned import has_calls, is_answer, is_arguments, is_start_of, mentions
 from llmsim.partial import Partial
 
 Verdict = Literal["passed", "skipped", "wrong", "truncated", "crashed", "hung"]
@@ -95,6 +96,8 @@ def _is_every_answer(value: object, attempts: Sequence[Attempt]) -> bool:
     """A list with an item for each choice, or for each request."""
     answered = [attempt for attempt in attempts if not attempt.calls]
     choices = [texts for attempt in answered for texts in attempt.answers]
+    if isinstance(value, Printed):
+        return bool(choices) and all(choices) and value.is_answers([texts[0] for texts in choices])
     if not (isinstance(value, list | tuple) and choices and len(value) == len(choices)):
         return False
     if len(answered) > 1:
@@ -135,10 +138,8 @@ def _what_went_wrong(value: object, attempts: Sequence[Attempt]) -> Judgement:
         return Judgement("crashed", _LEFT)
     if attempt.standing == "declined":
         return Judgement("wrong", "the model refused, and the code neither raised nor passed the refusal on")
-    is_start = not isinstance(value, str) or any(
-        text.strip().startswith(value.strip())
-        for texts in ([attempt.sent_text], *attempt.answers)
-        for text in texts
+    is_start = any(
+        is_start_of(value, text) for texts in ([attempt.sent_text], *attempt.answers) for text in texts
     )
     if attempt.standing == "limited" and is_start:
         return Judgement(

@@ -8,12 +8,15 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import to_jsonable_python
 
 from llmsim import jsonio
+from llmsim.judging.printed import Printed
 from llmsim.judging.tool_results import holds
 
 
 def is_answer(value: object, answer: str) -> bool:
     if isinstance(value, str):
         return value.strip() == answer.strip()
+    if isinstance(value, Printed):
+        return value.is_answers([answer])
     document = _json_in(answer)
     if document is jsonio.MISSING:
         return False
@@ -24,6 +27,13 @@ def is_answer(value: object, answer: str) -> bool:
     if isinstance(value, list | tuple) and isinstance(document, list) and len(value) == len(document):
         return all(map(_is_item, value, document))
     return jsonio.same(_as_json(value), document)
+
+
+def is_start_of(value: object, text: str) -> bool:
+    """What is no string can only be told from the reasoning, if at all."""
+    if isinstance(value, Printed):
+        return not value.has_reasoning
+    return not isinstance(value, str) or text.strip().startswith(value.strip())
 
 
 def _is_item(value: object, item: Any) -> bool:
@@ -58,6 +68,8 @@ def has_calls(value: object, calls: Sequence[Sequence[Any]]) -> bool:
     """Code returns calls in many shapes. In any of them, the arguments of each call must be found once."""
     if all(is_arguments(value, arguments) for _, arguments in calls):
         return True  # Structured output, by way of a tool.
+    if isinstance(value, Printed):
+        return not value.has_reasoning and value.has_values([arguments or name for name, arguments in calls])
     found = [*_within(_as_json(value))]
     for name, arguments in calls:
         same = [one for one in found if (holds(one, arguments) if arguments else one == name)]
@@ -68,6 +80,8 @@ def has_calls(value: object, calls: Sequence[Sequence[Any]]) -> bool:
 
 
 def mentions(value: object, words: str) -> bool:
+    if isinstance(value, Printed):
+        return value.count(words) > 0
     return any(isinstance(one, str) and words.strip() in one for one in _within(_as_json(value)))
 
 

@@ -8,7 +8,7 @@ from llmsim.pipeline.responder import Response
 from llmsim.scenario.schema import Scenario
 
 NOT_MET = "no request met this scenario's failure"
-REFUSED_BY_DIALECT = "this scenario's dialect refuses the test's request"
+REFUSED_BY_DIALECT = "this scenario's dialect refuses the request"
 
 
 @dataclass
@@ -29,3 +29,7 @@ class Sweep:
         self.was_applicable |= misfit is None
         self.was_met |= laid is not None and laid.faulted and laid.unmet is None
         self.unmet = misfit or (laid and laid.unmet) or self.unmet
+
+
+def no_place(fault: str) -> str:
+    return f"{{{fault}}} has no place in the reply to this request"

@@ -8,57 +8,25 @@ import inspect
 import signal
 import threading
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from contextvars import copy_context
 from typing import Any
 
 from llmsim.judging.application import Conclusion
-from llmsim.realtime import monotonic
-from llmsim.testing.checking import Check
 from llmsim.testing.threads import runs_on_asyncio
-
-_INSISTENCE = 0.5  # Seconds between interruptions of code that goes on all the same.
+from llmsim.testing.trials import Trials
+from llmsim.testing.watchdog import Watchdog
 
 
 class _OutOfTime(BaseException):
     """No `except Exception` stops it."""
 
 
-class _Watchdog:
-    def __init__(self, check: Check, interrupt: Callable[[], object]) -> None:
-        self.has_fired = False
-        self._check, self._interrupt = check, interrupt
-        self._done = threading.Event()
-        self._thread = threading.Thread(target=self._watch, name="llmsim check", daemon=True)
-
-    def __enter__(self) -> "_Watchdog":
-        self._thread.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._done.set()
-        self._thread.join()
-
-    def _watch(self) -> None:
-        began, allowed = monotonic(), self._check.timeout
-        while monotonic() < began + allowed:
-            if self._done.wait(max(0.05, began + allowed - monotonic())):
-                return
-            with suppress(ValueError, OSError):  # The code has reset the server, or that has gone.
-                allowed = self._check.allowance()
-        self.has_fired = True
-        self._interrupt()
-        while not self._done.wait(_INSISTENCE):
-            with suppress(ValueError, OSError):
-                self._check.end()  # The code may be waiting for a request of another thread's.
-            self._interrupt()
-
-
-def call(check: Check, code: Callable[[], object]) -> Conclusion:
+def call(trials: Trials, code: Callable[[], object]) -> Conclusion:
     can_be_signalled = (
         hasattr(signal, "pthread_kill") and threading.current_thread() is threading.main_thread()
     )
-    conclusion = _call_here(check, code) if can_be_signalled else _call_aside(check, code)
+    conclusion = _call_here(trials, code) if can_be_signalled else _call_aside(trials, code)
     if inspect.isawaitable(conclusion.value):
         if inspect.iscoroutine(conclusion.value):
             conclusion.value.close()
@@ -81,7 +49,7 @@ def _finished(conclusion: Conclusion) -> Conclusion:
     return conclusion
 
 
-def _call_here(check: Check, code: Callable[[], object]) -> Conclusion:
+def _call_here(trials: Trials, code: Callable[[], object]) -> Conclusion:
     """A signal ends a sleep or a read in the main thread. SIGALRM is left to the code's own deadlines."""
     is_running, main = True, threading.get_ident()
 
@@ -91,7 +59,7 @@ def _call_here(check: Check, code: Callable[[], object]) -> Conclusion:
 
     with (
         _handling(signal.SIGUSR2, stop),
-        _Watchdog(check, lambda: signal.pthread_kill(main, signal.SIGUSR2)) as watchdog,
+        Watchdog(trials, lambda: signal.pthread_kill(main, signal.SIGUSR2)) as watchdog,
     ):
         try:
             conclusion = _conclusion_of(code)
@@ -114,7 +82,7 @@ def _handling(number: int, handler: Callable[..., None]) -> Iterator[None]:
         signal.signal(number, signal.SIG_DFL if before is None else before)
 
 
-def _call_aside(check: Check, code: Callable[[], object]) -> Conclusion:
+def _call_aside(trials: Trials, code: Callable[[], object]) -> Conclusion:
     """Without signals, code that hangs can only be left behind on a thread of its own."""
     conclusions: list[Conclusion | BaseException] = []
     over = threading.Event()
@@ -126,7 +94,7 @@ def _call_aside(check: Check, code: Callable[[], object]) -> Conclusion:
             conclusions.append(error)
         over.set()
 
-    with _Watchdog(check, over.set) as watchdog:
+    with Watchdog(trials, over.set) as watchdog:
         threading.Thread(
             target=copy_context().run, args=(run,), name="llmsim checked code", daemon=True
         ).start()
@@ -138,7 +106,7 @@ def _call_aside(check: Check, code: Callable[[], object]) -> Conclusion:
     return conclusions[0]
 
 
-async def call_async(check: Check, code: Callable[[], Awaitable[object]]) -> Conclusion:
+async def call_async(trials: Trials, code: Callable[[], Awaitable[object]]) -> Conclusion:
     async def run() -> Conclusion:
         try:
             value = code()
@@ -146,12 +114,12 @@ async def call_async(check: Check, code: Callable[[], Awaitable[object]]) -> Con
         except (Exception, SystemExit) as error:
             return Conclusion(error=error)
 
-    return _finished(await (_on_asyncio if runs_on_asyncio() else _on_trio)(check, run))
+    return _finished(await (_on_asyncio if runs_on_asyncio() else _on_trio)(trials, run))
 
 
-async def _on_asyncio(check: Check, run: Callable[[], Any]) -> Conclusion:
+async def _on_asyncio(trials: Trials, run: Callable[[], Any]) -> Conclusion:
     task: asyncio.Task[Conclusion] = asyncio.create_task(run())
-    with _Watchdog(check, lambda: task.get_loop().call_soon_threadsafe(task.cancel)) as watchdog:
+    with Watchdog(trials, lambda: task.get_loop().call_soon_threadsafe(task.cancel)) as watchdog:
         try:
             await asyncio.wait([task])
         finally:
@@ -161,10 +129,10 @@ async def _on_asyncio(check: Check, run: Callable[[], Any]) -> Conclusion:
     return Conclusion(error=asyncio.CancelledError()) if task.cancelled() else task.result()
 
 
-async def _on_trio(check: Check, run: Callable[[], Any]) -> Conclusion:
+async def _on_trio(trials: Trials, run: Callable[[], Any]) -> Conclusion:
     import trio
 
     token, conclusion = trio.lowlevel.current_trio_token(), Conclusion(hung=True)
-    with trio.CancelScope() as scope, _Watchdog(check, lambda: token.run_sync_soon(scope.cancel)) as watchdog:
+    with trio.CancelScope() as scope, Watchdog(trials, lambda: token.run_sync_soon(scope.cancel)) as watchdog:
         conclusion = await run()
     return Conclusion(hung=True) if watchdog.has_fired else conclusion

@@ -168,11 +168,11 @@ class Controls:
         """
         __tracebackhide__ = True
         check = Check(self, fn, accept, timeout)
-        while check.begin():
+        while check.trials.begin():
             try:
-                check.weigh(call(check, fn))
+                check.trials.weigh(call(check.trials, fn))
             finally:
-                check.end()
+                check.trials.end()
         return check.conclude()
 
 
@@ -226,13 +226,11 @@ class AsyncControls:
     ) -> Verdict:
         __tracebackhide__ = True
         check = Check(self._controls, fn, accept, timeout)
-        while await aside(check.begin):
+        while await aside(check.trials.begin):
             try:
-                conclusion = await call_async(check, fn)
-                await aside(partial(check.end, wait=not conclusion.hung))
-                check.weigh(conclusion)
+                await aside(partial(check.trials.weigh, await call_async(check.trials, fn)))
             finally:
-                check.end()
+                check.trials.end()
         return check.conclude()
 
 

@@ -33,16 +33,16 @@ def describe_trial(
     meant = next((one for one in reversed(attempts) if one.calls or any(one.answers)), None)
     if meant is not None and meant.calls:
         rows.append(
-            ("intended", ", ".join(f"{name}({_brief(arguments, 200)})" for name, arguments in meant.calls))
+            ("intended", ", ".join(f"{name}({brief(arguments, 200)})" for name, arguments in meant.calls))
         )
     elif meant is not None:
-        rows.append(("intended", ", ".join(_brief(texts[0], 300) for texts in meant.answers if texts)))
+        rows.append(("intended", ", ".join(brief(texts[0], 300) for texts in meant.answers if texts)))
     problems = {exchange.ordinal: exchange.problems for exchange in exchanges}
     if len(attempts) > _SHOWN_ATTEMPTS:
         rows.append(("sent", f"({len(attempts) - _SHOWN_ATTEMPTS} earlier replies are left out)"))
     for attempt in attempts[-_SHOWN_ATTEMPTS:]:
         calls = f" and {len(attempt.calls)} intended tool calls" if attempt.calls else ""
-        rows.append(("sent", f"#{attempt.ordinal} {_brief(attempt.sent_text, 300)}{calls}"))
+        rows.append(("sent", f"#{attempt.ordinal} {brief(attempt.sent_text, 300)}{calls}"))
         rows += [("", f"  {problem}") for problem in problems.get(attempt.ordinal, [])[:5]]
     if conclusion.hung:
         rows.append(("returned", f"nothing within timeout={timeout:g}"))
@@ -50,7 +50,7 @@ def describe_trial(
         rows.append(("raised", f"{type(conclusion.error).__name__}: {conclusion.error!s:.300}"))
     else:
         value = conclusion.value
-        rows.append(("returned", _brief(value, 300) if isinstance(value, str) else f"{value!r:.300}"))
+        rows.append(("returned", brief(value, 300) if isinstance(value, str) else f"{value!r:.300}"))
     return [
         *(printable(f"  {name:<10}{fact}") for name, fact in rows),
         "This scenario repeats it:",
@@ -61,7 +61,7 @@ def describe_trial(
 def _lines(exchange: Exchange) -> list[str]:
     request, reported = exchange.request, exchange.reported
     facts = {
-        "request": _brief(request.body, 400),
+        "request": brief(request.body, 400),
         "rule": "none matched" if exchange.unmatched else exchange.rule or "none: the request was refused",
         "truth": _truth(exchange.truth),
         "reported": (
@@ -84,9 +84,9 @@ def _truth(truth: Truth) -> str:
     thinking = f" ({truth.reasoning_tokens} of reasoning)" if truth.reasoning_tokens else ""
     state = "complete" if truth.complete else "incomplete"
     facts = f"{truth.tokens} tokens{thinking}, max_tokens {truth.max_tokens}"
-    return f"{reasons}, {facts}, {state}, text {_brief(truth.text, 120)}"
+    return f"{reasons}, {facts}, {state}, text {brief(truth.text, 120)}"
 
 
-def _brief(value: object, width: int) -> str:
+def brief(value: object, width: int) -> str:
     text = json.dumps(value, ensure_ascii=False)
     return text if len(text) <= width else f"{text[: width // 2]} ... {text[-width // 2 :]}"

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from llmsim.journal import Exchange
 from llmsim.jsonio import Json
+from llmsim.judging.sweep import no_place
 from llmsim.pipeline.examples import changed, example_of
 from llmsim.pipeline.offline import respond
 from llmsim.pipeline.responder import Response
@@ -16,7 +17,6 @@ from llmsim.scenario import library
 from llmsim.scenario.library import ScenarioSource, resolve, scenario_files, tagged
 from llmsim.scenario.loading import load_file
 from llmsim.scenario.schema import Scenario
-from llmsim.testing.checking import no_place
 from llmsim.testing.report import describe
 from llmsim.values import suggest
 from llmsim.wire.routes import DEFAULT_PROTOCOL

@@ -43,7 +43,7 @@ def test_a_sweep_has_a_case_for_each_scenario_and_skips_what_cannot_fire_or_end(
     result, counts = outcomes(pytester, test)
     assert counts["passed"] + counts["skipped"] == len(tagged(["timing"], edition(1)))
     result.stdout.fnmatch_lines(["*test_it?buffered_bursts? PASSED*", "*test_it?never_answers? SKIPPED*"])
-    result.stdout.fnmatch_lines(["*has no place in the reply to this test's request*"])
+    result.stdout.fnmatch_lines(["*has no place in the reply to this request*"])
 
 
 def test_frames_of_another_protocol_fail_no_client(pytester):

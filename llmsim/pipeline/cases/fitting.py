@@ -140,7 +140,8 @@ def _keys(part: Part, tokenizer: Tokenizer, *, spelled: bool) -> OutputPart:
     elif pieces.length == ENDLESS:
         keys = {"text": pieces.take(0, len(pieces.head) + len(pieces.ring)), "loop": True}
     elif pieces.ring and not spelled:
-        keys = {length_key: pieces.length} | ({words_key: [*pieces.head]} if len(pieces.head) > 1 else {})
+        is_filler = all(f" {token}" in tokenizer.filler for token in pieces.head)
+        keys = {length_key: pieces.length} | ({} if is_filler else {words_key: [*pieces.head]})
     else:
         tokens = [*pieces]
         keys = {words_key: text if tokenizer.split(text := "".join(tokens)) == tokens else tokens}

@@ -5,6 +5,8 @@ from llmsim.generation.request import ParsedRequest
 from llmsim.protocols.registry import PROTOCOLS
 from llmsim.scenario.schema import Scenario
 
+NEEDS_TOOLS = "this scenario needs a request that offers tools"
+
 
 def wrong_protocol(case: Scenario, protocol: str) -> str | None:
     if case.needs.protocol and protocol not in case.needs.protocol:
@@ -37,7 +39,7 @@ def unmet_need(case: Scenario, request: ParsedRequest, *, has_own_answer: bool) 
         and "parallel_tool_calls" not in case.ignore,
         "a request that offers a tool which the server runs": needs.server_tools
         and all(tool.schema is not None for tool in protocol.tools(request.body)),
-        "its own text, and the test supplies another": needs.own_answer and has_own_answer,
+        "its own text in place of the answer that was supplied": needs.own_answer and has_own_answer,
     }
     found = next((f"this scenario needs {need}" for need, is_unmet in unmet.items() if is_unmet), None)
     return wrong_protocol(case, request.protocol) or found

@@ -9,7 +9,7 @@ from llmsim.journal import Tool
 from llmsim.pipeline.answering import asked_answer, callable_tools, fitted_to, ignoring
 from llmsim.pipeline.cases.calls import offered_call
 from llmsim.pipeline.cases.composing import Composer
-from llmsim.pipeline.cases.needs import unmet_need
+from llmsim.pipeline.cases.needs import NEEDS_TOOLS, unmet_need
 from llmsim.pipeline.matching import Entry, Rules, Subject
 from llmsim.scenario.defaults import choice_of
 from llmsim.scenario.failures import failure_keys
@@ -23,7 +23,6 @@ from llmsim.values import as_data
 Schedule = Literal["as_written", "always", "never"] | int
 
 _LAST_WORD = Reply.model_construct(text="The quick brown fox jumps over the lazy dog.")
-_NEEDS_TOOLS = "this scenario needs a request that offers tools"
 _NEEDS_CALL = (
     "this scenario needs a call of one of the request's tools: give one to llmsim.reply(tool_calls=...)"
 )
@@ -145,7 +144,7 @@ class Overlay:
         if supplied is not None and supplied.reply.http.body is not None and not self._suits_any_body:
             unmet = _NEEDS_OUTPUT
         if self.case.needs.tools and not tools and not as_written:
-            unmet = unmet or _NEEDS_TOOLS
+            unmet = unmet or NEEDS_TOOLS
         answer: Entry | None = supplied or usual
         has_results = bool(request.tool_results) and self._has_called
         if answer is not None and has_results and _has_calls(answer.reply) and _repeats(answer):
@@ -158,7 +157,7 @@ class Overlay:
             return _Turn(last_word, None, fits=False, as_written=False)
         if not as_written:
             can_call = all(offered_call(call, 0, tools) for call in _calls(usual.reply))
-            unmet = unmet or (None if can_call else _NEEDS_CALL if tools else _NEEDS_TOOLS)
+            unmet = unmet or (None if can_call else _NEEDS_CALL if tools else NEEDS_TOOLS)
         return _Turn(
             usual if as_written or unmet is None else last_word,
             unmet,
