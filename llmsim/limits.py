@@ -20,6 +20,7 @@ SPACES = 10_000
 JOURNAL_BYTES = 256 * MIB
 JOURNAL_LENGTH = 1_000
 SENT_BYTES = MIB
+PRINTED_BYTES = 4 * MIB  # By one run of a program that is checked, on each output.
 SECONDS = 365 * 24 * 3600
 
 # For one document that is made from a JSON Schema.

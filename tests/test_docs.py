@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from itertools import takewhile
 
 import click
 import pytest
@@ -65,7 +66,8 @@ def test_commands_have_the_options_shown():
     assert len(lines) > 12
     for name, *words in (shlex.split(line, comments=True) for line in lines):
         known = {option for one in main.get_command(click.Context(main), name).params for option in one.opts}
-        assert {word for word in words if word.startswith("--")} <= known
+        own = takewhile(lambda word: word != "--", words)  # Another program's command line follows.
+        assert {word for word in own if word.startswith("--")} <= known
 
 
 def test_every_key_and_control_is_documented():

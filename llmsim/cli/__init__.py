@@ -14,6 +14,8 @@ from llmsim.scenario.mistakes import ScenarioError
 # A command is the function `command` of its module.
 _MODULES = {
     "serve": "serve",
+    "run": "run",
+    "check": "check",
     "list": "catalogue",
     "show": "show",
     "validate": "validate",

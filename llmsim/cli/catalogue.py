@@ -1,5 +1,6 @@
 """`llmsim list`."""
 
+import json
 import shutil
 import sys
 from itertools import groupby
@@ -7,14 +8,20 @@ from textwrap import shorten
 
 import click
 
+from llmsim.jsonio import Json
+from llmsim.pipeline.examples import example_of
 from llmsim.scenario.library import bundled, tagged
+from llmsim.values import as_data
+
+_LISTED_KEYS = ("description", "symptom", "tags", "source", "edition", "dialect")
 
 
 @click.command("list")
 @click.option(
     "--tag", "tags", multiple=True, metavar="TAG", help="Only those with this tag. Can be repeated."
 )
-def command(tags: tuple[str, ...]) -> None:
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, with more about each.")
+def command(tags: tuple[str, ...], as_json: bool) -> None:
     """List the bundled scenarios, by kind.
 
     A client must cope with a `valid` one and notice a `broken` one. One that `hangs` never ends by itself.
@@ -25,6 +32,9 @@ def command(tags: tuple[str, ...]) -> None:
         raise click.UsageError(str(error)) from None
     if not names:
         raise click.UsageError(f"no scenario has all of the tags {', '.join(tags)}")
+    if as_json:
+        click.echo(json.dumps([*map(_as_json, names)], indent=2))
+        return
     name_width = max(map(len, names)) + 2
     room = max(30, shutil.get_terminal_size().columns - name_width - 10) if sys.stdout.isatty() else 1000
     for index, (kind, group) in enumerate(groupby(names, _kind)):
@@ -38,3 +48,13 @@ def command(tags: tuple[str, ...]) -> None:
 
 def _kind(name: str) -> str:
     return bundled(name).tags[0]
+
+
+def _as_json(name: str) -> Json:
+    scenario = bundled(name)
+    return {
+        "name": name,
+        **{key: getattr(scenario, key) for key in _LISTED_KEYS},
+        "needs": as_data(scenario.needs),
+        "example": example_of(scenario)._asdict(),
+    }

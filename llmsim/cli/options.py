@@ -8,6 +8,7 @@ import click
 from llmsim.client.connection import Target
 
 FORCE = click.option("--force", is_flag=True, help="Overwrite the file if it exists.")
+PROGRAM = click.argument("program", nargs=-1, required=True, metavar="-- COMMAND...")
 TIMING = click.option("--timing", is_flag=True, help="Replay at the recorded pace. Otherwise: no delays.")
 
 

@@ -15,7 +15,7 @@ def listen(host: str, port: int, failure: type[click.ClickException] = click.Cli
         sock = bind(host, port)
     except OSError as error:
         raise failure(f"{error.strerror}. Choose another --port or --host.") from None
-    _raise_file_limit()
+    raise_file_limit()
     return sock
 
 
@@ -28,7 +28,7 @@ def stop_signal() -> asyncio.Event:
     return stop
 
 
-def _raise_file_limit() -> None:
+def raise_file_limit() -> None:
     """The usual soft limit, 1,024 or 256, is fewer connections than a benchmark opens."""
     with suppress(ImportError, ValueError, OSError):
         import resource

@@ -111,3 +111,18 @@ def test_list_filters_by_tag():
 
 def test_schema_is_json():
     assert "tokens" in json.loads(run("schema").stdout)["properties"]
+
+
+def test_the_list_as_json():
+    listed = {one["name"]: one for one in json.loads(run("list", "--json", "--tag", "budget").stdout)}
+    assert [*listed] == [line.split()[0] for line in run("list", "--tag", "budget").stdout.splitlines()[1:]]
+    short = listed["short_stop"]
+    assert (short["tags"], short["edition"], short["needs"]) == (
+        ["budget", "broken"],
+        1,
+        {"ignore_eos": True},
+    )
+    assert (short["description"][:20], short["example"]["body"]["ignore_eos"]) == (
+        "Stops after 3 tokens",
+        True,
+    )

@@ -1,0 +1,89 @@
+"""`llmsim run`."""
+
+import json
+from pathlib import Path
+from urllib.parse import quote
+
+import click
+
+from llmsim.cli import options
+from llmsim.cli.logs import log_to_stderr
+from llmsim.cli.running import raise_file_limit
+from llmsim.jsonio import printable
+from llmsim.programs.environment import environment_of
+from llmsim.programs.foreground import exit_with, run_in_foreground
+from llmsim.testing.remote import RemoteSimulator
+from llmsim.testing.simulator import Simulator
+
+_CANNOT_RUN, _NOT_FOUND = 126, 127  # As in a shell.
+
+
+@click.command("run", context_settings={"allow_interspersed_args": False})
+@click.option("--scenario", metavar="FILE|NAME", help="What the server starts with.")
+@click.option(
+    "--save-journal",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write the journal to this file as JSON, however the command ends.",
+)
+@click.option("--no-verify", is_flag=True, help="Pass even if a request went astray or a failure never came.")
+@options.PROGRAM
+def command(
+    program: tuple[str, ...], scenario: str | None, save_journal: Path | None, no_verify: bool
+) -> None:
+    """Run a command with a server of its own.
+
+    The command gets the server's root in LLMSIM_URL, and the variables that point OpenAI's and Anthropic's
+    SDKs there. Exits as the command does, or with 1 if it succeeded without testing what was scripted.
+    """
+    if save_journal is not None:
+        options.check_writable(save_journal, force=True)
+    with log_to_stderr(quiet=True), Simulator(scenario) as server:
+        try:
+            # The limit is raised once the program has started, so that it does not inherit it.
+            status = run_in_foreground(program, environment_of(server), started=raise_file_limit)
+        except OSError as error:
+            _say(f"cannot run {program[0]}: {error.strerror}")
+            exit_with(_NOT_FOUND if isinstance(error, FileNotFoundError) else _CANNOT_RUN)
+        spaces = _spaces(server)
+        if status == 0 and not server.connections:
+            _say("warning: the command never called llmsim")
+        if status == 0 and not no_verify and False in [_verify(*space) for space in spaces.items()]:
+            _say("if that is meant, add --no-verify")
+            status = 1
+        if save_journal is not None and not _save(spaces, save_journal):
+            status = status or 1
+    exit_with(status)
+
+
+def _spaces(server: Simulator) -> dict[str, RemoteSimulator]:
+    """By name. The root's is empty."""
+    return {
+        name: RemoteSimulator(f"{server.url}/s/{quote(name, safe='')}" if name else server.url)
+        for name in server._call("GET", "/_llmsim/spaces")["spaces"]
+    }
+
+
+def _verify(name: str, space: RemoteSimulator) -> bool:
+    where = name and f"in the space {name}, "
+    try:
+        report = space._call("GET", "/_llmsim/verify")
+    except AssertionError as error:
+        _say(f"the command succeeded, but {where}{str(error).removeprefix('llmsim: ')}")
+        return False
+    for warning in report.get("warnings", ()):
+        _say(f"warning: {where}{warning}")
+    return True
+
+
+def _save(spaces: dict[str, RemoteSimulator], path: Path) -> bool:
+    journals = {name: space._call("GET", "/_llmsim/journal") for name, space in spaces.items()}
+    try:
+        path.write_text(json.dumps(journals.pop("") | {"spaces": journals}, indent=2) + "\n", "utf-8")
+    except OSError as error:
+        _say(f"cannot write {path}: {error.strerror}")
+        return False
+    return True
+
+
+def _say(text: str) -> None:
+    click.echo("\n".join(map(printable, f"llmsim: {text}".split("\n"))), err=True)

@@ -1,0 +1,1 @@
+"""Run a program of any language against llmsim: `llmsim run` and `llmsim check`."""
