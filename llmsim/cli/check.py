@@ -21,6 +21,8 @@ _DEFAULTS = {"edition": EDITION, "answer": None, "timeout": 10.0}
 def _answer(ctx: click.Context, param: click.Parameter, text: str | None) -> str | None:
     if text is not None and not text.strip():
         raise click.BadParameter("it is empty, so any output would hold it")
+    if text is not None and text != text.encode("utf-8", "replace").decode():
+        raise click.BadParameter("it is not UTF-8")
     return text
 
 

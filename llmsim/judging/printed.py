@@ -49,10 +49,8 @@ class Printed:
     def has_values(self, document: Any) -> bool:
         """Programs print data in many notations, so only its strings, numbers and booleans are looked for."""
         values = [*_values(document)]
-        return all(
-            self._count_value(value) >= sum([jsonio.same(value, other) for other in values])
-            for value in values
-        )
+        whole = Printed(" , ".join(map(str, values)))  # One value may be part of another.
+        return all(self._count_value(value) >= max(1, whole._count_value(value)) for value in values)
 
     def _count_value(self, value: str | float) -> int:
         if isinstance(value, str):

@@ -15,8 +15,8 @@ from llmsim.programs.runner import ProgramRun
 from llmsim.testing.trials import NO_FAULT
 
 MEANINGS = {
-    "wrong": "it exited with 0, and did not print just the answer",
-    "truncated": "the reply said that its budget ran out, and it exited with 0",
+    "wrong": "it passed a failed reply off as the answer, or got a whole one wrong",
+    "truncated": "the reply said that its budget ran out, and it went on as if that were whole",
     "crashed": "the reply was whole, and it failed",
     "hung": "it did not end in time. If it has a longer deadline of its own, raise --timeout",
     "untested": "llmsim answered no request. Does it keep answers, or shun a server that failed?",

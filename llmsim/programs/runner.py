@@ -61,7 +61,10 @@ class Runner:
         space = RemoteSimulator(f"{self.root.url}/s/check-{next(self._numbers)}")
         space.load(own)
         space._call("PUT", "/_llmsim/case", case, fault="never")
-        yield Trials(space, accepted, self.timeout)
+        try:
+            yield Trials(space, accepted, self.timeout)
+        except ValueError as error:  # A control refused.
+            raise CheckError(f"the command must leave the control routes alone. {error}") from None
         space._call("DELETE", "/")
 
     def run(self, trials: Trials) -> ProgramRun:

@@ -17,6 +17,7 @@ from tests.support.pages import ROOT
 from tests.support.processes import COMMAND, run
 
 PROGRAM = [sys.executable, "-IS", str(ROOT / "tests/support/program.py")]
+RESET = "import os, urllib.request as r; r.urlopen(os.environ['LLMSIM_URL'] + '/_llmsim/reset', b'')"
 
 
 def check(habits, *options, before=()):
@@ -115,6 +116,8 @@ def test_a_program_that_fails_with_no_fault_is_not_checked(habits, cause):
         (["--only", "abortd", "--", "true"], "did you mean `aborted`"),
         (["--only", "refusal", "--edition", "1", "--", "true"], "not in edition 1"),
         (["--edition", "99", "--", "true"], "--edition"),
+        (["--answer", "caf\udce9", "--", "true"], "not UTF-8"),
+        (["--", sys.executable, "-c", RESET], "must leave the control routes alone"),
         (["--answer", " ", "--", "true"], "it is empty"),
         (["--junit", "/no/folder/x.xml", "--", "true"], "there is no folder"),
         ([], "Missing argument"),

@@ -55,6 +55,8 @@ def test_the_answer(answer, stdout):
         (OWN, OWN[:12] + OWN),
         ("4", "Error 429"),
         ("", "anything"),
+        ('["early plane 7", "plane"]', '["early plane 7"]'),
+        ('["early plane 7", 7]', '["early plane 7"]'),
         (json.dumps(DOCUMENT), json.dumps(DOCUMENT | {"days": [21, 14.5]})),
         (json.dumps(DOCUMENT), json.dumps(DOCUMENT | {"days": [21, 14, 21]})),
         (json.dumps(DOCUMENT), json.dumps(DOCUMENT | {"open": False})),
