@@ -86,7 +86,7 @@ class Sender:
             space.engine.release(hold)
             await space.signal.until(is_passed_on, patience / 10)
         if await space.signal.until(is_passed_on, patience):
-            result.note = "a hang-up is passed upstream only when more tokens arrive"
+            result.note = "a hang-up is passed upstream only after more tokens have come"
         else:
             arrived = f"a request that is still open after {len(steps)} more tokens and {patience:g} s"
             result.differences.append(Difference("hang_up_ignored", "a client that hangs up", arrived))

@@ -15,14 +15,14 @@ from llmsim.client.connection import NotListeningError
 USUAL_WAIT = 150.0
 # vllm-router listens only once it has seen its worker, which it looks for every 30 s.
 WAIT_FOR_A_SIGN = 35.0
-_WAIT_AFTER_A_REFUSAL = 2.0
+_WAIT_AFTER_A_REFUSAL = 2.0  # Or after a 500, which is how LiteLLM answers a request with no key.
 _INTERVAL = 0.5
 _WRONG_KEY = (401, 403)
 _TO_CLOSE_A_BREAKER = 5  # Good requests. One that is half open may want several.
 
 
 def is_unhealthy(probe: Result) -> bool:
-    """Whether the gateway has the route, and will not use it for now."""
+    """Whether the gateway has the route, and it does not work."""
     status = probe.received.status or 0
     return probe.was_put_off or (not probe.reached and status >= 500 and status != 501)
 
@@ -87,14 +87,13 @@ class Waiter:
     def _for_answers(self, probes: dict[str, Result], wanted: Collection[str]) -> tuple[float, str]:
         ours = [probe for route, probe in probes.items() if route in wanted]
         is_up, status = any(probe.reached for probe in probes.values()), ours[0].received.status
-        unhealthy = [probe for probe in ours if is_unhealthy(probe)]
-        if not is_up and status in _WRONG_KEY:
+        put_off = [probe for probe in ours if probe.was_put_off]
+        failing = [probe for probe in ours if is_unhealthy(probe)] if is_up else ours[:1]
+        if not failing or (not is_up and status in _WRONG_KEY):
             return 0, ""
-        if unhealthy and (is_up or status != 400):
-            return self._limit(USUAL_WAIT), f"the gateway to see that llmsim is up: {_answers(unhealthy)}"
-        if is_up:
-            return 0, ""
-        return self._limit(_WAIT_AFTER_A_REFUSAL), f"the gateway to call llmsim: {_answers(ours[:1])}"
+        if put_off and (is_up or status != 400):
+            return self._limit(USUAL_WAIT), f"the gateway to see that llmsim is up: {_answers(put_off)}"
+        return self._limit(_WAIT_AFTER_A_REFUSAL), f"the gateway to call llmsim: {_answers(failing)}"
 
     def _limit(self, default: float) -> float:
         return default if self._settings.wait is None else self._settings.wait

@@ -73,7 +73,7 @@ async def test_a_hang_up_that_is_passed_on_at_the_next_token_is_told_from_one_th
     late = await audit(aiohttp_server, "notices late", "chat/stream/hang_up", patience=2)
     never = await audit(aiohttp_server, "keeps going", "chat/stream/hang_up", patience=0.5)
     assert (ids(late), late.exit_status, [*late.json()["notes"]]) == ([], 0, ["chat/stream/hang_up"])
-    assert "Note: a hang-up is passed upstream only when more tokens arrive" in late.text()
+    assert "Note: a hang-up is passed upstream only after more tokens have come" in late.text()
     assert (ids(never), never.json()["notes"]) == (["hang_up_ignored/chat/stream/hang_up"], {})
 
 

@@ -10,6 +10,7 @@ from e2e.running import free_port
 from llmsim.audit.settings import AuditError
 from llmsim.server.transport.port import bind, url_of
 from tests.support.auditing import ANY_PATH, audit, audit_at, command, ids
+from tests.support.client import PATIENCE
 from tests.support.gateway import CHAT, gateway
 
 FAILURES = ("html_gateway_timeout", "rate_limited", "error_in_stream")
@@ -54,12 +55,13 @@ async def test_it_waits_until_the_gateway_has_seen_llmsim_and_says_so(aiohttp_se
 @pytest.mark.parametrize(("status", "requests"), [(503, 6), (500, 4), (404, 2)])
 async def test_a_route_that_comes_up_after_the_others_is_audited(aiohttp_server, status, requests):
     gate = down_at_first(status, requests, "/v1/messages")
-    report = (await audit(aiohttp_server, None, "plain", path=ANY_PATH, gate=gate)).json()
+    report = (await audit(aiohttp_server, None, "plain", path=ANY_PATH, gate=gate, wait=30)).json()
     assert (report["cases"], report["not_served"], report["untested"], report["passed"]) == (10, {}, {}, True)
 
 
-async def test_a_route_that_never_comes_up_is_untested(aiohttp_server):
-    gate = down_at_first(503, 10**6, "/v1/messages")
+@pytest.mark.parametrize("status", [503, 500])
+async def test_a_route_that_never_comes_up_is_untested(aiohttp_server, status):
+    gate = down_at_first(status, 10**6, "/v1/messages")
     report = await audit(aiohttp_server, None, "plain", path=ANY_PATH, gate=gate, wait=0)
     assert (report.exit_status, report.json()["not_served"]) == (2, {})
     assert [*report.json()["untested"]] == ["messages/stream/plain", "messages/unary/plain"]
@@ -76,15 +78,19 @@ async def test_a_gateway_that_listens_only_once_llmsim_is_healthy(aiohttp_server
     sock, port, said = bind("127.0.0.1", 0), free_port(), asyncio.Queue()
     upstream = url_of(sock)
     running = asyncio.create_task(audit_at(f"http://127.0.0.1:{port}", sock, ["plain"], tell=said.put_nowait))
-    assert "Waiting up to 35 s (--wait) for the gateway to listen" in await said.get()
+    assert "Waiting up to 35 s (--wait) for the gateway to listen" in await asyncio.wait_for(
+        said.get(), PATIENCE
+    )
     async with aiohttp.request("GET", upstream + health) as answer:
         assert answer.status == 200
-    assert "Waiting up to 150 s" in await said.get()
+    assert "Waiting up to 150 s" in await asyncio.wait_for(said.get(), PATIENCE)
     await aiohttp_server(gateway(upstream), port=port)
     assert (await running).exit_status == 0
 
 
-@pytest.mark.parametrize(("status", "waits"), [(401, []), (403, []), (400, ["2"]), (404, ["2"])])
+@pytest.mark.parametrize(
+    ("status", "waits"), [(401, []), (403, []), (400, ["2"]), (404, ["2"]), (500, ["2"])]
+)
 async def test_a_wrong_key_or_model_is_not_waited_out(aiohttp_server, status, waits):
     said = []
     with pytest.raises(AuditError, match=rf"(?s)with status {status}.*check --model and --api-key"):
