@@ -1,16 +1,19 @@
-"""`llmsim audit` on real gateways."""
+"""`llmsim audit` on real gateways. Their whole reports are left in .e2e/."""
 
 import json
-from collections import Counter
+import time
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 
-from e2e.installing import HOME, program, python_packages
+from e2e.installing import HOME, conda_program, program, python_packages
 from e2e.running import free_port, listening
+from llmsim.scenario.library import EDITION
 from tests.support.pages import assert_generated
 from tests.support.processes import run
 
-LITELLM = "1.108.22"
+LITELLM, SGLANG_ROUTER, VLLM_ROUTER = "1.108.22", "0.3.2", "0.1.17"
 NGINX = """
 daemon off; master_process off; pid {folder}/pid; error_log stderr; events {{}}
 http {{
@@ -22,26 +25,38 @@ http {{
 """
 
 
-def audit(port, upstream, *options):
-    result = run(
-        "audit", "--via", f"http://127.0.0.1:{port}", "--port", upstream, "--json", *options, timeout=900
-    )
-    assert result.returncode in (0, 1), result.stderr
+def audit(port, upstream, *options, edition=EDITION, keep_as=None):
+    """The report, with what the audit said on the way as `said`. No case may be left untested."""
+    where = ("--via", f"http://127.0.0.1:{port}", "--port", upstream, "--edition", edition)
+    result = run("audit", *where, "--json", *options, timeout=900)
+    assert result.stdout, result.stderr
+    if keep_as:
+        (HOME / f"{keep_as}.json").write_text(result.stdout)
     report = json.loads(result.stdout)
-    assert result.returncode == (not report["passed"])
-    return report
+    assert (report["untested"], result.returncode) == ({}, not report["passed"])
+    return report | {"said": result.stderr}
+
+
+def found(report):
+    """By kind and protocol: the names of the fields that the findings are about."""
+    fields = {}
+    for one in sorted(report["findings"], key=lambda one: (one["kind"], one["protocol"], one["scenario"])):
+        names = fields.setdefault((one["kind"], one["protocol"]), [])
+        if one["field"] and (name := one["scenario"].removeprefix("field/")) not in names:
+            names.append(name)
+    return {key: " ".join(names) for key, names in fields.items()}
 
 
 @pytest.mark.parametrize(
-    ("settings", "kinds"),
+    ("settings", "edition", "kinds"),
     [
-        ("proxy_buffering off;", set()),
-        ("proxy_buffering off; proxy_http_version 1.1;", set()),
-        ("proxy_buffering on;", {"stream_buffered"}),
-        ("proxy_buffering off; proxy_ignore_client_abort on;", {"hang_up_ignored"}),
+        *[("proxy_buffering off;", edition, set()) for edition in range(1, EDITION + 1)],
+        ("proxy_buffering off; proxy_http_version 1.1;", EDITION, set()),
+        ("proxy_buffering on;", EDITION, {"stream_buffered"}),
+        ("proxy_buffering off; proxy_ignore_client_abort on;", EDITION, {"hang_up_ignored"}),
     ],
 )
-def test_nginx(tmp_path, settings, kinds):
+def test_nginx(tmp_path, settings, edition, kinds):
     port, upstream = free_port(), free_port()
     (tmp_path / "conf").write_text(
         NGINX.format(folder=tmp_path, port=port, upstream=upstream, settings=settings)
@@ -49,13 +64,101 @@ def test_nginx(tmp_path, settings, kinds):
     with listening(
         port, tmp_path / "log", program("nginx", "nginx-light"), "-e", "stderr", "-c", tmp_path / "conf"
     ):
-        report = audit(port, upstream)
+        report = audit(port, upstream, edition=edition)
     assert {finding["kind"] for finding in report["findings"]} == kinds, report["findings"][:2]
-    assert (report["not_served"], report["untested"]) == ({}, {})
+    assert report["not_served"] == {}
+    if "hang_up_ignored" in kinds:  # A stream's next write fails, and nginx gives up then.
+        assert {finding["stream"] for finding in report["findings"]} == {False}
+        assert len(report["notes"]) == len(report["findings"])
+    else:
+        assert report["notes"] == {}
+
+
+def wait_for_status(port, status):
+    """Traefik takes a server for healthy until its first check."""
+    deadline = time.monotonic() + 60
+    while True:
+        with closing(HTTPConnection("127.0.0.1", port, timeout=10)) as connection:
+            connection.request("GET", "/health")
+            if connection.getresponse().status == status:
+                return
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+def test_traefik_with_a_health_check(tmp_path):
+    port, upstream = free_port(), free_port()
+    balancer = {
+        "servers": [{"url": f"http://127.0.0.1:{upstream}"}],
+        "healthCheck": {"path": "/health", "interval": "5s", "timeout": "3s"},
+    }
+    routing = {
+        "routers": {"llm": {"rule": "PathPrefix(`/`)", "service": "llm"}},
+        "services": {"llm": {"loadBalancer": balancer}},
+    }
+    (tmp_path / "routes.yaml").write_text(json.dumps({"http": routing}))
+    options = [
+        f"--entrypoints.web.address=127.0.0.1:{port}",
+        f"--providers.file.filename={tmp_path / 'routes.yaml'}",
+        "--global.checknewversion=false",
+        "--global.sendanonymoususage=false",
+    ]
+    with listening(port, tmp_path / "log", conda_program("traefik"), *options):
+        wait_for_status(port, 503)
+        report = audit(port, upstream, keep_as="traefik")
+    assert "it answers with status 503" in report["said"]
+    assert (found(report), report["not_served"], report["notes"]) == ({}, {}, {})
+
+
+def audit_router(name, command, folder):
+    """The router has its default health checks, retries and circuit breaker, and starts before llmsim."""
+    port, upstream, metrics = free_port(), free_port(), free_port()
+    options = ["--host", "127.0.0.1", "--port", port, "--worker-urls", f"http://127.0.0.1:{upstream}"]
+    options += ["--prometheus-host", "127.0.0.1", "--prometheus-port", metrics]
+    no_downloads = {
+        "HF_HUB_OFFLINE": "1",
+        "HF_HOME": str(folder),
+        "HF_ENDPOINT": f"http://127.0.0.1:{upstream}",
+    }
+    with listening(metrics, folder / "log", *command, *options, env=no_downloads):
+        report = audit(port, upstream, keep_as=name)
+    assert "Waiting up to" in report["said"]
+    return report
+
+
+def test_sglang_router(tmp_path):
+    python = python_packages("sglang-router", f"sglang-router=={SGLANG_ROUTER}") / "python"
+    report = audit_router("sglang-router", [python, "-m", "sglang_router.launch_router"], tmp_path)
+    assert found(report) == {
+        ("failure_invented", "responses"): "reasoning/effort/none tool_choice/named",
+        (
+            "field_dropped",
+            "chat",
+        ): "add_generation_prompt include_stop_str_in_output nvext/max_thinking_tokens "
+        "structured_outputs/json thinking_budget_tokens thinking_token_budget",
+        (
+            "field_dropped",
+            "responses",
+        ): "chat_template_kwargs/enable_thinking conversation/image min_tokens seed thinking_token_budget",
+        ("nvext_changed", "chat"): "",
+    }
+    assert [*report["not_served"]] == ["messages/stream", "messages/unary"]
+    assert {id.partition("/")[2] for id in report["notes"]} == {"stream/hang_up"}
+
+
+def test_vllm_router(tmp_path):
+    router = python_packages("vllm-router", f"vllm-router=={VLLM_ROUTER}") / "vllm-router"
+    report = audit_router("vllm-router", [router], tmp_path)
+    assert found(report) == {
+        ("field_dropped", "chat"): "tools/strict",
+        ("field_dropped", "generate"): "sampling_params/min_new_tokens sampling_params/n "
+        "sampling_params/sampling_seed top_logprobs_num",
+    }
+    assert (report["not_served"], report["notes"]) == ({}, {})
 
 
 def test_litellm(tmp_path):
-    """The docs list what is found. The whole report is left in .e2e/litellm.json."""
+    """The docs list what is found."""
     port, upstream = free_port(), free_port()
     route = {
         "model": "hosted_vllm/sim-model",
@@ -85,11 +188,10 @@ def test_litellm(tmp_path):
         "False",
     ]
     with listening(port, tmp_path / "log", litellm, *options, env=offline):
-        report = audit(port, upstream, "--api-key", "sk-audit-0123456789", "--timeout", 90)
-    (HOME / "litellm.json").write_text(json.dumps(report, indent=1))
-    found = Counter((one["kind"], one["protocol"]) for one in report["findings"])
-    rows = [
-        f"| `{kind}` | {', '.join(protocol for other, protocol in sorted(found) if other == kind)} |\n"
-        for kind in sorted({kind for kind, _ in found})
-    ]
+        report = audit(port, upstream, "--api-key", "sk-audit-0123456789", "--timeout", 90, keep_as="litellm")
+    places = {}
+    for (kind, protocol), names in found(report).items():
+        fields = ", ".join(f"`{name}`" for name in names.split())
+        places.setdefault(kind, []).append(f"{protocol} ({fields})" if fields else protocol)
+    rows = [f"| `{kind}` | {', '.join(where)} |\n" for kind, where in places.items()]
     assert_generated("docs/audit.md", "".join([f"| Found in LiteLLM {LITELLM} | On |\n|---|---|\n", *rows]))

@@ -8,6 +8,7 @@ from llmsim.audit.cases import audited_scenarios
 from llmsim.protocols.registry import PROTOCOLS
 from llmsim.scenario.library import EDITION
 from tests.support.auditing import ANY_PATH, audit, command, ids, routes
+from tests.support.pages import ROOT
 from tests.support.translating import chat_to_completions, chat_to_messages
 
 SENT = {name: [one for one in protocol.fields if one.sample] for name, protocol in PROTOCOLS.items()}
@@ -26,6 +27,17 @@ def test_every_sample_is_a_case_with_a_name_of_its_own():
     for route, cases in routes().items():
         names = [case.name for case in cases if case.field]
         assert len(names) == len(set(names)) == len(SENT[route.partition("/")[0]]) > 10
+
+
+def test_every_field_is_documented():
+    page = (ROOT / "docs/audit.md").read_text("utf-8")
+    paths = {one.path.removeprefix("sampling_params.") for fields in SENT.values() for one in fields}
+    assert {path for path in paths if f"`{path}`" not in page} == set()
+
+
+def test_every_protocol_can_be_asked_for_what_any_translation_owes():
+    for protocol in PROTOCOLS.values():
+        assert {"prompt", "max_tokens"} <= {one.meaning for one in protocol.fields}
 
 
 def test_a_pattern_for_a_route_or_a_scenario_names_no_field():
