@@ -5,7 +5,7 @@ import re
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 
 from llmsim.audit.leniency import acceptable
@@ -55,15 +55,16 @@ class Upstream:
             del self._bookings[mark]
             self._hub.remove(mark)
 
-    def _receive(self, request: HttpRequest) -> str:
-        """Name the request's space, and take out of the request what that space's dialect would refuse."""
+    def _receive(self, request: HttpRequest) -> tuple[str, HttpRequest]:
+        """The space that the mark in its body names, and the request as that space's dialect takes it."""
         if len(self.asked_for) < _MOST_REMEMBERED:
             self.asked_for[f"{request.method} {request.path:.80}"] = None
         found = _MARK.search(request.body)
         booking = self._bookings.get(found[0].decode()) if found else None
         if booking is None:
-            return ROOT
+            return ROOT, request
         booking.framed &= request.chunked_replies
         if booking.scenario.dialect is not None:
-            request.headers, request.body = acceptable(request, booking.scenario)
-        return booking.mark
+            headers, body = acceptable(request, booking.scenario)
+            request = replace(request, headers=headers, body=body)
+        return booking.mark, request

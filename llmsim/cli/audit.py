@@ -15,7 +15,7 @@ from llmsim.audit.report import UNTESTED, AuditReport
 from llmsim.audit.settings import AuditError, Settings
 from llmsim.audit.waiting import USUAL_WAIT, WAIT_FOR_A_SIGN
 from llmsim.cli import options, verdicts
-from llmsim.cli.running import listen
+from llmsim.cli.listening import listen
 from llmsim.client.connection import Target
 from llmsim.jsonio import printable
 from llmsim.judging.gateway import KINDS

@@ -9,8 +9,8 @@ from pathlib import Path
 import click
 
 from llmsim.cli import options
+from llmsim.cli.listening import listen, stop_signal
 from llmsim.cli.logs import log_to_stderr
-from llmsim.cli.running import listen, stop_signal
 from llmsim.client.connection import Target
 from llmsim.jsonio import printable
 from llmsim.recording.capture import Capture

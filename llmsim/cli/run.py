@@ -7,8 +7,8 @@ from urllib.parse import quote
 import click
 
 from llmsim.cli import options
+from llmsim.cli.listening import raise_file_limit
 from llmsim.cli.logs import log_to_stderr
-from llmsim.cli.running import raise_file_limit
 from llmsim.jsonio import printable
 from llmsim.programs.environment import environment_of
 from llmsim.programs.foreground import exit_with, run_in_foreground

@@ -9,8 +9,8 @@ from typing import Any
 import click
 
 from llmsim import limits
+from llmsim.cli.listening import listen, stop_signal
 from llmsim.cli.logs import log_to_stderr
-from llmsim.cli.running import listen, stop_signal
 from llmsim.scenario.schema import DIALECT_NAMES
 from llmsim.server.hub import Hub
 from llmsim.server.launch import Launch

@@ -4,16 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from llmsim import jsonio
-from llmsim.dialects.registry import DIALECTS
 from llmsim.generation.request import ParsedRequest
-from llmsim.journal import Exchange
 from llmsim.pipeline.answering import callable_tools
-from llmsim.pipeline.examples import parsed
+from llmsim.pipeline.examples import fully_parsed
 from llmsim.programs.causes import explain
 from llmsim.programs.marking import marked_answer
 from llmsim.programs.runner import CheckError, Runner
 from llmsim.protocols.building import ExampleRequest
-from llmsim.protocols.registry import PROTOCOLS
 from llmsim.scenario.loading import load_scenario
 from llmsim.scenario.schema import Scenario
 
@@ -36,7 +33,8 @@ def first_run(runner: Runner, answer: str | None) -> FirstRun:
         with runner.case(own, _NO_CASE) as trials:
             trials.begin()
             run = runner.run(trials)
-        requests = [request for one in run.exchanges if (request := _understood(one)) is not None]
+        answered = [ExampleRequest(one.request.path, one.request.body) for one in run.exchanges if one.rule]
+        requests = [*filter(None, map(fully_parsed, answered))]
         tried, own = own, _suitable(requests, answer)
         if own == tried:
             break
@@ -48,13 +46,6 @@ def first_run(runner: Runner, answer: str | None) -> FirstRun:
         requests=requests,
         result_call=trials.result_call,
     )
-
-
-def _understood(exchange: Exchange) -> ParsedRequest | None:
-    request = parsed(ExampleRequest(exchange.request.path, exchange.request.body)) if exchange.rule else None
-    if request is not None:
-        DIALECTS[None].read_options(request, PROTOCOLS[request.protocol])
-    return request
 
 
 def _suitable(requests: list[ParsedRequest], answer: str | None) -> Scenario:

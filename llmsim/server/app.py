@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 SPACE_HEADER = "x-llmsim-space"
 
-Chooser = Callable[[HttpRequest], str]
+Chooser = Callable[[HttpRequest], tuple[str, HttpRequest]]
 
 
 def create_app(scenario: ScenarioSource = None) -> "Application":
@@ -36,7 +36,7 @@ def create_app(scenario: ScenarioSource = None) -> "Application":
 
 
 async def handle(hub: Hub, channel: Channel, choose_space: Chooser | None = None) -> None:
-    """`choose_space` names the space from the body, for requests that a gateway has stripped of all else."""
+    """`choose_space` takes a request with its body, and gives the space and the request to answer there."""
     name, http = _locate(channel.request)
     try:
         if http.path.startswith("/_llmsim") or (http.path == "/" and http.method == "DELETE"):
@@ -85,7 +85,9 @@ async def _serve(
             channel.answer(400, *DISMISSAL)
             return
         hub.leftovers.remove(key)  # Any retry from now on is of this one.
-    space, response = _respond(hub, name if choose_space is None else choose_space(http), http, unread)
+    if choose_space is not None:
+        name, http = choose_space(http)
+    space, response = _respond(hub, name, http, unread)
     job = space.begin(http, response, channel)
     if response.steers:
         await space.settle()
