@@ -73,9 +73,14 @@ def conda_program(name):
     """The path of a program: one that is installed already, or else conda-forge's."""
     if found := shutil.which(name):
         return found
-    micromamba = shutil.which("micromamba") or pytest.fail(f"this test needs {name}, or micromamba", False)
+    return next(conda_package(name).glob(f"**/{name}"))
+
+
+def conda_package(spec):
+    """The folder of an environment that has this package of conda-forge's, such as `nodejs=22`."""
+    micromamba = shutil.which("micromamba") or pytest.fail(f"this test needs micromamba, for {spec}", False)
 
     def install(folder):
-        _run(micromamba, "create", "--yes", "--prefix", folder / "env", "--channel", "conda-forge", name)
+        _run(micromamba, "create", "--yes", "--prefix", folder / "env", "--channel", "conda-forge", spec)
 
-    return next(_once(name, name, install).glob(f"env/**/{name}"))
+    return _once(spec.partition("=")[0], spec, install) / "env"

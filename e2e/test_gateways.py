@@ -7,7 +7,7 @@ from http.client import HTTPConnection
 
 import pytest
 
-from e2e.installing import HOME, conda_program, program, python_packages
+from e2e.installing import HOME, conda_package, program, python_packages
 from e2e.running import free_port, listening
 from llmsim.scenario.library import EDITION
 from tests.support.pages import assert_generated
@@ -103,7 +103,7 @@ def test_traefik_with_a_health_check(tmp_path):
         "--global.checknewversion=false",
         "--global.sendanonymoususage=false",
     ]
-    with listening(port, tmp_path / "log", conda_program("traefik"), *options):
+    with listening(port, tmp_path / "log", conda_package("traefik=3.7.1") / "bin/traefik", *options):
         wait_for_status(port, 503)
         report = audit(port, upstream, keep_as="traefik")
     assert "it answers with status 503" in report["said"]
