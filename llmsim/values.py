@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Dis
 from pydantic import WithJsonSchema as Shown
 
 from llmsim import limits
+from llmsim.jsonio import printable
 
 T = TypeVar("T")
 
@@ -85,7 +86,8 @@ def seconds(value: Any) -> float:
 
 def _pointer(value: str) -> str:
     if not value.startswith("/"):
-        raise ValueError(f"{value!r:.60} is not a JSON Pointer: write /{value.replace('.', '/'):.60}")
+        meant = printable(value.replace(".", "/"))
+        raise ValueError(f"{value!r:.60} is not a JSON Pointer: write /{meant:.60}")
     return value
 
 

@@ -4,6 +4,7 @@ from copy import deepcopy
 from itertools import islice
 
 import pytest
+from hypothesis import example as explicit_example
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -200,6 +201,16 @@ def test_a_scenario_is_refused_or_plays(data, file, protocol, stream):
     assert played(response) in statuses_allowed(response)
 
 
+@pytest.mark.parametrize(
+    "when",
+    [{"path": "\ud800"}, {"path": "/\ud800?a"}, {"body": {"\ud800": 1}}, {"regex": "(\ud800"}],
+    ids=ascii,
+)
+def test_a_mistake_that_quotes_half_a_surrogate_pair_is_reported(when):
+    with pytest.raises(ScenarioError, match="when"):
+        load_scenario({"rules": {"when": when}})
+
+
 @given(st.data(), st.sampled_from(FILES))
 def test_a_damaged_file_is_refused_with_a_line_or_loads(data, file):
     try:
@@ -209,6 +220,7 @@ def test_a_damaged_file_is_refused_with_a_line_or_loads(data, file):
 
 
 @given(PLACES | st.text(), st.sampled_from(["before", "after", "at", "in"]), st.booleans())
+@explicit_example("headers", "before", False)
 def test_places(place, side, stream):
     keys = REPLY | {"faults": {"cut": "clean", side: place}}
     try:
@@ -225,7 +237,9 @@ def test_places(place, side, stream):
         with pytest.raises(ScenarioError, match="write `"):
             load_scenario(keys)
         return
-    status = status_of(load_scenario(keys), *asking(stream=stream))
+    assert status_of(load_scenario(keys), *asking(stream=stream)) == 200  # A clean end needs a head.
+    closed = load_scenario(REPLY | {"faults": {"cut": "close", side: place}})
+    status = status_of(closed, *asking(stream=stream))
     assert status == (None if (side, parsed.unit) == ("before", "headers") else 200)
 
 

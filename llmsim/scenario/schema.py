@@ -6,6 +6,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
 from llmsim import limits
 from llmsim.faults.registry import AnyFault
+from llmsim.jsonio import printable
 from llmsim.scenario.delivery import FrameStyle, Http, Timing, Usage, Wire
 from llmsim.scenario.output import OUTPUT_KEYS, Output
 from llmsim.scenario.patterns import compile_pattern
@@ -48,9 +49,9 @@ else:
 
 def _route(path: str) -> str:
     if not path.startswith("/"):
-        raise ValueError(f"a path starts with a slash: write /{path:.60}")
+        raise ValueError(f"a path starts with a slash: write /{printable(path):.60}")
     if "?" in path:
-        raise ValueError(f"a path has no query: write {path.partition('?')[0]:.60}")
+        raise ValueError(f"a path has no query: write {printable(path.partition('?')[0]):.60}")
     return path
 
 

@@ -263,6 +263,20 @@ def test_a_recording_that_outgrows_a_scenario_goes_on_in_a_new_file(tmp_path, mo
     }
 
 
+@pytest.mark.parametrize("url", ["://a/b", "api.example/v1/chat/completions"])
+def test_a_har_entry_whose_url_has_no_path_to_read_is_refused(url):
+    entry = {"request": {"method": "POST", "url": url}, "response": {"status": 200}}
+    with pytest.raises(ValueError, match="entry 1 is not a HAR entry: its URL"):
+        imported(json.dumps({"log": {"entries": [entry]}}).encode())
+
+
+def test_a_status_beyond_599_is_refused():
+    entry = {"request": {"method": "POST", "url": "/a"}, "response": {"status": 999}}
+    for data in (json.dumps({"log": {"entries": [entry]}}).encode(), b"HTTP/1.1 999 No\r\n\r\n{}"):
+        with pytest.raises(ValueError, match="999.* is not an HTTP status"):
+            imported(data)
+
+
 def test_the_recorded_pace_is_kept_if_asked():
     response = {"status": 200, "content": {"mimeType": "text/event-stream", "text": STREAM.decode()}}
     entry = {

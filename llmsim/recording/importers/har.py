@@ -39,6 +39,10 @@ def read_har(log: dict[str, Any], note: Callable[[str], object]) -> list[Capture
 def _entry(entry: dict[str, Any], content: dict[str, Any]) -> Capture:
     request, response = entry["request"], entry["response"]
     url, sent = urlsplit(request["url"]), (request.get("postData") or {}).get("text", "")
+    if url.path and not url.path.startswith("/"):
+        raise ValueError("its URL begins with neither a scheme nor a slash")
+    if response["status"] > 599:
+        raise ValueError(f"{response['status']} is not an HTTP status")
     asked = Asked(request["method"], f"{url.path or '/'}?{url.query}", _headers(request), _encoded(sent))
     text = content.get("text", "")
     body = b64decode(text) if content.get("encoding") == "base64" else _encoded(text)
