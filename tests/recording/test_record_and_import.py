@@ -273,7 +273,7 @@ def test_a_har_entry_whose_url_has_no_path_to_read_is_refused(url):
 def test_a_status_beyond_599_is_refused():
     entry = {"request": {"method": "POST", "url": "/a"}, "response": {"status": 999}}
     for data in (json.dumps({"log": {"entries": [entry]}}).encode(), b"HTTP/1.1 999 No\r\n\r\n{}"):
-        with pytest.raises(ValueError, match="999.* is not an HTTP status"):
+        with pytest.raises(ValueError, match=r"999.* is not an HTTP status"):
             imported(data)
 
 
