@@ -47,10 +47,21 @@ def test_a_bare_curl_does_not_pass(stream, status, words):
     assert (result.returncode, words in result.stdout + result.stderr) == (status, True)
 
 
-@pytest.mark.parametrize(("scenario", "status"), [("no_done", 1), ("stall", 0), ("aborted", 1)])
-def test_npm_test(tmp_path, scenario, status):
-    """With no_done the test passes, and `verify` does not: a unary reply has no place for that fault."""
+@pytest.mark.parametrize(
+    ("scenario", "status", "said"),
+    [
+        ("stall", 0, ""),
+        ("aborted", 1, ""),
+        ("too_late.yaml", 1, "llmsim: the command succeeded, but this would be a false green"),
+        ("no_done", 0, "llmsim: warning: rules[0] scripts a failure (faults) and never answered"),
+    ],
+)
+def test_npm_test(tmp_path, scenario, status, said):
     (tmp_path / "package.json").write_text('{"scripts": {"test": "node --test"}}')
     (tmp_path / "answer.test.mjs").write_text(TEST)
+    (tmp_path / "too_late.yaml").write_text("text: Hi\nfaults: {cut: reset, after: token 9}")
     result = run("run", "--scenario", scenario, "--", program("npm", "npm"), "test", cwd=tmp_path)
-    assert (result.returncode, "false green" in result.stderr) == (status, scenario == "no_done"), result
+    assert (result.returncode, result.stderr.partition(":\n")[0].partition(": no request")[0]) == (
+        status,
+        said,
+    )
