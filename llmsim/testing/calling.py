@@ -6,6 +6,7 @@ The code runs where the test does, since it may use that thread's things, such a
 import asyncio
 import inspect
 import signal
+import sys
 import threading
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
@@ -58,6 +59,7 @@ def _call_here(trials: Trials, code: Callable[[], object]) -> Conclusion:
             raise _OutOfTime
 
     with (
+        _unreported_in_finalizers(),
         _handling(signal.SIGUSR2, stop),
         Watchdog(trials, lambda: signal.pthread_kill(main, signal.SIGUSR2)) as watchdog,
     ):
@@ -71,6 +73,17 @@ def _call_here(trials: Trials, code: Callable[[], object]) -> Conclusion:
         finally:
             is_running = False
     return Conclusion(hung=True) if watchdog.has_fired else conclusion
+
+
+@contextmanager
+def _unreported_in_finalizers() -> Iterator[None]:
+    """Python drops an exception there and reports it, which pytest may turn into a failure."""
+    report = sys.unraisablehook
+    sys.unraisablehook = lambda found: None if found.exc_type is _OutOfTime else report(found)
+    try:
+        yield
+    finally:
+        sys.unraisablehook = report
 
 
 @contextmanager

@@ -202,7 +202,7 @@ def test_a_signal_ends_the_programs_too(with_a_child, number):
             starts = 0
             while starts < 2:  # The run with no fault, and then the one that hangs.
                 assert process.poll() is None
-                starts += len(read(pipe))
+                starts += read(pipe) == b"\n"  # Between two runs, the pipe has no writer.
             process.send_signal(number)
             assert (process.wait(PATIENCE), process.stderr.read(), read(pipe)) == (128 + number, b"", b"")
         finally:

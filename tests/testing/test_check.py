@@ -2,6 +2,7 @@
 
 import asyncio
 import sqlite3
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -306,3 +307,17 @@ def test_a_retry_that_fails_or_is_refused_excuses_only_the_whole_answer(llmsim):
     assert [llmsim.check(code, accept=ANY) for code in retried] == ["passed", "wrong"]
     llmsim.reply(when={"nth": 2}, http={"status": 500})
     assert llmsim.check(asks(llmsim, asks(llmsim, FOX))) == "passed"
+
+
+def test_time_that_runs_out_inside_a_finalizer_is_only_hung(llmsim, monkeypatch):
+    class SlowToGo:
+        def __del__(self):
+            threading.Event().wait()
+
+    def code():
+        fetch(llmsim.url, *asking())
+        SlowToGo()
+
+    unraisable = []
+    monkeypatch.setattr(sys, "unraisablehook", unraisable.append)
+    assert (llmsim.check(code, accept="hung", timeout=2), unraisable) == ("hung", [])
