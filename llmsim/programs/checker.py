@@ -1,8 +1,9 @@
 """Run a program against each case, side by side."""
 
-from collections.abc import Callable, Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from typing import TypeVar
 
 from llmsim.judging.application import FINDINGS
 from llmsim.judging.patterns import matches
@@ -12,6 +13,8 @@ from llmsim.programs.runner import ProgramRun, Runner
 from llmsim.testing.remote import RemoteSimulator
 from llmsim.testing.simulator import Simulator
 
+T = TypeVar("T")
+_WAKING = 0.1  # Seconds.
 # Programs that run side by side may be in each other's way, and then get these through no fault of theirs.
 _TO_CONFIRM = ("crashed", "untested")
 
@@ -55,21 +58,29 @@ def check_program(
     with Simulator() as server, ThreadPoolExecutor(settings.concurrency) as pool:
         runner = Runner(RemoteSimulator(server.url), settings.command, settings.timeout)
         try:
-            first = first_run(runner, settings.answer)
+            [first] = _as_they_end([pool.submit(first_run, runner, settings.answer)])
             cases = [fitted_case(name, scenario, first) for name, scenario in scenarios.items()]
             results = {case.name: CaseResult(case, None) for case in cases}
             todo = sorted([case for case in cases if case.unmet is None], key=_is_quick)
             tasks = [pool.submit(_check_case, runner, case, first, settings.accepted) for case in todo]
-            for done, task in enumerate(as_completed(tasks), 1):
-                results[task.result().case.name] = task.result()
+            for done, result in enumerate(_as_they_end(tasks), 1):
+                results[result.case.name] = result
                 progress(done, len(todo))
             for case in todo if min(settings.concurrency, len(todo)) > 1 else ():
                 if results[case.name].verdict in _TO_CONFIRM:
-                    results[case.name] = _check_case(runner, case, first, settings.accepted)
+                    alone = pool.submit(_check_case, runner, case, first, settings.accepted)
+                    [results[case.name]] = _as_they_end([alone])
         finally:
             runner.stop()
             pool.shutdown(cancel_futures=True)
     return first, [*results.values()]
+
+
+def _as_they_end(tasks: Collection[Future[T]]) -> Iterator[T]:
+    """Only this thread handles signals, and a plain wait would sleep through one that another took."""
+    while tasks:
+        done, tasks = wait(tasks, _WAKING, FIRST_COMPLETED)
+        yield from (task.result() for task in done)
 
 
 def _is_quick(case: ProgramCase) -> bool:

@@ -7,6 +7,7 @@ import select
 import signal
 import subprocess
 import sys
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -203,7 +204,9 @@ def test_a_signal_ends_the_programs_too(with_a_child, number):
             while starts < 2:  # The run with no fault, and then the one that hangs.
                 assert process.poll() is None
                 starts += read(pipe) == b"\n"  # Between two runs, the pipe has no writer.
-            process.send_signal(number)
+            # Linux offers a signal first to the thread that it names, so this one misses the main thread.
+            threads = [int(path.name) for path in Path(f"/proc/{process.pid}/task").glob("*")]
+            os.kill(min({*threads} - {process.pid}, default=process.pid), number)
             assert (process.wait(PATIENCE), process.stderr.read(), read(pipe)) == (128 + number, b"", b"")
         finally:
             process.kill()
