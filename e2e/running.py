@@ -6,9 +6,12 @@ import socket
 import subprocess
 import time
 from contextlib import contextmanager, suppress
+from itertools import count, islice
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+# Each process starts at a place of its own.
+_PORTS = (20_000 + number % 12_000 for number in count(os.getpid() * 499))
 
 
 def output(*command, cwd=None, env=None, timeout=600):
@@ -26,8 +29,11 @@ def output(*command, cwd=None, env=None, timeout=600):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as sock:
-        return sock.getsockname()[1]
+    """One that the kernel does not hand out by itself, so that no other test gets it before it is used."""
+    for port in islice(_PORTS, 12_000):
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise OSError("no port is free")
 
 
 @contextmanager

@@ -132,11 +132,8 @@ async def test_no_audit_is_an_error(aiohttp_server):
         (unserved, "--only messages matches no case that the gateway serves"),
         (down, "cannot reach"),
     ]:
-        assert (result.returncode, complaint in result.stderr, "Traceback" in result.stderr) == (
-            2,
-            True,
-            False,
-        )
+        facts = result.returncode, complaint in result.stderr, "Traceback" in result.stderr
+        assert facts == (2, True, False), result.stderr
 
 
 def test_a_list_of_findings_that_is_not_utf_8(tmp_path):
