@@ -11,6 +11,7 @@ import click
 from llmsim.cli import options, verdicts
 from llmsim.cli.logs import log_to_stderr
 from llmsim.programs.checker import CheckSettings, check_program
+from llmsim.programs.foreground import heeded_signals
 from llmsim.programs.report import MEANINGS, CheckReport
 from llmsim.programs.runner import CheckError
 from llmsim.scenario.library import EDITION
@@ -91,6 +92,5 @@ def _exit_on_signals() -> None:
     def leave(number: int, _: object) -> NoReturn:
         sys.exit(128 + number)
 
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
-            signal.signal(getattr(signal, name), leave)
+    for number in heeded_signals("SIGINT SIGTERM SIGHUP"):
+        signal.signal(number, leave)

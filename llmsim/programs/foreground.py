@@ -14,8 +14,13 @@ def _signals(names: str) -> list[int]:
     return [getattr(signal, name) for name in names.split() if hasattr(signal, name)]
 
 
+def heeded_signals(names: str) -> list[int]:
+    """One that is ignored, as under nohup, must stay so for llmsim and for its programs."""
+    return [number for number in _signals(names) if signal.getsignal(number) != signal.SIG_IGN]
+
+
 _FROM_THE_KEYBOARD = _signals("SIGINT SIGQUIT")
-_PASSED_ON = _signals("SIGINT SIGQUIT SIGTERM SIGHUP SIGUSR1 SIGUSR2")
+_PASSED_ON = "SIGINT SIGQUIT SIGTERM SIGHUP SIGUSR1 SIGUSR2"
 _WITHOUT_A_CORE_DUMP = _signals("SIGINT SIGTERM SIGHUP SIGPIPE")
 
 
@@ -30,9 +35,7 @@ def run_in_foreground(command: Sequence[str], env: Mapping[str, str], started: C
         elif not (number in _FROM_THE_KEYBOARD and _has_the_terminal()):  # That sends it to the program too.
             process.send_signal(number)
 
-    # One that is ignored, as under nohup, stays so for the program.
-    heeded = [number for number in _PASSED_ON if signal.getsignal(number) != signal.SIG_IGN]
-    before = {number: signal.signal(number, pass_on) for number in heeded}
+    before = {number: signal.signal(number, pass_on) for number in heeded_signals(_PASSED_ON)}
     try:
         process = subprocess.Popen(command, env=env, close_fds=False)  # llmsim's own files are not inherited.
         for number in early:

@@ -12,7 +12,6 @@ from llmsim.programs.checker import CaseResult, CheckSettings
 from llmsim.programs.describing import describe_run, what_the_server_did
 from llmsim.programs.first_run import FirstRun
 from llmsim.programs.runner import ProgramRun
-from llmsim.testing.trials import NO_FAULT
 
 MEANINGS = {
     "wrong": "it passed a failed reply off as the answer, or got a whole one wrong",
@@ -42,10 +41,9 @@ class CheckReport:
         ]
 
     def _is_accepted(self, result: CaseResult) -> bool:
-        """Nothing was tested by a case in which the program fails with no fault."""
-        ruling = _run_of(result).ruling
-        can_be = ruling.fault != NO_FAULT or ruling.verdict == "untested"
-        return can_be and any(matches(result.id, pattern) for pattern in self._settings.accepted)
+        if result.verdict == "untested":  # The trials accept only findings.
+            return any(matches(result.id, pattern) for pattern in self._settings.accepted)
+        return _run_of(result).ruling.accepted
 
     @property
     def exit_status(self) -> int:
