@@ -174,6 +174,10 @@ class Exchange:
         self.ordinal: int = fields["ordinal"]
         self.protocol: str | None = fields.get("protocol")  # None on a route that generates nothing.
         self.replica: str | None = fields.get("replica")
+        self.http_version: str = fields.get("http_version", "1.1")  # Or "1.0", or "2".
+        self.tls: bool = fields.get("tls", False)
+        self.connection: int = fields.get("connection", 0)  # Equal for requests that shared one.
+        self.reused: bool = fields.get("reused", False)  # Another request had come on that connection.
         self.rule: str | None = fields["rule"]
         self.status: int | None = fields["status"]  # None until the headers are sent.
         self.unfired: list[str] = fields["unfired"]

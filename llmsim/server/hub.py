@@ -1,6 +1,7 @@
 """A server's spaces, and the settings that they share."""
 
 from collections.abc import Mapping
+from itertools import count
 
 from llmsim import limits
 from llmsim.scenario.library import bare_name, bundled, bundled_files, nearest
@@ -32,6 +33,7 @@ class Hub:
         self.token = token
         self.ticker = Ticker()
         self.connections = 0  # Accepted so far.
+        self.connection_numbers = count(1)  # They never start over, as a connection can outlive a test.
         self.spaces: dict[str, Space] = {}
         # What earlier tests' clients may send again: hashes of a space's name and a body.
         self.leftovers: set[int] = set()

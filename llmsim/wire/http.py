@@ -70,6 +70,10 @@ class HttpRequest:
     headers: Mapping[str, str] = field(default_factory=dict)  # Looked up by lower-case name.
     query: str = ""
     chunked_replies: bool = True  # False for HTTP/1.0.
+    version: str = "1.1"  # Or 1.0, or 2.
+    tls: bool = False
+    connection: int = 0  # The number of the connection that it came on.
+    reused: bool = False  # Another request came on that before it.
 
 
 @dataclass(slots=True)

@@ -51,6 +51,8 @@ class Record:
     def __init__(self, ordinal: int, http: HttpRequest, headers: RawHeaders, response: Response) -> None:
         self.ordinal = ordinal
         self.method, self.path, self.headers, self.body = http.method, http.path, headers, http.body
+        self.http_version, self.tls = http.version, http.tls
+        self.connection, self.reused = http.connection, http.reused
         route, request = response.playback.call.route, response.request
         self.replica = response.playback.call.scenario.replica
         self.protocol = None if route is None else route.protocol

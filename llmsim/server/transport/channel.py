@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 
+from llmsim.server.transport.connection import Connection
 from llmsim.wire.http import HeaderList, HttpRequest, RawHeaders
 from llmsim.wire.sources import Batch
 from llmsim.wire.steps import End, Head
@@ -11,6 +12,7 @@ from llmsim.wire.steps import End, Head
 class Channel(ABC):
     request: HttpRequest  # With no body yet, and with its space still in its path.
     raw_headers: RawHeaders
+    connection: Connection
 
     @property
     @abstractmethod

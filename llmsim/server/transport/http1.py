@@ -3,7 +3,9 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
+from itertools import count
 from urllib.parse import unquote
+from weakref import WeakKeyDictionary
 
 from aiohttp import web
 
@@ -11,26 +13,31 @@ from llmsim import limits
 from llmsim.server.transport.arrival import waited
 from llmsim.server.transport.breaking import break_off
 from llmsim.server.transport.channel import Channel
-from llmsim.server.transport.connection import Http1Connection
+from llmsim.server.transport.connection import Connection
+from llmsim.server.transport.http1_connection import Http1Connection
 from llmsim.wire.http import HttpRequest, Refusal, has_body, phrase
 from llmsim.wire.sources import Batch
 from llmsim.wire.steps import End, Head
 
 
 class Http1Channel(Channel):
-    def __init__(self, request: web.BaseRequest, transport: asyncio.Transport) -> None:
-        url = request.rel_url
+    def __init__(self, request: web.BaseRequest, connection: Connection) -> None:
+        url, is_current = request.rel_url, request.version >= (1, 1)
         self.request = HttpRequest(
             method=request.method,
             path=unquote(url.raw_path),
             raw_path=url.raw_path,
             headers=request.headers,
             query=url.raw_query_string,
-            chunked_replies=request.version >= (1, 1),
+            chunked_replies=is_current,
+            version="1.1" if is_current else "1.0",
+            tls=connection.is_encrypted,
+            connection=connection.number,
+            reused=connection.reused,
         )
-        self.raw_headers = request.raw_headers
+        self.raw_headers, self.connection = request.raw_headers, connection
         self.reusable = False  # The response is whole, and the connection can serve another request.
-        self._parsed, self._transport = request, transport
+        self._parsed, self._transport = request, connection.transport
         self._keeps_alive = request.keep_alive
         self._head = b""  # Until it is sent.
         self._chunked = self._bodiless = self._has_begun = False
@@ -165,17 +172,31 @@ async def serve_request(handler: Handler, request: web.BaseRequest) -> web.Strea
     """An aiohttp handler, given llmsim's."""
     written = _Written()
     if request.transport is not None:
-        channel = Http1Channel(request, request.transport)
-        connection = request.protocol if type(request.protocol) is Http1Connection else None
+        own = request.protocol if type(request.protocol) is Http1Connection else None
+        connection = _hosted(request.protocol, request.transport) if own is None else own.connection
+        channel = Http1Channel(request, connection)
+        connection.begin_request()
         try:
-            if connection is not None:
-                connection.in_flight = channel
+            if own is not None:
+                own.in_flight = channel
             await handler(channel)
         finally:
-            if connection is not None:
-                connection.in_flight = None
+            if own is not None:
+                own.in_flight = None
+            connection.end_request(connection.transport.close)
         written.reusable = channel.reusable
     return written
+
+
+_HOSTED: WeakKeyDictionary[web.RequestHandler, Connection] = WeakKeyDictionary()
+_HOSTED_NUMBERS = count(1)
+
+
+def _hosted(protocol: web.RequestHandler, transport: asyncio.Transport) -> Connection:
+    """A connection to an aiohttp application that another program runs."""
+    if protocol not in _HOSTED:
+        _HOSTED[protocol] = Connection(next(_HOSTED_NUMBERS), transport)
+    return _HOSTED[protocol]
 
 
 def application(handler: Handler, on_shutdown: Callable[[], None]) -> web.Application:

@@ -6,13 +6,18 @@ import os
 import socket
 from contextlib import suppress
 from functools import partial
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from aiohttp import web
 
 from llmsim.server.clock import let_others_run
-from llmsim.server.transport.connection import Http1Connection
+from llmsim.server.transport.connection import Connection
 from llmsim.server.transport.http1 import Handler, serve_request
+from llmsim.server.transport.http1_connection import Http1Connection
+from llmsim.server.transport.opening import Opening
+
+if TYPE_CHECKING:
+    from ssl import SSLContext
 
 # With the usual 128, a burst of connections loses some SYNs, and their first tokens come seconds late.
 _BACKLOG = 4096
@@ -33,9 +38,9 @@ def bind(host: str, port: int) -> socket.socket:
         raise OSError(error.errno, f"cannot listen on {host} port {port}: {reason}") from None
 
 
-def url_of(sock: socket.socket) -> str:
+def url_of(sock: socket.socket, scheme: str = "http") -> str:
     host, port = sock.getsockname()[:2]
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    return f"{scheme}://[{host}]:{port}" if ":" in host else f"{scheme}://{host}:{port}"
 
 
 class _AiohttpLog(logging.LoggerAdapter[logging.Logger]):
@@ -51,10 +56,10 @@ class _AiohttpLog(logging.LoggerAdapter[logging.Logger]):
 class Port:
     """Serves inside `async with`. Leaving it ends the requests in flight and frees the port."""
 
-    def __init__(self, handler: Handler, sock: socket.socket) -> None:
-        self._handler = handler
-        self.url = url_of(sock)
-        self._socket = sock
+    def __init__(self, handler: Handler, sock: socket.socket, tls: "SSLContext | None" = None) -> None:
+        self._handler, self._socket, self._tls = handler, sock, tls
+        self.url = url_of(sock, "http" if tls is None else "https")
+        self.connections: set[Connection] = set()
 
     async def __aenter__(self) -> Self:
         # The bare server, since an application's router and signals would cost a tenth of a reply.
@@ -68,9 +73,17 @@ class Port:
         return self
 
     def _connect(self) -> asyncio.Protocol:
-        self.on_connection()
+        if self._tls is None:
+            return Opening(self)
+        from llmsim.server.transport.tls import TlsLayer
+
+        return TlsLayer(self._tls, Opening(self), self.on_bad_connection)
+
+    def speak(self, connection: Connection, *, http2: bool) -> asyncio.Protocol:
+        """What serves a connection. `http2` says that the client speaks that, which a bare port does not."""
         return Http1Connection(
             self._web,
+            connection,
             self.on_unreadable,
             loop=asyncio.get_running_loop(),
             access_log=None,
@@ -79,8 +92,12 @@ class Port:
             max_field_size=_HEADER_BYTES,
         )
 
-    def on_connection(self) -> None:
-        """Called for each connection that is accepted."""
+    def on_connection(self) -> int:
+        """Called for each connection that is accepted, to give it its number."""
+        return 0
+
+    def on_bad_connection(self, cause: str) -> None:
+        """Called for a connection that is closed because its client gets TLS or HTTP/2 wrong."""
 
     def on_unreadable(self, target: str, cause: str) -> None:
         """Called for a POST that is refused because it is not valid HTTP."""
@@ -96,15 +113,14 @@ class Port:
         await let_others_run(4)
         self._server.close()
         self.on_close()
-        for connection in self._web.connections:
-            if connection.transport is not None:
-                connection.transport.abort()
+        for connection in [*self.connections]:
+            connection.transport.abort()
         await let_others_run()
         await self._web.shutdown(0.1)
 
     def disown(self) -> None:
         """In a forked child: let go of the sockets, or the parent's resets and closes would not be sent."""
-        transports = [one.transport for one in self._web.connections if one.transport is not None]
+        transports = [one.transport for one in self.connections]
         with open(os.devnull, "rb") as nothing:
             for sock in (self._socket, *(transport.get_extra_info("socket") for transport in transports)):
                 if sock.fileno() >= 0:  # The number stays taken, since the socket's object lives on.

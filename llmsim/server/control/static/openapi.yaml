@@ -249,6 +249,10 @@ components:
         replica: {type: [string, "null"], description: The server's --replica}
         rule: *maybe_string
         unmatched: &boolean {type: boolean}
+        http_version: {enum: ["1.0", "1.1", "2"]}
+        tls: *boolean
+        connection: {type: integer, description: The number of the connection that it came on}
+        reused: {type: boolean, description: Another request had come on that connection}
         status: &maybe_count {type: [integer, "null"]}
         ended: &ended {$ref: "#/components/schemas/Ended"}
         started: &time {type: number, description: The server's monotonic clock in seconds}
