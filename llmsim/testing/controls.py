@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Awaitable, Callable, Generator, Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property, partial
+from ssl import SSLContext
 from typing import Any, Literal, Protocol, Unpack
 
 from llmsim.journal import Exchange, Request
@@ -17,6 +18,7 @@ from llmsim.testing.checking import Check, Checked
 from llmsim.testing.environment import subprocess_environment
 from llmsim.testing.keys import Rule
 from llmsim.testing.threads import aside
+from llmsim.testing.trust import as_file, client_context
 
 _TIMEOUT = 10.0  # Seconds that `check` gives the code.
 Responding = Callable[[Request], str | Mapping[str, Any]]
@@ -53,6 +55,25 @@ class Controls:
     def base_url(self) -> str:
         """`url` and `/v1`, as `OPENAI_BASE_URL` wants it."""
         return f"{self.url}/v1"
+
+    @property
+    def ca_file(self) -> str:
+        """The path of the certificate that clients must trust. Raises RuntimeError without TLS."""
+        return as_file(self._required_authority())
+
+    @property
+    def ssl_context(self) -> SSLContext:
+        """A new client context that trusts the server. Raises RuntimeError without TLS."""
+        return client_context(self._required_authority())
+
+    def _authority(self) -> str | None:
+        """What clients must trust, as PEM."""
+        raise NotImplementedError
+
+    def _required_authority(self) -> str:
+        if (authority := self._authority()) is None:
+            raise RuntimeError("llmsim: there is no certificate to trust: ask for one with tls=True")
+        return authority
 
     @property
     def env(self) -> dict[str, str]:

@@ -17,6 +17,7 @@ from llmsim.server.listener import Listener
 from llmsim.server.transport.port import bind
 from llmsim.testing.controls import Controls, Responding, error_for
 from llmsim.testing.keys import Rule
+from llmsim.testing.trust import Tls, certificate_for
 from llmsim.wire.http import Refusal
 
 T = TypeVar("T")
@@ -26,7 +27,9 @@ _HOST = "127.0.0.1"
 class Simulator(Controls):
     """Serves on loopback inside `with`, or from `start` to `stop`. The journal outlives a stop."""
 
-    def __init__(self, scenario: ScenarioSource = None, port: int = 0) -> None:
+    def __init__(self, scenario: ScenarioSource = None, port: int = 0, *, tls: Tls = False) -> None:
+        """`tls` is True for a throwaway certificate, or the paths of a certificate and its key."""
+        self._certificate = certificate_for(tls)
         self._hub = Hub(resolve(scenario), shared=is_named(scenario))
         self._port = port
         self._thread: threading.Thread | None = None
@@ -37,7 +40,10 @@ class Simulator(Controls):
     def url(self) -> str:
         if not self._port:
             raise RuntimeError("llmsim: the Simulator has no port yet: use it in `with`, or call start()")
-        return f"http://{_HOST}:{self._port}"
+        return f"{self._certificate.origin if self._certificate else f'http://{_HOST}'}:{self._port}"
+
+    def _authority(self) -> str | None:
+        return self._certificate.authority if self._certificate else None
 
     @property
     def connections(self) -> int:
@@ -72,7 +78,9 @@ class Simulator(Controls):
     def _run(self, sock: socket.socket, ready: Future[asyncio.AbstractEventLoop]) -> None:
         async def serve() -> None:
             self._stopping = asyncio.Event()
-            async with Listener(self._hub, sock):
+            async with Listener(
+                self._hub, sock, tls=self._certificate.context if self._certificate else None
+            ):
                 ready.set_result(asyncio.get_running_loop())
                 await self._stopping.wait()
 
