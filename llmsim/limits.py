@@ -3,6 +3,8 @@
 MIB = 1 << 20
 
 REQUEST_BYTES = 64 * MIB
+HTTP2_STREAMS = 1_000  # At once, on one connection.
+HTTP2_UPLOAD_BYTES = 256 * MIB  # In its request bodies that have not ended.
 SCENARIO_BYTES = 16 * MIB
 NESTING = 200
 CHOICES = 128

@@ -50,7 +50,9 @@ class Delivery:
         except (Gone, ConnectionError):
             pass
         finally:
-            self._end("clean" if job.record is not None and job.record.has_every_byte else "client_left")
+            self._end(
+                "clean" if job.record is not None and job.record.has_every_byte else self._channel.lost_as
+            )
             self._space.forget(job)
             job.playback.close()
 
@@ -116,7 +118,10 @@ class Delivery:
     def _compare_with_length(self, sent: int) -> None:
         head, record = self._head, self._job.record
         if head is not None and record is not None and 0 < head.length <= sent:
-            record.has_every_byte, record.overran_length = True, sent > head.length
+            record.has_every_byte, record.has_wrong_length = (
+                self._channel.length_ends_body,
+                sent > head.length,
+            )
 
     def _note_wait(self, waits_for: Literal["ever", "test"] | None) -> None:
         if self._job.record is not None:
@@ -232,7 +237,10 @@ class Delivery:
             and not bodiless
             and self._sent + self._gathered < head.length
         ):
-            end = End("close")  # Only a close tells the client that the rest will never come.
+            if self._channel.length_ends_body:
+                end = End("close")  # Only a close tells the client that the rest will never come.
+            elif self._job.record is not None:
+                self._job.record.has_wrong_length = True
         self._journal()
         if end.how != "clean" or (head is not None and head.closes):
             self._compare_with_length(self._sent + self._gathered)

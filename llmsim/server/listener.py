@@ -32,7 +32,7 @@ class Listener(Port):
             return super().speak(connection, http2=False)
         from llmsim.server.transport.http2_connection import Http2Connection
 
-        return Http2Connection(self._handler, connection, self)
+        return Http2Connection(self._handler, connection, self.on_bad_connection)
 
     def on_connection(self) -> int:
         self.hub.connections += 1

@@ -84,6 +84,7 @@ class LetOthersRun:
 class End:
     how: Ending = "clean"
     grace: float = GRACE
+    http2: str = "internal_error"  # What a reset is there: an error code, or `goaway` with or without one.
 
 
 Step = Head | Write | Pace | Wait | AwaitRelease | AwaitEngine | Fired | LetOthersRun | End

@@ -45,7 +45,7 @@ class Record:
     failure: Refusal | None = None
     waits_for: Literal["ever", "test"] | None = None  # An endless stall, or a hold or pause.
     has_every_byte = False  # Its Content-Length has been sent, so the client sees nothing that follows.
-    overran_length = False
+    has_wrong_length = False
     leaks_reasoning = False
 
     def __init__(self, ordinal: int, http: HttpRequest, headers: RawHeaders, response: Response) -> None:
@@ -96,7 +96,7 @@ class Record:
         if self.ended in ("open", "client_left"):
             return False
         broke = self.ended != "clean" and not self.has_every_byte
-        return broke or self.overran_length or not self.reached_end
+        return broke or self.has_wrong_length or not self.reached_end
 
     @property
     def sent_all(self) -> bool:

@@ -3,8 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 
+from llmsim import limits
+from llmsim.journal import Ended
 from llmsim.server.transport.connection import Connection
-from llmsim.wire.http import HeaderList, HttpRequest, RawHeaders
+from llmsim.wire.http import HeaderList, HttpRequest, RawHeaders, Refusal
 from llmsim.wire.sources import Batch
 from llmsim.wire.steps import End, Head
 
@@ -13,6 +15,8 @@ class Channel(ABC):
     request: HttpRequest  # With no body yet, and with its space still in its path.
     raw_headers: RawHeaders
     connection: Connection
+    length_ends_body = True  # A client stops reading at the Content-Length, and sees nothing that follows.
+    lost_as: Ended = "client_left"  # What the journal says if it is closed under its reply.
 
     @property
     @abstractmethod
@@ -60,3 +64,7 @@ class Channel(ABC):
         """Send a whole response that no scenario has a say in."""
         self.send_head(Head(status, [*headers, ("content-length", str(len(body)))]))
         self.finish([Batch([body])])
+
+
+def too_large(most: int, what: str) -> Refusal:
+    return Refusal(413, f"llmsim takes at most {most // limits.MIB} MiB in {what}: send less.", "limit")
