@@ -22,7 +22,8 @@ class Listener(Port):
         choose_space: Chooser | None = None,
         tls: "SSLContext | None" = None,
     ) -> None:
-        super().__init__(partial(handle, hub, choose_space=choose_space), sock, tls)
+        self._handle = partial(handle, hub, choose_space=choose_space)
+        super().__init__(self._handle, sock, tls)
         self.hub = hub
         if tls is not None:
             tls.set_alpn_protocols(["h2", "http/1.1"])
@@ -32,7 +33,7 @@ class Listener(Port):
             return super().speak(connection, http2=False)
         from llmsim.server.transport.http2_connection import Http2Connection
 
-        return Http2Connection(self._handler, connection, self.on_bad_connection)
+        return Http2Connection(self._handle, connection, self.on_bad_connection)
 
     def on_connection(self) -> int:
         self.hub.connections += 1
