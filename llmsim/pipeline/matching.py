@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from functools import cached_property
 from typing import Any
+from urllib.parse import parse_qsl
 
 from llmsim import jsonio
 from llmsim.faults.base import Fault
 from llmsim.generation.request import ParsedRequest
 from llmsim.generation.script import Script
 from llmsim.journal import Request
+from llmsim.pipeline.masks import fits_masked
 from llmsim.protocols.parsing import model_and_stream
 from llmsim.scenario.defaults import choice_of, with_defaults
 from llmsim.scenario.patterns import compile_pattern
@@ -42,6 +44,10 @@ class Subject:
             return jsonio.loads(self.http.body)
         except ValueError:
             return None
+
+    @cached_property
+    def query(self) -> dict[str, str]:
+        return dict(parse_qsl(self.http.query, keep_blank_values=True))
 
     def get(self, key: str) -> Any:
         """The request's value for a `when` key."""
@@ -163,7 +169,7 @@ class Entry:
             ):
                 return False
         return (
-            not (when.headers or when.body or when.exact)
+            not (when.headers or when.query or when.body or when.exact)
             or next(self._map_differences(subject), None) is None
         )
 
@@ -175,18 +181,14 @@ class Entry:
         ]
 
     def _map_differences(self, subject: Subject) -> Iterator[tuple[str, Any, Any]]:
-        for name, wanted in self.when.headers.items():
-            got = subject.http.headers.get(name.lower(), jsonio.MISSING)
-            if got != wanted:
-                masked = is_credential(name)
-                yield (
-                    f"header {name}",
-                    "***" if masked else wanted,
-                    "***" if masked and isinstance(got, str) else got,
-                )
+        for name, value in self.when.headers.items():
+            yield from _named_difference("header", name, value, subject.http.headers.get(name.lower()))
+        for name, wanted in self.when.query.items():
+            yield from _named_difference("query", name, wanted, subject.query.get(name))
+        fits = fits_masked if self.when.masked else jsonio.same
         for pointer, wanted in self.when.body.items():
             got = jsonio.find(subject.body, pointer)
-            if not jsonio.same(wanted, None if got is jsonio.MISSING else got):
+            if not fits(wanted, None if got is jsonio.MISSING else got):
                 yield f"body {pointer}", wanted, got
         if self.when.exact and isinstance(subject.body, dict):
             named = {"/" + pointer.split("/")[1] for pointer in self.when.body}
@@ -202,6 +204,15 @@ class Entry:
         elif when.nth not in (None, self.matched):
             return False
         return when.chance is None or seed.fraction(f"chance {self.name!a}") < when.chance
+
+
+def _named_difference(
+    kind: str, name: str, wanted: str | None, got: str | None
+) -> Iterator[tuple[str, Any, Any]]:
+    if got != wanted:
+        if is_credential(name):
+            wanted, got = wanted and "***", got and "***"
+        yield f"{kind} {name}", wanted, jsonio.MISSING if got is None else got
 
 
 def _difference(key: str, wanted: Any, got: Any) -> str:

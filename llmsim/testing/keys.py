@@ -124,6 +124,7 @@ class When(TypedDict, total=False):
     model: str
     stream: bool
     headers: Mapping[str, str]
+    query: Mapping[str, str | None]
     contains: str
     regex: str
     system: str
@@ -132,6 +133,7 @@ class When(TypedDict, total=False):
     turn: int
     body: Mapping[str, Any]
     exact: bool
+    masked: bool
     nth: int
     every: int
     chance: float
