@@ -24,7 +24,9 @@ from llmsim.wire.routes import ALIASES, EMBEDDINGS, embeddings_parameters
 TOP_LEVEL = "top level"
 
 Callback = Callable[[Request], object]  # A test's own function, which returns a string or reply keys.
-_TESTED = "path method protocol model stream contains regex system tool_result tool_result_contains turn"
+_TESTED = (
+    "path method protocol model stream reused contains regex system tool_result tool_result_contains turn"
+)
 
 
 class Subject:
@@ -52,7 +54,7 @@ class Subject:
     def get(self, key: str) -> Any:
         """The request's value for a `when` key."""
         request = self.request
-        if key in ("path", "method"):
+        if key in ("path", "method", "reused"):
             return getattr(self.http, key)
         if key in ("contains", "regex"):
             if request is None:
@@ -217,6 +219,8 @@ def _named_difference(
 
 def _difference(key: str, wanted: Any, got: Any) -> str:
     shown = "nothing" if got is jsonio.MISSING else _brief(got)
+    if key == "reused":
+        shown = "a connection that has served a request before" if got else "a connection's first request"
     return f"{key}: wants {_brief(wanted)}, got {shown}"
 
 

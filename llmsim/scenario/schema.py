@@ -14,6 +14,7 @@ from llmsim.scenario.patterns import compile_pattern
 from llmsim.values import (
     Blocks,
     Count,
+    Duration,
     Fraction,
     Length,
     Many,
@@ -145,6 +146,7 @@ class When(Model):
     method: Method | None = None
     model: Text | None = None
     stream: bool | None = None
+    reused: bool | None = Field(None, description="Its connection has served a request before")
     headers: dict[str, Text] = Field({}, description="Equal values; names in any case")
     query: dict[str, Text | None] = Field({}, description="Equal values; null: the parameter is not there")
     contains: Text | None = Field(None, description="Text in the last user message, or the prompt")
@@ -200,6 +202,9 @@ class Needs(Model):
     )
     own_answer: bool = Field(False, description="The point is in its text, which a test cannot replace")
     pause: bool = Field(False, description="Its hold waits for a pause, which `check` then sends")
+    reused: bool = Field(False, description="The request's connection has served one before")
+    http2: bool = Field(False, description="The request comes over HTTP/2")
+    own_server: bool = Field(False, description="It closes the port, so nothing else may use the server")
 
 
 class CacheSize(Model):
@@ -232,6 +237,7 @@ class Scenario(Reply):
     vocabulary: Vocabulary | None = Field(None, description="All token ids are below this")
     max_running: Positive | None = Field(None, description="Requests that generate at once")
     max_waiting: Count | None = Field(None, description="Requests queued behind them")
+    idle_timeout: Duration | None = Field(None, description="Close a connection so long after its last reply")
     prefix_cache: CacheSize | None = Field(None, description="Remember prompts, and report what was cached")
     metrics: ScriptedMetrics = Field({}, description="Series of /metrics to set or add; null hides one")
     rules: Many[Rule] = []

@@ -123,6 +123,7 @@ class When(TypedDict, total=False):
     method: str
     model: str
     stream: bool
+    reused: bool
     headers: Mapping[str, str]
     query: Mapping[str, str | None]
     contains: str
