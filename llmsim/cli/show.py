@@ -39,6 +39,7 @@ class _HeadLines(bytes):
 @click.option("--max-tokens", type=int, metavar="N")
 @click.option("--ignore-eos", is_flag=True)
 @click.option("--unary", is_flag=True, help="Do not ask for a stream.")
+@click.option("--reused", is_flag=True, help="Ask on a connection that has served a request before.")
 @click.option("--request", type=click.File("rb"), help="A JSON request body, or a map of path and body.")
 @click.option("--headers", is_flag=True, help="Show the status and headers even if they are ordinary.")
 @click.option("--raw", is_flag=True, help="Print binary frames as they are, and not decoded.")
@@ -49,6 +50,7 @@ def command(
     max_tokens: int | None,
     ignore_eos: bool,
     unary: bool,
+    reused: bool,
     request: BinaryIO | None,
     headers: bool,
     raw: bool,
@@ -62,7 +64,7 @@ def command(
         scenario = scenario.model_copy(update={"dialect": dialect})
     example = example_of(scenario, protocol) if request is None else _read_request(request, protocol)
     changes = Changes(max_tokens=max_tokens, ignore_eos=ignore_eos or None, stream=False if unary else None)
-    response = respond(scenario, *changed(example, changes))
+    response = respond(scenario, *changed(example, changes), reused=reused)
     transcript = _transcript(response, headers)
     _print(transcript if raw else _decoded(transcript, response.playback))
     for choice in response.playback.choices:
@@ -70,6 +72,8 @@ def command(
         click.echo(f"truth: {choice.reason} after {choice.tokens} tokens{thinking}", err=True)
     for fault in response.playback.unfired:
         click.echo(jsonio.printable(f"warning: unfired fault {{{fault.summary}}}"), err=True)
+    if not response.playback.call.http.reused and any(rule.when.reused for rule in scenario.rules):
+        click.echo("note: this was a connection's first request. --reused shows a later one.", err=True)
     if response.refusal is not None and response.refusal.cause in ("unmatched", "path"):
         raise click.ClickException(jsonio.printable(response.note or response.refusal.message))
 

@@ -78,6 +78,10 @@ def idle_in_rule(name: str, rule: Rule, scenario: Scenario) -> list[str]:
         found.append(
             f"it never matches, since {when.path:.80} is no route of that `protocol`: remove one of the two"
         )
+    if when.reused and scenario.idle_timeout == 0:
+        found.append(
+            "`reused: true` cannot be counted on, since `idle_timeout: 0` closes each connection at once"
+        )
     if scenario.metrics and _replaces_metrics(rule):
         found.append("`metrics` does nothing, since this rule's `http.body` is the whole page: remove one")
     meant = [route.protocol] if route else when.protocol or _protocols_meant(scenario)

@@ -82,11 +82,12 @@ def unused_rules(rules: Rules, *, shared: bool) -> tuple[list[str], list[str]]:
         else:
             why = "no request came its way" if any_answered else "no generation request was answered"
         is_for_others = entry.has_conditions or (any_answered and catch_all is None)
+        is_for_others &= not (entry.when.reused and rules.scenario.needs.reused)  # It is the whole point.
         (warnings if shared and not entry.added and is_for_others else problems).append(
             _never_answered(entry, keys, why)
         )
     unspent = [
-        f"{entry.name} has `times: {entry.times}` and answered {entry.most_answered}"
+        f"{entry.name} has `times: {entry.times}` and answered {entry.most_answered}{_hint(entry)}"
         for entry in rules.entries
         if entry.times is not None and entry.most_answered < entry.times
     ]
@@ -108,4 +109,10 @@ def _unused_failures(rules: Rules) -> Iterator[tuple[Entry, list[str], Entry | N
 
 
 def _never_answered(entry: Entry, keys: list[str], why: str) -> str:
-    return f"{entry.name} scripts a failure ({', '.join(keys)}) and never answered: {why}"
+    return f"{entry.name} scripts a failure ({', '.join(keys)}) and never answered: {why}{_hint(entry)}"
+
+
+def _hint(entry: Entry) -> str:
+    return " (`reused: true` needs a client that sends a second request on one connection)" * bool(
+        entry.when.reused
+    )

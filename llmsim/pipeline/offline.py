@@ -12,11 +12,11 @@ from llmsim.scenario.schema import Scenario
 from llmsim.tokens.huggingface import find_tokenizer
 
 
-def respond(scenario: Scenario, path: str, body: Json) -> Response:
+def respond(scenario: Scenario, path: str, body: Json, *, reused: bool = False) -> Response:
     """The response that a fresh server would give to a client of HTTP/1.0."""
     request = ExampleRequest(path, body)
     route = request.route
     headers = client_headers(scenario.api_key, None if route is None else route.protocol)
-    http = replace(request.as_http(headers), chunked_replies=False)
+    http = replace(request.as_http(headers), chunked_replies=False, reused=reused or scenario.needs.reused)
     tokenizer = find_tokenizer(scenario.tokenizer, scenario.vocabulary)
     return Responder(scenario, IdleEngine(), tokenizer).respond(http, ordinal=1)

@@ -88,6 +88,7 @@ async def _serve(
     if choose_space is not None:
         name, http = choose_space(http)
     space, response = _respond(hub, name, http, unread)
+    channel.connection.idle_timeout = space.responder.scenario.idle_timeout
     job = space.begin(http, response, channel)
     if response.steers:
         await space.settle()
