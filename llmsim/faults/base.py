@@ -12,6 +12,7 @@ from llmsim.values import Model, as_data
 from llmsim.wire.frames import Ending, Run
 from llmsim.wire.framing import Framing
 from llmsim.wire.http import Refusal
+from llmsim.wire.outage import Outage
 from llmsim.wire.steps import Step
 
 Item = Run | Step
@@ -55,6 +56,11 @@ class Fault(Model):
     @property
     def ending(self) -> Ending | None:
         """How it ends the body at its place, if it does."""
+        return None
+
+    @property
+    def outage(self) -> Outage | None:
+        """How it takes the server down, if it does."""
         return None
 
     @property

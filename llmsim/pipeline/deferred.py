@@ -46,6 +46,9 @@ class Deferred(Playback):
             if isinstance(item, SendHead):
                 break
             yield item
+        if self.failure is not None and self.failure.silent:
+            yield from self._play_failure(self.failure, [])
+            return
         try:
             answer = self._act() if self.failure is None else self.dialect.refuse(self.failure, self.call)
         except Refusal as refusal:

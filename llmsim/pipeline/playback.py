@@ -262,6 +262,8 @@ class Playback:
         )
 
     def _play_failure(self, failure: Refusal, triggers: list[Trigger]) -> Items:
+        if failure.silent:
+            return iter([End("close")])
         return self._play_answer(self.dialect.refuse(failure, self.call), triggers)
 
     def _as_scripted(self, framing: Framing) -> Framing:

@@ -1,6 +1,7 @@
 """Whether a reply scripts a failure."""
 
-from llmsim.scenario.schema import Choice, Reply
+from llmsim.scenario.schema import Choice, Reply, Scenario
+from llmsim.wire.outage import Outage
 
 
 def failure_keys(reply: Reply) -> list[str]:
@@ -16,6 +17,18 @@ def failure_keys(reply: Reply) -> list[str]:
         "finish_reason": any(map(_may_lie, (reply, *reply.choices))),
     }
     return [key for key, is_there in found.items() if is_there]
+
+
+def outages(reply: Reply) -> list[Outage]:
+    """Those that the faults of a reply can begin. A scenario's rules are looked through too."""
+    replies = [reply, *reply.rules] if isinstance(reply, Scenario) else [reply]
+    faults = [fault for one in replies for choice in (one, *one.choices) for fault in choice.faults]
+    return [fault.outage for fault in faults if fault.outage is not None]
+
+
+def refuses_port(reply: Reply) -> bool:
+    """Whether it can make the port refuse connections, so that it needs a server of its own."""
+    return any(outage.mode == "refuse" for outage in outages(reply))
 
 
 def _may_lie(choice: Choice) -> bool:

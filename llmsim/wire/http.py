@@ -6,6 +6,8 @@ from dataclasses import KW_ONLY, dataclass, field
 from http import HTTPStatus
 from typing import Any, Literal
 
+from llmsim.wire.outage import Outage
+
 HeaderList = list[tuple[str, str]]
 RawHeaders = Sequence[tuple[bytes, bytes]]
 
@@ -121,7 +123,9 @@ class Refusal(Exception):
     code: str | None = None
     details: dict[str, Any] = field(default_factory=dict)
     in_stream: bool = False  # A streamed request gets a 200 and this error as a frame.
-    fatal: bool = False  # The engine died, and stays dead until a reset.
+    fatal: bool = False  # The engine died, and stays dead until a reset or the end of its outage.
+    outage: Outage | None = None  # What the server then goes into.
+    silent: bool = False  # The server died too, so the connection closes and no error is sent.
 
     @property
     def fails_schema(self) -> bool:

@@ -143,7 +143,7 @@ class Encoder:
         return Frames([lane.runs for lane in lanes], tail.runs)
 
     def failure(self, failure: Refusal, frames_sent: int) -> Frames:
-        if failure.fatal and self.profile.dies_with_engine:
+        if failure.silent or (failure.fatal and self.profile.dies_with_engine):
             return Frames(ending="close")
         self.failed, tail = failure, self._tail(frames_sent)
         if self.profile.closes_on_error:
