@@ -14,6 +14,7 @@ _TRACEBACKS = 3
 class Traffic:
     def __init__(self) -> None:
         self.strays: deque[str] = deque(maxlen=5)  # Requests that the journal does not list.
+        self.failed_handshake: str | None = None  # The last, whichever space its client was meant for.
         self.warnings: dict[str, None] = {}
         self.tracebacks: list[str] = []  # Of the first callbacks that failed.
         self._complaints: list[str] = []
