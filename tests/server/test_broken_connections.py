@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from tests.support.answers import EXITS, said
 from tests.support.client import Connection, asking, fetch
+from tests.support.http2 import connect
 
 HELLO = {"model": "m", "messages": [{"role": "user", "content": "Hello"}]}
 FIVE = "The quick brown fox jumps"
@@ -80,9 +81,9 @@ async def test_aiohttp(llmsim, scenario, stream, raises):
 
 
 @pytest.mark.parametrize("how", ["close", "reset"])
-def test_a_slow_reader_gets_every_byte_before_the_break(llmsim, how):
-    llmsim.reply(tokens=4000, faults={"cut": how, "after": "token 3000", "grace": 0})
-    with Connection(llmsim.url, receive_buffer=2048) as connection:
+def test_a_slow_reader_gets_every_byte_before_the_break(simulator, http_version, how):
+    simulator.reply(tokens=4000, faults={"cut": how, "after": "token 3000", "grace": 0})
+    with connect(simulator, http_version, receive_buffer=2048) as connection:
         connection.send(*asking()).read(chunks=1)
         got = connection.read()
     assert (got.ended, len(said(got).text.split())) == (how, 3000)
@@ -94,17 +95,20 @@ def test_a_slow_reader_gets_every_byte_before_the_break(llmsim, how):
     where=st.floats(0, 1),
     chunk=st.sampled_from(["1 frame", "line", "13 bytes"]),
 )
-def test_a_cut_at_any_byte_delivers_that_prefix(llmsim, exit_, how, where, chunk):
+def test_a_cut_at_any_byte_delivers_that_prefix(simulator, http_version, exit_, how, where, chunk):
     def run(*faults):
-        llmsim.reset()
-        llmsim.reply(reasoning="Hm ñ", text="Déjà vu 🦊", faults=list(faults), wire={"chunk": chunk})
-        return fetch(llmsim.url, *asking(*exit_))
+        simulator.reset()
+        simulator.reply(reasoning="Hm ñ", text="Déjà vu 🦊", faults=list(faults), wire={"chunk": chunk})
+        with connect(simulator, http_version) as connection:
+            return connection.send(*asking(*exit_)).read()
 
     whole = run().body
     byte = 1 + int(where * (len(whole) - 2))
     got = run({"cut": how, "after": f"byte {byte}", "grace": 0})
-    assert got.body == whole[:byte] == llmsim.journal[-1].sent_bytes
-    assert got.ended == llmsim.journal[-1].ended
+    exchange = simulator.journal[-1]
+    assert got.body == whole[:byte] == exchange.sent_bytes
+    assert got.ended == exchange.ended == how
+    assert (exchange.http_version, exchange.truth.complete) == (http_version, False)
 
 
 PLACES = st.sampled_from(["start", "text", "text 2", "token 3", "finish", "frame -1", "frame 2"])
@@ -122,6 +126,25 @@ ENDINGS = st.builds(
     SIDES,
     PLACES,
 )
+
+
+@given(
+    exit_=st.sampled_from(EXITS),
+    faults=st.lists(EDITS | ENDINGS, max_size=4),
+    wire=st.sampled_from([{}, {"chunk": "7 bytes"}, {"gzip": True}, {"late_headers": True}]),
+    dialect=st.sampled_from([None, "vllm", "sglang"]),
+)
+def test_http2_delivers_what_http1_does(llmsim, exit_, faults, wire, dialect):
+    def run(version):
+        llmsim.load({"text": "Déjà vu 🦊 again", "faults": faults, "wire": wire, "dialect": dialect})
+        llmsim.reset()
+        with connect(llmsim, version) as connection:
+            got = connection.send(*asking(*exit_)).read()
+        headers = {k: v for k, v in got.headers.items() if k not in ("transfer-encoding", "connection")}
+        # Without chunks, HTTP/1.1 keeps no boundaries, and hides a break behind the last byte.
+        return got.status, headers, got.body if "content-length" in headers else (got.chunks, got.ended)
+
+    assert run("2") == run("1.1")
 
 
 @given(exit_=st.sampled_from(EXITS), faults=st.lists(EDITS | ENDINGS, max_size=4))

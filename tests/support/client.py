@@ -1,9 +1,12 @@
 """An HTTP client on a bare socket, which sees every byte and how the connection ended."""
 
+import io
 import json
 import socket
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
+
+from tests.support.tls_socket import TlsSocket
 
 PATIENCE = 30  # Seconds. Only a failing test waits this long.
 PATHS = {
@@ -47,18 +50,21 @@ class Received:
 class Connection:
     """`send` a request now, and `read` its response when the test is ready for it."""
 
-    def __init__(self, url, receive_buffer=None):
+    def __init__(self, url, receive_buffer=None, context=None, offers=None):
+        """With an SSL `context` it speaks TLS, and `offers` those protocols by ALPN."""
         self._url = urlsplit(url)
         self.socket = socket.socket()
         if receive_buffer:
             self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, receive_buffer)
         self.socket.settimeout(PATIENCE)
-        self._file = self.socket.makefile("rb")
+        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
         try:
             self.socket.connect((self._url.hostname, self._url.port))
+            self.wire = self.socket if context is None else TlsSocket(self.socket, context, offers)
         except OSError:
-            self.close()
+            self.socket.close()
             raise
+        self._file = self.socket.makefile("rb") if context is None else io.BufferedReader(self.wire)
 
     def __enter__(self):
         return self
@@ -76,7 +82,7 @@ class Connection:
         given = {"Host": self._url.netloc, "Content-Type": "application/json", "Content-Length": len(data)}
         lines = [f"{name}: {value}\r\n" for name, value in (given | (headers or {})).items()]
         head = f"{self._method} {self._url.path}{path} HTTP/{version}\r\n{''.join(lines)}\r\n"
-        self.socket.sendall(head.encode() + data)
+        self.wire.sendall(head.encode() + data)
         self.received = Received()
         return self
 
