@@ -16,6 +16,7 @@ ENV PATH=/opt/llmsim/bin:/usr/local/bin:/usr/bin:/bin LLMSIM_HOST=0.0.0.0 PYTHON
 WORKDIR /scenarios
 USER 65532:65532
 EXPOSE 8000
-HEALTHCHECK --interval=2s --timeout=3s --start-period=10s CMD ["python", "-m", "llmsim.healthcheck"]
+# -P keeps a mounted llmsim.py off the import path.
+HEALTHCHECK --interval=2s --timeout=3s --start-period=10s CMD ["python", "-P", "-m", "llmsim.healthcheck"]
 ENTRYPOINT ["llmsim"]
 CMD ["serve"]

@@ -10,6 +10,7 @@ import click
 
 from llmsim.cli import options, verdicts
 from llmsim.cli.logs import log_to_stderr
+from llmsim.cli.tls import TlsOptions, tls_options
 from llmsim.programs.checker import CheckSettings, check_program
 from llmsim.programs.foreground import heeded_signals
 from llmsim.programs.report import MEANINGS, CheckReport
@@ -53,8 +54,11 @@ def _answer(ctx: click.Context, param: click.Parameter, text: str | None) -> str
 )
 @click.option("--concurrency", default=16, type=click.IntRange(1, 128), help="Cases at once.")
 @options.CLIENTS
+@tls_options
 @options.PROGRAM
-def command(program: tuple[str, ...], as_json: bool, junit: Path | None, **given: Any) -> None:
+def command(
+    program: tuple[str, ...], as_json: bool, junit: Path | None, tls: TlsOptions, **given: Any
+) -> None:
     """Find out whether a program survives the bundled failures.
 
     The program asks llmsim a question, prints the answer on stdout, and exits with 0 only if it has all
@@ -62,6 +66,7 @@ def command(program: tuple[str, ...], as_json: bool, junit: Path | None, **given
 
     Exits with 1 on a finding, and with 2 if the program could not be checked.
     """
+    certificate = tls.certificate()
     settings = CheckSettings(
         command=program,
         answer=given["answer"],
@@ -71,6 +76,7 @@ def command(program: tuple[str, ...], as_json: bool, junit: Path | None, **given
         timeout=given["timeout"],
         concurrency=given["concurrency"],
         clients=given["clients"],
+        certificate=certificate,
     )
     _exit_on_signals()
     try:
@@ -81,7 +87,7 @@ def command(program: tuple[str, ...], as_json: bool, junit: Path | None, **given
     changed = [f"--{key}={given[key]}" for key, usual in _DEFAULTS.items() if given[key] != usual]
     if settings.clients is not None:
         changed.append(f"--clients={','.join(settings.clients) or 'none'}")
-    report = CheckReport(settings, first, results, ["llmsim", "check", *changed])
+    report = CheckReport(settings, first, results, ["llmsim", "check", *changed, *tls.words])
     click.echo(json.dumps(report.json(), indent=2) if as_json else report.text())
     if not settings.only:
         verdicts.note_unused(report.unused, MEANINGS)

@@ -2,18 +2,19 @@
 
 import json
 from pathlib import Path
-from urllib.parse import quote
 
 import click
 
 from llmsim.cli import options
 from llmsim.cli.listening import raise_file_limit
 from llmsim.cli.logs import log_to_stderr
+from llmsim.cli.tls import TlsOptions, tls_options
 from llmsim.jsonio import printable
 from llmsim.programs.environment import environment_of
 from llmsim.programs.foreground import exit_with, run_in_foreground
 from llmsim.testing.remote import RemoteSimulator
 from llmsim.testing.simulator import Simulator
+from llmsim.testing.trust import remove_files
 
 _CANNOT_RUN, _NOT_FOUND = 126, 127  # As in a shell.
 
@@ -27,6 +28,7 @@ _CANNOT_RUN, _NOT_FOUND = 126, 127  # As in a shell.
 )
 @click.option("--no-verify", is_flag=True, help="Pass even if a request went astray or a failure never came.")
 @options.CLIENTS
+@tls_options
 @options.PROGRAM
 def command(
     program: tuple[str, ...],
@@ -34,6 +36,7 @@ def command(
     save_journal: Path | None,
     no_verify: bool,
     clients: tuple[str, ...] | None,
+    tls: TlsOptions,
 ) -> None:
     """Run a command with a server of its own.
 
@@ -42,8 +45,8 @@ def command(
     """
     if save_journal is not None:
         options.check_writable(save_journal, force=True)
-    with log_to_stderr(quiet=True), Simulator(scenario) as server:
-        environment = environment_of(server.url, clients, server._dialect())
+    with log_to_stderr(quiet=True), Simulator(scenario, tls=tls.certificate() or False) as server:
+        environment = environment_of(server, clients, server._dialect())
         try:
             # The limit is raised once the program has started, so that it does not inherit it.
             status = run_in_foreground(program, environment, started=raise_file_limit)
@@ -53,19 +56,30 @@ def command(
         spaces = _spaces(server)
         if status == 0 and not server.connections:
             _say("warning: the command never called llmsim")
+        for note in _tls_notes(spaces) if status != 0 or no_verify else ():
+            _say(f"warning: {note}")
         if status == 0 and not no_verify and False in [_verify(*space) for space in spaces.items()]:
             _say("if that is meant, add --no-verify")
             status = 1
         if save_journal is not None and not _save(spaces, save_journal):
             status = status or 1
+    remove_files()  # An exit by a signal would leave them.
     exit_with(status)
 
 
 def _spaces(server: Simulator) -> dict[str, RemoteSimulator]:
     """By name. The root's is empty."""
+    root, names = RemoteSimulator._of(server), server._call("GET", "/_llmsim/spaces")["spaces"]
+    return {name: root._space(name) if name else root for name in names}
+
+
+def _tls_notes(spaces: dict[str, RemoteSimulator]) -> set[str]:
+    """What the command itself may report only as a connection error."""
     return {
-        name: RemoteSimulator(f"{server.url}/s/{quote(name, safe='')}" if name else server.url)
-        for name in server._call("GET", "/_llmsim/spaces")["spaces"]
+        note
+        for one in spaces.values()
+        for note in one._call("GET", "/_llmsim/case")["strays"]
+        if "TLS" in note
     }
 
 

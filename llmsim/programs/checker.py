@@ -10,6 +10,7 @@ from llmsim.judging.patterns import matches
 from llmsim.programs.cases import ProgramCase, chosen, fitted_case
 from llmsim.programs.first_run import FirstRun, first_run
 from llmsim.programs.runner import ProgramRun, Runner
+from llmsim.server.certificates import Certificate
 from llmsim.testing.remote import RemoteSimulator
 from llmsim.testing.simulator import Simulator
 
@@ -29,6 +30,7 @@ class CheckSettings:
     timeout: float
     concurrency: int
     clients: Collection[str] | None = None  # The families that are pointed at llmsim. None: all.
+    certificate: Certificate | None = None
 
 
 @dataclass(frozen=True)
@@ -56,8 +58,11 @@ def check_program(
 ) -> tuple[FirstRun, list[CaseResult]]:
     """`progress` hears how many cases are done, and of how many. Raises CheckError."""
     scenarios = chosen(settings.edition, settings.only)
-    with Simulator() as server, ThreadPoolExecutor(settings.concurrency) as pool:
-        runner = Runner(RemoteSimulator(server.url), settings.command, settings.timeout, settings.clients)
+    with (
+        Simulator(tls=settings.certificate or False) as server,
+        ThreadPoolExecutor(settings.concurrency) as pool,
+    ):
+        runner = Runner(RemoteSimulator._of(server), settings.command, settings.timeout, settings.clients)
         try:
             [first] = _as_they_end([pool.submit(first_run, runner, settings.answer)])
             cases = [fitted_case(name, scenario, first) for name, scenario in scenarios.items()]

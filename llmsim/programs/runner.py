@@ -64,7 +64,7 @@ class Runner:
     @contextmanager
     def case(self, own: Scenario, case: Scenario, accepted: Collection[str] = ()) -> Iterator[Trials]:
         """The trials of a case that is laid over the program's own answer."""
-        space = RemoteSimulator(f"{self.root.url}/s/check-{next(self._numbers)}")
+        space = self.root._space(f"check-{next(self._numbers)}")
         space.load(own)
         space._call("PUT", "/_llmsim/case", case, fault="never")
         try:
@@ -104,7 +104,7 @@ class Runner:
             if self._has_stopped:
                 raise CheckError("the check was stopped")
             try:
-                process = Process(self._command, environment_of(trials.controls.url, self._clients))
+                process = Process(self._command, environment_of(trials.controls, self._clients))
             except OSError as error:
                 raise CheckError(f"cannot run {self._command[0]}: {error.strerror}") from None
             self._running.add(process)

@@ -72,7 +72,10 @@ class Controls:
 
     def _required_authority(self) -> str:
         if (authority := self._authority()) is None:
-            raise RuntimeError("llmsim: there is no certificate to trust: ask for one with tls=True")
+            raise RuntimeError(
+                "llmsim: there is no certificate to trust. Ask for one with tls=True, "
+                "or name a remote server's with ca_file= or --llmsim-ca."
+            )
         return authority
 
     @property
@@ -82,11 +85,11 @@ class Controls:
         Those of Gemini, Bedrock, Ollama and Azure are among them if the scenario has that dialect.
         """
         if self._host is not None:
-            return subprocess_environment(self.url, self._host.clients)
+            return subprocess_environment(self.url, self._host.clients, self._authority())
         dialect = None
         with suppress(OSError, ValueError):  # The server, or the space, may not be there yet.
             dialect = self._dialect()
-        return subprocess_environment(self.url, [dialect])
+        return subprocess_environment(self.url, [dialect], self._authority())
 
     def _dialect(self) -> str | None:
         dialect: str | None = self._call("GET", "/_llmsim/scenario").get("dialect")

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from llmsim.dialects.clients import CLIENTS
 from llmsim.protocols.registry import client_env
+from llmsim.testing.trust import trust_variables
 
 _DUMMY_KEY = "llmsim-dummy-key"
 
@@ -16,9 +17,13 @@ def variables_of(clients: Collection[str | None], url: str) -> dict[str, str | N
     return {name: value for one in families for name, value in one(url, _DUMMY_KEY, os.environ).items()}
 
 
-def environment_for(url: str, clients: Collection[str | None] = ()) -> dict[str, str | None]:
-    """OpenAI's, Anthropic's and those of `clients`. Those that are None must be unset."""
+def environment_for(
+    url: str, clients: Collection[str | None] = (), authority: str | None = None
+) -> dict[str, str | None]:
+    """OpenAI's, Anthropic's, those of `clients`, and those that trust `authority`. None means unset."""
     variables = client_env(url, _DUMMY_KEY) | variables_of(clients, url)
+    if authority is not None:
+        variables |= trust_variables(authority)
     # Also with no proxy variable: on macOS and Windows, clients would otherwise use the system's proxy.
     direct = (os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or "").split(",")
     if direct != ["*"]:
@@ -27,8 +32,10 @@ def environment_for(url: str, clients: Collection[str | None] = ()) -> dict[str,
     return variables
 
 
-def subprocess_environment(url: str, clients: Collection[str | None]) -> dict[str, str]:
-    changed = {**os.environ, **environment_for(url, clients)}
+def subprocess_environment(
+    url: str, clients: Collection[str | None], authority: str | None
+) -> dict[str, str]:
+    changed = {**os.environ, **environment_for(url, clients, authority)}
     return {name: value for name, value in changed.items() if value is not None}
 
 

@@ -10,9 +10,10 @@ import pytest
 
 if TYPE_CHECKING:
     from llmsim.testing.sweeps import SweepCase
+    from llmsim.testing.trust import Tls
 
 MARKERS = {
-    "llmsim": "llmsim(scenario=None, strict=True, **keys): load a scenario into the llmsim fixture",
+    "llmsim": "llmsim(scenario=None, strict=True, tls=None, **keys): load a scenario into the llmsim fixture",
     "llmsim_sweep": "llmsim_sweep(tags=[], without=[], edition=1, folder=None): run once per scenario",
     "llmsim_cuts": "llmsim_cuts(scenario=None, every='frame', protocol=None, request=None): run once per cut",
 }
@@ -28,6 +29,7 @@ class Wanted(NamedTuple):
     shared: bool  # It serves other tests too: a file, or the marker of a class or module.
     strict: bool
     case: SweepCase | None
+    tls: Tls | None = None  # None leaves it to the session.
 
 
 def is_marked(node: pytest.Item) -> bool:
@@ -56,18 +58,13 @@ def _cases(mark: pytest.Mark, test: pytest.Item) -> list[SweepCase]:
 
 
 def wanted_by(test: pytest.Item) -> Wanted:
-    """Raises ValueError. For the scenario and for `strict`, the marker nearest to the test decides."""
+    """Raises ValueError. For the scenario, `strict` and `tls`, the marker nearest to the test decides."""
     from llmsim.scenario.library import is_named
     from llmsim.testing.sweeps import SweepCase
 
-    strict = next(
-        (
-            mark.kwargs["strict"]
-            for mark in test.iter_markers("llmsim")
-            if mark.kwargs.get("strict") is not None
-        ),
-        True,
-    )
+    strict, tls = _setting(test, "strict", True), _setting(test, "tls", None)
+    if isinstance(tls, tuple | list):
+        tls = tuple(_file_beside(test, path) if isinstance(path, str) else path for path in tls)
     given = test.callspec.params.get("llmsim") if hasattr(test, "callspec") else None
     case = given if isinstance(given, SweepCase) else None
     for mark in test.iter_markers():
@@ -77,14 +74,24 @@ def wanted_by(test: pytest.Item) -> Wanted:
     scenario, shared = _marked_scenario(test)
     if (own := given if case is None else case.own) is not None:
         scenario, shared = _beside(test, own), case is not None
-    return Wanted(scenario, shared or is_named(scenario), bool(strict), case)
+    return Wanted(scenario, shared or is_named(scenario), bool(strict), case, tls)
+
+
+def _setting(test: pytest.Item, key: str, default: object) -> Any:
+    given = (mark.kwargs.get(key) for mark in test.iter_markers("llmsim"))
+    return next((value for value in given if value is not None), default)
+
+
+def _file_beside(test: pytest.Item, name: str) -> Path:
+    beside = test.path.parent / name
+    return beside if beside.exists() else Path(name)
 
 
 def _marked_scenario(test: pytest.Item) -> tuple[Any, bool]:
     """The scenario, and whether its marker is on more than this test."""
     found = []
     for node, mark in test.iter_markers_with_node("llmsim"):
-        keys = {key: value for key, value in mark.kwargs.items() if key != "strict"}
+        keys = {key: value for key, value in mark.kwargs.items() if key not in ("strict", "tls")}
         given = [
             source for source in (*mark.args, keys.pop("scenario", None), keys or None) if source is not None
         ]

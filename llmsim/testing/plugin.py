@@ -37,6 +37,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         default=os.environ.get("LLMSIM_CONTROL_TOKEN"),
         help="that server's --control-token (default: $LLMSIM_CONTROL_TOKEN)",
     )
+    group.addoption(
+        "--llmsim-ca", metavar="FILE", help="the certificate to trust for that server, as from its --tls-ca"
+    )
+    parser.addini("llmsim_tls", "serve https, unless a test's marker says tls=False", "bool", default=False)
     parser.addini("llmsim_env", "point clients' variables at llmsim (default: true)", "bool", default=True)
     parser.addini("llmsim_session_env", "do so for the whole run, not test by test", "bool", default=False)
     parser.addini("llmsim_clients", "also point these: gemini, vertex, bedrock, ollama, azure, all", "args")
@@ -116,6 +120,7 @@ class PytestRun:
     @property
     def server(self) -> OwnServer | Sidecar:
         if self._server is None:
+            from llmsim.testing.remote import RemoteSimulator
             from llmsim.testing.servers import OwnServer, Sidecar
 
             config = self._config
@@ -124,8 +129,14 @@ class PytestRun:
                 if hasattr(config.option, "llmsim_url") and config.option.llmsim_url
                 else config.known_args_namespace
             )
-            url, keeps_url = options.llmsim_url, config.getini("llmsim_session_env")
-            self._server = Sidecar(url, options.llmsim_token, keeps_url=keeps_url) if url else OwnServer()
+            tls = config.getini("llmsim_tls")
+            if options.llmsim_url:
+                root = RemoteSimulator(options.llmsim_url, options.llmsim_token, ca_file=options.llmsim_ca)
+                self._server = Sidecar(root, keeps_url=config.getini("llmsim_session_env"), tls=tls)
+            elif options.llmsim_ca:
+                raise ValueError("llmsim: --llmsim-ca is for the server that --llmsim-url names: add that")
+            else:
+                self._server = OwnServer(tls=tls)
             config.add_cleanup(self._server.close)
         return self._server
 
@@ -135,7 +146,8 @@ class PytestRun:
         if not self._config.getini("llmsim_env"):
             return None
         clients = self._clients if self._visit is None else self._visit.clients
-        return Pointing(environment_for(self.server.controls.url, clients))
+        controls = self.server.controls
+        return Pointing(environment_for(controls.url, clients, controls._authority()))
 
     def visit(self, test: pytest.Item) -> Visit:
         __tracebackhide__ = True

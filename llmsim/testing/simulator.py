@@ -9,6 +9,7 @@ from typing import Any, Self, TypeVar
 
 from llmsim.scenario.library import ScenarioSource, is_named, resolve
 from llmsim.scenario.mistakes import ScenarioError
+from llmsim.server.certificates import Certificate
 from llmsim.server.clock import RealTimeLoop
 from llmsim.server.control.order import Order
 from llmsim.server.control.routes import perform
@@ -27,7 +28,9 @@ _HOST = "127.0.0.1"
 class Simulator(Controls):
     """Serves on loopback inside `with`, or from `start` to `stop`. The journal outlives a stop."""
 
-    def __init__(self, scenario: ScenarioSource = None, port: int = 0, *, tls: Tls = False) -> None:
+    def __init__(
+        self, scenario: ScenarioSource = None, port: int = 0, *, tls: Tls | Certificate = False
+    ) -> None:
         """`tls` is True for a throwaway certificate, or the paths of a certificate and its key."""
         self._certificate = certificate_for(tls)
         self._hub = Hub(resolve(scenario), shared=is_named(scenario))
@@ -40,7 +43,8 @@ class Simulator(Controls):
     def url(self) -> str:
         if not self._port:
             raise RuntimeError("llmsim: the Simulator has no port yet: use it in `with`, or call start()")
-        return f"{self._certificate.origin if self._certificate else f'http://{_HOST}'}:{self._port}"
+        origin = self._certificate.origin if self._certificate else f"http://{_HOST}"
+        return f"{origin}:{self._port}"
 
     def _authority(self) -> str | None:
         return self._certificate.authority if self._certificate else None
@@ -78,9 +82,8 @@ class Simulator(Controls):
     def _run(self, sock: socket.socket, ready: Future[asyncio.AbstractEventLoop]) -> None:
         async def serve() -> None:
             self._stopping = asyncio.Event()
-            async with Listener(
-                self._hub, sock, tls=self._certificate.context if self._certificate else None
-            ):
+            tls = self._certificate.context if self._certificate else None
+            async with Listener(self._hub, sock, tls=tls):
                 ready.set_result(asyncio.get_running_loop())
                 await self._stopping.wait()
 

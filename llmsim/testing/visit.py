@@ -39,6 +39,9 @@ class Visit:
         wanted = wanted_by(self.test)
         if wanted != self._wanted:
             self._server.begin_test(wanted)
+            if self._server.controls is not self.controls:  # The test differs from the last in its TLS.
+                self.controls = self._server.controls
+                self.controls._host = self
             if (dialect := self.controls._dialect()) in CLIENTS:  # The test's own, and not a case's.
                 self.clients.add(str(dialect))
             if wanted.case is not None:

@@ -67,7 +67,15 @@ async def test_the_controls_act_alike(llmsim, remote, tmp_path):
 
 def test_every_control_has_an_awaitable_twin():
     names = {name for name in vars(Controls) if not name.startswith("_")}
-    assert names - set(vars(AsyncControls)) == {"url", "base_url", "aio", "env", "scenario"}
+    assert names - set(vars(AsyncControls)) == {
+        "url",
+        "base_url",
+        "ca_file",
+        "ssl_context",
+        "aio",
+        "env",
+        "scenario",
+    }
 
 
 async def test_the_plain_application(aiohttp_client):
