@@ -6,6 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from llmsim.server.app import Chooser, handle, note_unreadable
+from llmsim.server.handshakes import note_failed_handshake
 from llmsim.server.hub import ROOT, Hub
 from llmsim.server.transport.connection import Connection
 from llmsim.server.transport.port import Port
@@ -41,6 +42,9 @@ class Listener(Port):
 
     def on_bad_connection(self, cause: str) -> None:
         self.hub.spaces[ROOT].note_stray(f"A connection was closed, as {cause}.", means_to_generate=False)
+
+    def on_failed_handshake(self, cause: str, plain: bytes = b"") -> None:
+        note_failed_handshake(self.hub, cause, plain)
 
     def on_unreadable(self, target: str, cause: str) -> None:
         note_unreadable(self.hub, target, cause)

@@ -77,7 +77,7 @@ class Port:
             return Opening(self)
         from llmsim.server.transport.tls import TlsLayer
 
-        return TlsLayer(self._tls, Opening(self), self.on_bad_connection)
+        return TlsLayer(self._tls, Opening(self), self.on_failed_handshake)
 
     def speak(self, connection: Connection, *, http2: bool) -> asyncio.Protocol:
         """What serves a connection. `http2` says that the client speaks that, which a bare port does not."""
@@ -97,7 +97,10 @@ class Port:
         return 0
 
     def on_bad_connection(self, cause: str) -> None:
-        """Called for a connection that is closed because its client gets TLS or HTTP/2 wrong."""
+        """Called for a connection that is closed because its client gets HTTP/2 wrong."""
+
+    def on_failed_handshake(self, cause: str, plain: bytes = b"") -> None:
+        """Called for a client that does not get through TLS. `plain` is what it sent in place of that."""
 
     def on_unreadable(self, target: str, cause: str) -> None:
         """Called for a POST that is refused because it is not valid HTTP."""
