@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from llmsim.dialects.base import Dialect
 from llmsim.dialects.calls import Call
 from llmsim.scenario.schema import Reply
-from llmsim.wire.http import Answer, HeaderList
+from llmsim.wire.http import Answer, HeaderList, has_body
 from llmsim.wire.steps import Head
 
 REPLICA_HEADER = "x-llmsim-replica"
@@ -56,11 +56,9 @@ def build_head(dialect: Dialect, call: Call, reply: Reply, answer: Answer, lengt
             headers, {k: v for k, v in reply.http.headers.items() if own[k.lower()] == v}, own
         )
     # Without such a header only a close ends the body. After a wrong length the connection is out of step.
-    closes = (
-        not delimiting
-        or declared not in (None, str(length))
-        or (own.get("connection") or "").lower() == "close"
-    )
+    needs_close = not delimiting or declared not in (None, str(length))
+    says_close = (own.get("connection") or "").lower() == "close"
+    closes = says_close or (needs_close and has_body(call.http.method, answer.status))
     promised = delimiting[0][1] if delimiting and not chunked else ""
     stated = int(promised[:18]) if promised.isdecimal() else 0
     return Head(answer.status, headers, chunked=chunked, length=stated, closes=closes)

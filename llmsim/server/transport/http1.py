@@ -8,14 +8,16 @@ from urllib.parse import unquote
 from weakref import WeakKeyDictionary
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 
 from llmsim import limits
 from llmsim.server.transport.arrival import waited
 from llmsim.server.transport.breaking import break_off
 from llmsim.server.transport.channel import Channel
 from llmsim.server.transport.connection import Connection
+from llmsim.server.transport.hang_ups import until_hung_up
 from llmsim.server.transport.http1_connection import Http1Connection
-from llmsim.wire.http import HttpRequest, Refusal, has_body, phrase
+from llmsim.wire.http import HeaderList, HttpRequest, Refusal, has_body, phrase
 from llmsim.wire.sources import Batch
 from llmsim.wire.steps import End, Head
 
@@ -38,7 +40,7 @@ class Http1Channel(Channel):
         self.raw_headers, self.connection = request.raw_headers, connection
         self.reusable = False  # The response is whole, and the connection can serve another request.
         self._parsed, self._transport = request, connection.transport
-        self._keeps_alive = request.keep_alive
+        self._keeps_alive = is_current and request.keep_alive
         self._head = b""  # Until it is sent.
         self._chunked = self._bodiless = self._has_begun = False
         self._probes = 0  # Bytes of the status line that went ahead of it.
@@ -60,14 +62,13 @@ class Http1Channel(Channel):
         size = request.content_length or 0
         if size <= most:
             size, content = 0, request.content
-            # An aiohttp application has answered the expectation already.
-            if "expect" in request.headers and type(request) is web.BaseRequest:
+            if "expect" in request.headers and _awaits_continue(request):
                 self._transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
             try:
                 while size <= most and not content.at_eof():
                     blocks.append(await content.readany())
                     size += len(blocks[-1])
-            except web.RequestPayloadError:
+            except (web.RequestPayloadError, HttpProcessingError):
                 self._keeps_alive = False
                 raise Refusal(
                     400, "The request body does not match its Content-Encoding or its chunks."
@@ -80,16 +81,14 @@ class Http1Channel(Channel):
         return b"".join(blocks)
 
     def send_head(self, head: Head) -> None:
-        headers = head.headers
-        if not self._parsed.keep_alive and all(name.lower() != "connection" for name, _ in headers):
-            headers = [*headers, ("connection", "close")]
+        headers = head.headers if self._keeps_alive else _saying_close(head.headers)
         lines = [f"HTTP/1.1 {head.status} {phrase(head.status)}", *map(": ".join, headers), "", ""]
         if not "".join(lines).isprintable():  # A dialect may repeat a client's text in a header.
             lines = [" ".join(line.replace("\0", " ").splitlines()) for line in lines]
         self._head = "\r\n".join(lines).encode("utf-8", "replace")
         self._bodiless = not has_body(self.request.method, head.status)
         self._chunked = head.chunked and not self._bodiless
-        self._keeps_alive = self._keeps_alive and self.request.chunked_replies and not head.closes
+        self._keeps_alive = self._keeps_alive and not head.closes
 
     def send(self, batches: Iterable[Batch]) -> None:
         self._write(batches, b"")
@@ -108,9 +107,13 @@ class Http1Channel(Channel):
             self._has_begun = True
             self._transport.write(data)
 
+    @property
+    def has_arrived(self) -> bool:
+        return self._parsed.content.is_eof()
+
     def probe(self) -> bool:
         """Every status line starts alike, and a chunk's size may have leading zeros."""
-        if not self._parsed.content.is_eof() or (self._has_begun and not self._chunked):
+        if not self.has_arrived or (self._has_begun and not self._chunked):
             return False
         if self._has_begun:
             self._transport.write(b"0")
@@ -133,6 +136,20 @@ class Http1Channel(Channel):
 
     def finish_relay(self, *, closes: bool) -> None:
         self.reusable = self._keeps_alive and not closes
+
+
+def _awaits_continue(request: web.BaseRequest) -> bool:
+    """HTTP/1.0 has no such response, and an aiohttp application has sent it already."""
+    asks = request.headers["expect"].lower() == "100-continue"
+    return asks and request.version >= (1, 1) and type(request) is web.BaseRequest
+
+
+def _saying_close(headers: HeaderList) -> HeaderList:
+    """Or the client would send its next request on a connection that is closing."""
+    kept = [
+        (name, value) for name, value in headers if f"{name}: {value}".lower() != "connection: keep-alive"
+    ]
+    return kept if any(name.lower() == "connection" for name, _ in kept) else [*kept, ("connection", "close")]
 
 
 def _chunks(batch: Batch) -> bytes:
@@ -173,13 +190,15 @@ async def serve_request(handler: Handler, request: web.BaseRequest) -> web.Strea
     written = _Written()
     if request.transport is not None:
         own = request.protocol if type(request.protocol) is Http1Connection else None
-        connection = _hosted(request.protocol, request.transport) if own is None else own.connection
+        connection = _hosted(request.task, request.transport) if own is None else own.connection
         channel = Http1Channel(request, connection)
         connection.begin_request()
         try:
-            if own is not None:
+            if own is None:
+                await _until_client_leaves(handler, channel)
+            else:
                 own.in_flight = channel
-            await handler(channel)
+                await handler(channel)
         finally:
             if own is not None:
                 own.in_flight = None
@@ -188,15 +207,31 @@ async def serve_request(handler: Handler, request: web.BaseRequest) -> web.Strea
     return written
 
 
-_HOSTED: WeakKeyDictionary[web.RequestHandler, Connection] = WeakKeyDictionary()
+async def _until_client_leaves(handler: Handler, channel: Http1Channel) -> None:
+    """Another program's aiohttp may not cancel the handler of a client that has left."""
+    serving = asyncio.current_task()
+    assert serving is not None
+
+    async def watch() -> None:
+        await until_hung_up(channel.connection.transport)
+        serving.cancel()
+
+    watching = asyncio.create_task(watch())
+    try:
+        await handler(channel)
+    finally:
+        watching.cancel()
+
+
+_HOSTED: WeakKeyDictionary[asyncio.Task[None], Connection] = WeakKeyDictionary()
 _HOSTED_NUMBERS = count(1)
 
 
-def _hosted(protocol: web.RequestHandler, transport: asyncio.Transport) -> Connection:
-    """A connection to an aiohttp application that another program runs."""
-    if protocol not in _HOSTED:
-        _HOSTED[protocol] = Connection(next(_HOSTED_NUMBERS), transport)
-    return _HOSTED[protocol]
+def _hosted(task: asyncio.Task[None], transport: asyncio.Transport) -> Connection:
+    """A connection to an aiohttp application that another program runs. Each has one task."""
+    if task not in _HOSTED:
+        _HOSTED[task] = Connection(next(_HOSTED_NUMBERS), transport)
+    return _HOSTED[task]
 
 
 def application(handler: Handler, on_shutdown: Callable[[], None]) -> web.Application:
