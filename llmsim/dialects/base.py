@@ -54,8 +54,13 @@ class Dialect:
     def has_route(self, path: str) -> bool:
         if (route := find_route(path)) is not None:
             return self.serves(route.protocol) and self.serves_path(path)
+        return bool(self.methods(path))
+
+    def methods(self, path: str) -> list[str]:
+        """Those that one of its routes takes."""
         known = (*self.routes_near(path), *self.steering_routes)
-        return any(parameters_in(route, path) is not None for _, route in known)
+        found = [method for method, route in known if parameters_in(route, path) is not None]
+        return list(dict.fromkeys(["POST"] * (find_route(path) is not None) + found))
 
     def routes_near(self, path: str) -> Endpoints:
         """Those of its routes that generate nothing among which this path may be."""
@@ -63,6 +68,10 @@ class Dialect:
 
     def endpoint(self, method: str, path: str) -> Endpoint | None:
         return find_endpoint(self.routes_near(path), method, path)
+
+    def preflight(self, call: Call) -> Answer | None:
+        """Its answer to OPTIONS, if that is a browser asking whether a page of another origin may call it."""
+        return None
 
     def credentials(self, call: Call) -> list[str]:
         """The keys that a request presents in ways that this server accepts."""
@@ -145,7 +154,12 @@ class Dialect:
 
     def refuse(self, refusal: Refusal, call: Call) -> Answer:
         headers = [] if call.protocol is None else call.protocol.error_headers(refusal)
+        headers = [*self.allow(refusal, call), *headers]
         return Answer(self.error_body(refusal, call), refusal.status, headers=headers)
+
+    def allow(self, refusal: Refusal, call: Call) -> HeaderList:
+        """The header that says what to use in place of a wrong method."""
+        return [("allow", ", ".join(self.methods(call.http.path)))] if refusal.cause == "method" else []
 
     def answer_framing(self, call: Call) -> Framing:
         """How the JSON of errors and of the routes that generate nothing is written."""

@@ -24,17 +24,28 @@ class FastApi(Dialect):
             body = {"detail": phrase(refusal.status)}
         else:
             body = self.error_body(refusal, call)
-        allowed = [method for method, path in (*self.routes, *self.steering_routes) if path == call.http.path]
-        headers = [("allow", (allowed or ["POST"])[0])] if refusal.cause == "method" else []
-        return Answer(body, refusal.status, headers=headers)
+        return Answer(body, refusal.status, headers=self.allow(refusal, call))
+
+    def methods(self, path: str) -> list[str]:
+        return super().methods(path)[:1]  # FastAPI names only those of the first route that fits.
+
+    def cors_grant(self, call: Call) -> HeaderList:
+        """For a request with an Origin."""
+        return []
 
     def stream_headers(self, call: Call) -> HeaderList:
         return []
 
     def headers(self, call: Call, status: int, content: HeaderList, delimiting: HeaderList) -> HeaderList:
-        own = [header for header in content if header[0] == "allow"]
-        rest = [header for header in content if header[0] != "allow"]
-        rest += [] if status == 401 else [("vary", "Origin")]
+        own: HeaderList = []
+        rest = content
+        if call.http.method == "OPTIONS" and self.preflight(call) is not None:
+            own, rest = content[1:], content[:1]
+        elif status != 401:
+            own = [header for header in content if header[0] == "allow"]
+            rest = [header for header in content if header[0] != "allow"]
+            rest += self.cors_grant(call) if "origin" in call.http.headers else ()
+            rest.append(("vary", "Origin"))
         if delimiting and delimiting[0][0] == "content-length":
             return [("date", DATE), ("server", "uvicorn"), *own, *delimiting, *rest]
         chunked = [(self.chunked_header, value) for _, value in delimiting]

@@ -32,6 +32,8 @@ def by_path_rule(
 def usual_response(dialect: Dialect, call: Call, check_origin: Callable[[], None] | None) -> Response:
     """What the route answers when no rule has a say."""
     method, path = call.http.method, call.http.path
+    if method == "OPTIONS" and (answer := dialect.preflight(call)) is not None:
+        return Response(playback=plain_answer(dialect, call, answer))
     act = _action(dialect, call, check_origin)
     if act is None and dialect.has_route(path):
         return refused(dialect, call, Refusal(405, f"{phrase(405)}: {method} {path}", "method"))

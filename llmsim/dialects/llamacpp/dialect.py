@@ -85,8 +85,14 @@ class LlamaCpp(Dialect):
             refusal = Refusal(404, refusal.message, "path")
         return super().refuse(refusal, call)
 
+    def preflight(self, call: Call) -> Answer:
+        granted = {"Credentials": "true", "Methods": "GET, POST", "Headers": "*"}
+        headers = [(f"Access-Control-Allow-{name}", value) for name, value in granted.items()]
+        return Answer(content_type="text/html", headers=headers)
+
     def headers(self, call: Call, status: int, content: HeaderList, delimiting: HeaderList) -> HeaderList:
         content = [(name, f"{JSON}; charset=utf-8" if value == JSON else value) for name, value in content]
         first = ("Connection", "close") if status >= 400 else ("Keep-Alive", "timeout=5, max=100")
-        headers = [first, *content, ("Server", "llama.cpp"), *delimiting, ("Access-Control-Allow-Origin", "")]
+        grant = ("Access-Control-Allow-Origin", call.http.headers.get("origin", ""))
+        headers = [first, *content, ("Server", "llama.cpp"), *delimiting, grant]
         return [(name.title(), value) for name, value in headers]

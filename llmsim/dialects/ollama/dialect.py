@@ -91,9 +91,9 @@ class Ollama(Dialect):
 
     def refuse(self, refusal: Refusal, call: Call) -> Answer:
         if refusal.cause in _PLAIN_ERRORS:
-            allowed = [method for method, path in self.routes if path == call.http.path] or ["POST"]
-            headers = [("Allow", ", ".join(allowed))] if refusal.cause == "method" else []
-            return Answer(_PLAIN_ERRORS[refusal.cause], refusal.status, "text/plain", headers)
+            return Answer(
+                _PLAIN_ERRORS[refusal.cause], refusal.status, "text/plain", self.allow(refusal, call)
+            )
         refusal = errors.reworded(refusal, call)
         answer = Answer(errors.shaped(refusal, call), refusal.status)
         streams = call.generates and flag(errors.sent_body(call), "stream", default=errors.is_native(call))

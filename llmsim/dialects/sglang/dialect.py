@@ -5,6 +5,7 @@ from typing import Any
 from llmsim.dialects.calls import Call
 from llmsim.dialects.checks import lacks_forced_tool, sampling_value
 from llmsim.dialects.fastapi import FastApi, schema_message
+from llmsim.dialects.sglang import cors
 from llmsim.dialects.sglang.chat import SglangChat
 from llmsim.dialects.sglang.completions import SglangCompletions
 from llmsim.dialects.sglang.generate import SglangGenerate
@@ -16,7 +17,7 @@ from llmsim.dialects.sglang.routes import ENDPOINTS, STEERING
 from llmsim.generation.request import ParsedRequest
 from llmsim.protocols.errors import ENGINE_TYPES, anthropic_error
 from llmsim.protocols.reading import as_count, as_map
-from llmsim.wire.http import HeaderList, Refusal
+from llmsim.wire.http import Answer, HeaderList, Refusal
 
 _TEMPLATE = "chat_template_kwargs.enable_thinking chat_template_kwargs.thinking"
 _TOOLS = "tool_choice parallel_tool_calls"
@@ -105,6 +106,12 @@ class Sglang(FastApi):
 
     def chunks_body(self, call: Call) -> bool:
         return call.http.path == "/metrics"
+
+    def preflight(self, call: Call) -> Answer | None:
+        return cors.preflight(call.http.headers)
+
+    def cors_grant(self, call: Call) -> HeaderList:
+        return cors.grant(call.http.headers)
 
     def stream_headers(self, call: Call) -> HeaderList:
         responses = call.speaks("responses")

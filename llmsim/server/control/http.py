@@ -31,7 +31,9 @@ async def serve_control(hub: Hub, space: str, http: HttpRequest, channel: Channe
         query = dict(parse_qsl(http.query, keep_blank_values=True))
         answer = await perform(method, http.path, Order(hub, space, query, body))
     except Refusal as refusal:
-        channel.answer(refusal.status, _HEADERS, jsonio.dumps({"error": refusal.message, **refusal.details}))
+        allow = [("allow", ", ".join(refusal.details.pop("allow")))] if refusal.status == 405 else []
+        error = {"error": refusal.message, **refusal.details}
+        channel.answer(refusal.status, _HEADERS + allow, jsonio.dumps(error))
         return
     if http.path == "/_llmsim/journal" and http.method == "GET":
         await _stream_journal(answer, channel)

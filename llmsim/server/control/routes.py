@@ -264,7 +264,9 @@ async def perform(method: str, path: str, order: Order) -> Json:
     control = CONTROLS.get((method, route))
     if control is None:
         if methods := [known for known, other in CONTROLS if other == route]:
-            raise Refusal(405, f"{path:.80} takes {' or '.join(methods)}, not {method}")
+            raise Refusal(
+                405, f"{path:.80} takes {' or '.join(methods)}, not {method}", details={"allow": methods}
+            )
         routes = dict.fromkeys(known.replace("*", "NAME") for _, known in CONTROLS if known != "/")
         raise Refusal(404, f"{path:.80} is no control route: {suggest(path, routes)}")
     for key in order.query:
