@@ -2,7 +2,9 @@
 
 import asyncio
 from pathlib import Path
+from typing import NamedTuple
 
+from llmsim import limits
 from llmsim.scenario.library import locate, scenario_files
 from llmsim.scenario.loading import load_file, load_scenario
 from llmsim.scenario.mistakes import ScenarioError
@@ -17,13 +19,21 @@ _ROOT_FILE = "default"
 Stamp = tuple[int, ...] | None
 
 
+class _Read(NamedTuple):
+    """A file as it was when it was last read."""
+
+    path: Path
+    stamp: Stamp
+    digest: int | None
+
+
 class Launch:
     """A file or a bundled name, served at the root, or a folder whose files become spaces."""
 
     def __init__(self, given: str | None) -> None:
         self._folder = Path(given) if given and Path(given).is_dir() else None
         self._file = locate(given) if given and self._folder is None else None
-        self._stamps: dict[str, Stamp] = {}
+        self._read: dict[str, _Read] = {}
 
     def _files(self) -> dict[str, Path]:
         if self._folder is not None:
@@ -38,7 +48,7 @@ class Launch:
         known: dict[str, Scenario] = {}
         errors: list[ScenarioError] = []
         for name, path in self._files().items():
-            self._stamps[name] = _stamp(path)
+            self._read[name] = _Read(path, _stamp(path), _digest(path))
             try:
                 known[name] = load_file(path)
             except ScenarioError as error:
@@ -49,22 +59,39 @@ class Launch:
         return root or load_scenario(_signpost(known) if known else {}), known
 
     async def watch(self, hub: Hub) -> None:
-        seen, complaint = dict(self._stamps), ""
+        seen, complaint = {name: read.stamp for name, read in self._read.items()}, ""
         while True:
             await sleep(_INTERVAL)
+            files = {name: read.path for name, read in self._read.items()}
             try:
-                files, complaint = self._files(), ""
+                files, complaint = files | self._files(), ""
             except ScenarioError as error:
                 if str(error) != complaint:
                     LOG.error("%s", complaint := str(error))
-                continue
-            for name, path in files.items():
-                stamp = _stamp(path)
-                # An editor saves in several steps, so wait until the file has been still for one interval.
-                if stamp == seen.get(name) and stamp != self._stamps.get(name):
-                    self._stamps[name] = stamp
-                    await self._reload(hub, name, path)
-                seen[name] = stamp
+            # An editor saves in several steps, so wait until a file has been still for one interval.
+            before, seen = seen, {name: _stamp(path) for name, path in files.items()}
+            for name, stamp in seen.items():
+                if name in before and stamp == before[name]:
+                    await self._follow(hub, name, files[name], stamp)
+
+    async def _follow(self, hub: Hub, name: str, path: Path, stamp: Stamp) -> None:
+        last = self._read.get(name)
+        if stamp is None and self._folder is not None:
+            self._remove(hub, name, path)
+        elif last is None or stamp != last.stamp:
+            self._read[name] = now = _Read(path, stamp, _digest(path))
+            # Kubernetes swaps every file of a ConfigMap when one changes.
+            if last is None or now.digest != last.digest:
+                await self._reload(hub, name, path)
+
+    def _remove(self, hub: Hub, name: str, path: Path) -> None:
+        self._read.pop(name, None)
+        hub.known.pop(name, None)
+        if name in hub.spaces:
+            hub.remove(name)
+        if self._is_root(name):
+            hub.launch(ROOT, load_scenario(_signpost(hub.known)))
+        LOG.warning("%s is gone, and so is its space.", path)
 
     async def _reload(self, hub: Hub, name: str, path: Path) -> None:
         try:
@@ -80,7 +107,7 @@ class Launch:
 
 def _signpost(known: dict[str, Scenario]) -> dict[str, object]:
     """The root of a folder without a default file. An answer there would hide a forgotten prefix."""
-    example = next(iter(known))
+    example = next(iter(known), "NAME")
     message = f"llmsim serves a folder: use a space such as /s/{example}/v1, or add {_ROOT_FILE}.yaml."
     return {"rules": {"name": "no space", "http": {"status": 404, "message": message}}}
 
@@ -91,3 +118,11 @@ def _stamp(path: Path) -> Stamp:
     except OSError:
         return None
     return stat.st_mtime_ns, stat.st_size, stat.st_ino
+
+
+def _digest(path: Path) -> int | None:
+    try:
+        with path.open("rb") as file:
+            return hash(file.read(limits.SCENARIO_BYTES + 1))
+    except OSError:
+        return None
