@@ -193,6 +193,11 @@ async def verify(order: Order) -> Json:
         unused, warnings = [], []
     for warning in warnings:
         warn(space.name, warning)
+    if space.traffic.failed_handshake is not None:  # If requests came too, that may have been a browser.
+        served = [space] if space.name else order.hub.spaces.values()
+        (warnings if any(one.journal.arrived for one in served) else found).append(
+            space.traffic.failed_handshake
+        )
     report: Json = {"problems": [*map(jsonio.printable, [*found, *unused])]}
     if warnings := [*space.traffic.warnings, *warnings]:
         report["warnings"] = [*map(jsonio.printable, warnings)]
