@@ -81,7 +81,7 @@ def secure():
         (PREFACE + SETTINGS + frame(1, 5, 1, b"\xff\xff\xff"), 1, "header block"),
         (PREFACE + SETTINGS + frame(0, 0, 0, b"x"), 1, "not HTTP/2"),
         (PREFACE + SETTINGS + frame(8, 0, 0, b"\x7f\xff\xff\xff"), 3, "flow control"),
-        (conversation(**{"Authorization": "Bearer sk-secret"}), 1, "uppercase"),
+        (conversation(Authorization="Bearer sk-secret"), 1, "uppercase"),
         (conversation(authorization=" Bearer sk-secret"), 1, "whitespace"),
         (conversation(**{"content-length": "3"}), 1, "not HTTP/2"),
     ],
