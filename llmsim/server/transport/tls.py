@@ -14,6 +14,7 @@ _RECORD_BYTES = 16 << 10
 _USE_TLS = (
     b"HTTP/1.1 400 Bad Request\r\nconnection: close\r\n\r\nllmsim speaks TLS on this port: use https://\n"
 )
+_LEFT = "its client left during the TLS handshake: it probably does not trust the certificate"
 _DISTRUST = ("UNKNOWN_CA", "BAD_CERTIFICATE", "CERTIFICATE_UNKNOWN")
 
 
@@ -21,9 +22,9 @@ class TlsLayer(asyncio.Protocol, asyncio.Transport):
     """The socket's protocol, and the transport of `inner`."""
 
     def __init__(
-        self, context: ssl.SSLContext, inner: asyncio.Protocol, on_failure: Callable[[str], None]
+        self, context: ssl.SSLContext, inner: asyncio.Protocol, on_failure: Callable[[str, bytes], None]
     ) -> None:
-        """`on_failure` is told why a handshake failed."""
+        """`on_failure` is told why a handshake failed, and what was sent if that was none."""
         self._context, self._inner, self._on_failure = context, inner, on_failure
         self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
         self._tls = context.wrap_bio(self._incoming, self._outgoing, server_side=True)
@@ -36,7 +37,7 @@ class TlsLayer(asyncio.Protocol, asyncio.Transport):
     def data_received(self, data: bytes) -> None:
         if not self._has_begun and not data.startswith(_HANDSHAKE):
             self._socket.write(_USE_TLS)
-            self._fail("it does not speak TLS: use https://")
+            self._fail("it does not speak TLS: use https://", data)
             return
         self._has_begun = True
         if not self._read_all:
@@ -63,9 +64,10 @@ class TlsLayer(asyncio.Protocol, asyncio.Transport):
         if has_ended:
             self.eof_received()
 
-    def _fail(self, cause: str) -> None:
+    def _fail(self, cause: str, plain: bytes = b"") -> None:
         if not self._is_ready:
-            self._on_failure(cause)
+            self._has_begun = False
+            self._on_failure(cause, plain)
         self._flush()  # An alert.
         self._socket.close()
 
@@ -83,6 +85,8 @@ class TlsLayer(asyncio.Protocol, asyncio.Transport):
         self._inner.resume_writing()
 
     def connection_lost(self, exc: Exception | None) -> None:
+        if self._has_begun and not self._is_ready and (self._read_all or exc is not None):
+            self._on_failure(_LEFT, b"")
         inner, self._inner = self._inner, asyncio.Protocol()
         inner.connection_lost(exc)
 
