@@ -21,6 +21,7 @@ export function drawExchange(exchange) {
     Truth: truth.reason ? `${ending(truth.reason, truth.tokens)} tokens, ${truth.reasoning_tokens} of reasoning` : "nothing was generated",
     Reported: ending(reported.finish_reason, reported.completion_tokens),
     Ended: exchange.ended,
+    Connection: `${exchange.connection}, HTTP/${exchange.http_version}${exchange.tls ? ", TLS" : ""}${exchange.reused ? ", reused" : ""}`,
     Unfired: exchange.unfired.join("; "),
   };
   const headers = Object.entries(request.headers).map(([name, value]) => `${name}: ${CREDENTIAL.test(name) ? "***" : value}`);
