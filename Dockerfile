@@ -13,6 +13,8 @@ RUN python3 -m venv --without-pip /opt/llmsim \
 FROM ${BASE}
 COPY --from=build /opt/llmsim /opt/llmsim
 ENV PATH=/opt/llmsim/bin:/usr/local/bin:/usr/bin:/bin LLMSIM_HOST=0.0.0.0 PYTHONDONTWRITEBYTECODE=1
+# A new volume that is mounted here gets this owner, so that --tls-ca can write to it.
+RUN mkdir /tls && chown 65532:65532 /tls
 WORKDIR /scenarios
 USER 65532:65532
 EXPOSE 8000

@@ -15,6 +15,7 @@ from urllib.request import urlopen
 
 from e2e.installing import HOME, program
 from e2e.running import ROOT, listening, output
+from tests.support.certificates import answer, trusting
 from tests.support.client import Connection, asking, fetch
 
 IMAGE = "llmsim"
@@ -25,12 +26,11 @@ class Docker:
         output("docker", "build", "--tag", IMAGE, ROOT, timeout=1800)
 
     @contextmanager
-    def run(self, folder, scenario):
-        """Gives the URL of a healthy container, and a function that stops it and returns its exit status."""
-        options = ["--read-only", "--publish", "127.0.0.1::8000", "--volume", f"{folder}:/scenarios:ro"]
-        id = output(
-            "docker", "run", "--detach", *options, "--env", f"LLMSIM_SCENARIO={scenario}", IMAGE
-        ).strip()
+    def run(self, folder, variable):
+        """Gives a healthy container's address, and a function that stops it and returns its exit status."""
+        volumes = ["--volume", f"{folder}:/scenarios:ro", "--volume", f"{folder}/tls:/tls"]
+        options = ["--read-only", "--publish", "127.0.0.1::8000", "--env", variable, *volumes]
+        id = output("docker", "run", "--detach", *options, IMAGE).strip()
 
         def state(template):
             return output("docker", "inspect", "--format", template, id).strip()
@@ -44,7 +44,7 @@ class Docker:
                 time.sleep(0.2)
             assert health == "healthy"
             assert output("docker", "exec", id, "id", "-u").strip() != "0"
-            yield f"http://{output('docker', 'port', id, '8000').split()[0]}", stop
+            yield output("docker", "port", id, "8000").split()[0], stop
         finally:
             output("docker", "rm", "--force", id)
 
@@ -95,7 +95,7 @@ class Buildah:
         self("commit", "--rm", container, "llmsim-base")
 
     @contextmanager
-    def run(self, folder, scenario):
+    def run(self, folder, variable):
         image = json.loads(self("inspect", "--type", "image", IMAGE))["Docker"]["config"]
         container = self("from", "--pull-never", IMAGE)
         root = self("mount", container)
@@ -112,9 +112,12 @@ class Buildah:
         script = [
             ["mount", "--bind", "-o", "ro", root, root],
             ["mount", "--bind", "-o", "ro", str(folder), f"{root}/scenarios"],
-            ["exec", *chroot, f"LLMSIM_SCENARIO={scenario}", *image["Entrypoint"], *image["Cmd"]],
+            ["mount", "--bind", f"{folder}/tls", f"{root}/tls"],
+            ["mount", "--rbind", "/proc", f"{root}/proc"],
+            ["exec", *chroot, variable, *image["Entrypoint"], *image["Cmd"]],
         ]
         check = [*chroot, *image["Healthcheck"]["Test"][1:]]
+        assert Path(root, "tls").stat().st_uid == int(image["User"].partition(":")[0])
         assert subprocess.run(check, capture_output=True).returncode == 1, "port 8000 is in use"
         try:
             with listening(
@@ -126,11 +129,12 @@ class Buildah:
                 "-c",
                 " && ".join(map(shlex.join, script)),
             ) as process:
+                shutil.copy(f"{folder}/llmsim.py", f"{root}/scenarios")  # The check is outside the mounts.
                 output(*check)
                 assert "0.0.0.0:8000" in (HOME / "image.log").read_text()
                 assert "Uid:\t0" not in Path(f"/proc/{process.pid}/status").read_text()
                 assert os.statvfs(f"/proc/{process.pid}/root/tmp").f_flag & os.ST_RDONLY
-                yield "http://127.0.0.1:8000", lambda: process.send_signal(signal.SIGTERM) or process.wait()
+                yield "127.0.0.1:8000", lambda: process.send_signal(signal.SIGTERM) or process.wait()
         finally:
             self("rm", container)
 
@@ -144,12 +148,18 @@ def build_and_check():
     engine.build()
     with tempfile.TemporaryDirectory() as folder:
         Path(folder).chmod(0o755)
+        Path(folder, "tls").mkdir()
+        Path(folder, "tls").chmod(0o777)
+        Path(folder, "llmsim.py").write_text("raise SystemExit('the wrong llmsim')")
         Path(folder, "mine.yaml").write_text("text: from a mounted file")
         for scenario, expected in [
             ("mine.yaml", b"from a mounted file"),
             ("short_stop", b'"completion_tokens":3'),
         ]:
-            with engine.run(folder, scenario) as (url, stop), Connection(url) as held:
+            with (
+                engine.run(folder, f"LLMSIM_SCENARIO={scenario}") as (address, stop),
+                Connection(url := f"http://{address}") as held,
+            ):
                 assert expected in fetch(url, *asking(stream=False)).body
                 with urlopen(f"{url}/_llmsim/") as page:
                     assert b"llmsim journal" in page.read()
@@ -159,6 +169,9 @@ def build_and_check():
                 print(
                     f"{type(engine).__name__}: served {scenario}, stopped in {time.monotonic() - began:.2f} s"
                 )
+        with engine.run(folder, "LLMSIM_TLS_CA=/tls/ca.pem") as (address, stop):
+            assert answer(f"https://{address}", trusting(f"{folder}/tls/ca.pem"))
+            assert stop() == 0
 
 
 if __name__ == "__main__":

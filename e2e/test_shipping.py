@@ -42,8 +42,9 @@ def test_the_image():
     image.build_and_check()
 
 
-def test_the_compose_file():
-    config = output(conda_program("docker-compose"), "-f", ROOT / "examples/compose.yaml", "config")
+@pytest.mark.parametrize("name", ["compose.yaml", "compose-tls.yaml"])
+def test_a_compose_file(name):
+    config = output(conda_program("docker-compose"), "-f", ROOT / "examples" / name, "config")
     assert (
         yaml.safe_load(config)["services"]["tests"]["depends_on"]["llmsim"]["condition"] == "service_healthy"
     )

@@ -27,9 +27,8 @@ _SYSTEM_FILES = (
 
 # One for all Simulators of this process, so that a client that trusts one trusts the next.
 _shared_throwaway = cache(throwaway)
-_files: dict[
-    tuple[int, str], Path
-] = {}  # By process, since a fork must not remove its parent's, and content.
+# By process, since a fork must not remove its parent's, and by content.
+_files: dict[tuple[int, str], Path] = {}
 _lock = Lock()
 
 
@@ -52,14 +51,12 @@ def client_context(authority: str) -> ssl.SSLContext:
 
 def trust_variables(authority: str) -> dict[str, str]:
     """They name files that have `authority`, and all that their clients trust now."""
-    names = [*_REPLACING, *[_LITELLM] * os.path.isfile(os.environ.get(_LITELLM, ""))]
-    given = [os.environ.get(name, "") for name in names] + os.environ.get("SSL_CERT_DIR", "").split(
-        os.pathsep
-    )
-    bundle = _bundle(authority, _usual_roots() | _roots_at(given))
-    return dict.fromkeys(names, bundle) | {
-        _ADDING: _bundle(authority, _roots_at([os.environ.get(_ADDING, "")]))
-    }
+    names = [*_REPLACING, _LITELLM] if os.path.isfile(os.environ.get(_LITELLM, "")) else _REPLACING
+    files = [os.environ.get(name, "") for name in names]
+    folders = os.environ.get("SSL_CERT_DIR", "").split(os.pathsep)
+    replacing = _bundle(authority, _usual_roots() | _roots_at(files + folders))
+    adding = _bundle(authority, _roots_at([os.environ.get(_ADDING, "")]))
+    return dict.fromkeys(names, replacing) | {_ADDING: adding}
 
 
 def _bundle(authority: str, roots: frozenset[str]) -> str:

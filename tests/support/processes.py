@@ -31,7 +31,7 @@ def started(*arguments, module="llmsim", cwd=None, env=None):
         command, stdout=pipe, stderr=pipe, cwd=cwd, env=_environment(env), text=True
     ) as process:
         try:
-            found = re.search(r"http://[\w.:\[\]]+", process.stdout.readline())
+            found = re.search(r"https?://[\w.:\[\]]+", process.stdout.readline())
             assert found, process.stderr.read()
             process.url = found[0]
             yield process

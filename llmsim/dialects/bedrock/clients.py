@@ -11,6 +11,7 @@ _ENDPOINTS = (
     "ANTHROPIC_BEDROCK_MANTLE_BASE_URL",
 )
 _KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
+_TOKEN = "AWS_BEARER_TOKEN_BEDROCK"
 _REGIONS = ("AWS_REGION", "AWS_DEFAULT_REGION")
 # Each of these says where credentials are to be had.
 _SOURCES = (
@@ -35,7 +36,8 @@ _FILES = {
 def variables(url: str, key: str, given: Mapping[str, str]) -> Variables:
     found: Variables = {
         **dict.fromkeys(_ENDPOINTS, url),
-        "AWS_BEARER_TOKEN_BEDROCK": None,  # With one, boto3 refuses a URL that is not https.
+        # With one, boto3 refuses a URL that is not https.
+        _TOKEN: key if given.get(_TOKEN) and url.startswith("https:") else None,
         "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS": "false",  # To unset it would let the config file say true.
     }
     if _has_credentials(given, key):  # Dummy keys from earlier would hide them.

@@ -10,10 +10,9 @@ from weakref import WeakKeyDictionary
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
-from llmsim import limits
 from llmsim.server.transport.arrival import waited
 from llmsim.server.transport.breaking import break_off
-from llmsim.server.transport.channel import Channel
+from llmsim.server.transport.channel import Channel, too_large
 from llmsim.server.transport.connection import Connection
 from llmsim.server.transport.hang_ups import until_hung_up
 from llmsim.server.transport.http1_connection import Http1Connection
@@ -75,9 +74,7 @@ class Http1Channel(Channel):
                 ) from None
         if size > most:
             self._keeps_alive = False  # What is left of the body would be taken for the next request.
-            raise Refusal(
-                413, f"llmsim takes at most {most // limits.MIB} MiB in {what}: send less.", "limit"
-            )
+            raise too_large(most, what)
         return b"".join(blocks)
 
     def send_head(self, head: Head) -> None:

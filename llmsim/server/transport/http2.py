@@ -121,7 +121,7 @@ class Http2Channel(Channel):
         await self._signal.until(lambda: not self._queue and self._head is None)
 
     def send_what_fits(self) -> bool:
-        """Give h2 as much as the client's windows allow, a DATA frame for each chunk. True if that was all."""
+        """Give h2 what the client's windows allow, a DATA frame for each chunk. True if that was all."""
         h2, queue = self._h2, self._queue
         if self._head is not None:
             h2.send_headers(self.stream, self._head)
