@@ -1,32 +1,43 @@
-"""Read saved traffic: a HAR file, the output of `curl -i`, or a response's body alone."""
+"""Read saved traffic: HAR files, cassettes, curl's output, terminal pastes, bodies and logs of chunks."""
 
 import json
 import re
-from collections.abc import Callable
 
 from llmsim import jsonio
 from llmsim.recording.capture import Capture
-from llmsim.recording.importers.curl import HEAD, read_curl, with_ending
+from llmsim.recording.importers.cassette import load_yaml, read_cassette
 from llmsim.recording.importers.har import read_har
-from llmsim.recording.importers.saved import saved_response
+from llmsim.recording.importers.saved import Note, as_bytes, is_aws_stream, saved_response
+from llmsim.recording.importers.terminal import read_terminal
+from llmsim.wire.aws_events import AwsEventStream
 
-_STREAM = re.compile(rb"\s*(data|event|id|retry|):")
+_YAML_CASSETTE = re.compile(r"^(http_)?interactions:", re.MULTILINE)
+_HAR = re.compile(r'\s*\{\s*"log"\s*:\s*\{')
 
 
-def read_captures(data: bytes, note: Callable[[str], object]) -> list[Capture]:
-    """Raises a ValueError that says what is wrong with the file. `note` hears of what is left out."""
-    # As UTF-8. The bytes of a body that is not text pass through unchanged.
-    data = data.decode(json.detect_encoding(data), "surrogateescape").encode("utf-8", "surrogateescape")
-    if HEAD.match(data):
-        return [Capture(None, read_curl(data))]
-    if _STREAM.match(data):
-        return [Capture(None, with_ending(200, [("content-type", "text/event-stream")], data))]
-    if not data.lstrip().startswith((b"{", b"[")):
-        raise ValueError("this is no event stream, JSON body, HAR file or output of `curl -i`")
-    try:
-        document = jsonio.loads(data)
-    except ValueError as error:
-        raise ValueError(f"this starts as JSON, and is not: {error}") from None
-    if isinstance(document, dict) and isinstance(document.get("log"), dict):
-        return read_har(document["log"], note)
-    return [Capture(None, saved_response(200, [("content-type", "application/json")], data))]
+def read_captures(data: bytes, note: Note) -> list[Capture]:
+    """Raises a ValueError that says what is wrong with the file. `note` hears of each repair and omission."""
+    if data.startswith((b"\x1f\x8b", b"PK\x03\x04")):
+        raise ValueError("this is a gzip or zip file: unpack it first")
+    if is_aws_stream(data):
+        return [
+            Capture(None, saved_response(200, [("content-type", AwsEventStream.content_type)], data, note))
+        ]
+    # The bytes of a body that is not text pass through unchanged.
+    text = data.decode(json.detect_encoding(data), "surrogateescape")
+    document = None
+    if _YAML_CASSETTE.search(text):
+        document = load_yaml(text)
+    else:
+        try:
+            document = jsonio.loads(as_bytes(text))
+        except ValueError as error:
+            if _HAR.match(text):
+                raise ValueError(f"this starts as JSON, and is not: {error}") from None
+    if isinstance(document, dict):
+        if isinstance(document.get("log"), dict):
+            return read_har(document["log"], note)
+        for key in ("interactions", "http_interactions"):
+            if key in document:
+                return read_cassette(document[key], note)
+    return read_terminal(text, note)

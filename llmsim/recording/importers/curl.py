@@ -1,34 +1,136 @@
-"""The output of curl, with the head if it was run with `-i`."""
+"""The output of curl: a body, with its head if it was run with `-i` or `-v`."""
 
 import re
+from typing import Literal
 
 from llmsim.client.response import Received, ResponseReader, parse_head
-from llmsim.recording.importers.saved import saved_response
-from llmsim.wire.http import HeaderList
+from llmsim.recording.capture import Asked, Capture
+from llmsim.recording.importers.bodies import read_body
+from llmsim.recording.importers.curl_messages import Separated, separate
+from llmsim.recording.importers.prompts import without_shell
+from llmsim.recording.importers.saved import Note, as_bytes, has_prose, is_text, saved_response
 
-HEAD = re.compile(rb"HTTP/[\d.]+ \d{3}.*?(\r?\n\r?\n|\Z)", re.DOTALL)
-_CURL_ERROR = re.compile(rb"curl: \((18|52|56|92|28)\) [^\n]*\n?\Z")
-_CURL_ENDINGS = {b"56": "reset", b"28": "open"}
+# It ends at a blank line, or where a body plainly begins if that was lost.
+_HEAD = re.compile(r"\s*HTTP/[\d.]+ \d{3}.*?(?:\n[ \t]*\r?\n|\n(?=data:|event:|[{\[])|\Z)", re.DOTALL)
+_ANOTHER_HEAD = re.compile(r'HTTP/[\d.]+ \d{3}[^\n"\\]*\n[\w-]+: ')
+_SEVERAL = "this holds several responses, with no command between them: save each to a file of its own"
+
+Ending = Literal["open", "clean", "close", "reset"]
+# By curl's exit code, or with `-sv` by its words. The first that fits counts.
+_ENDINGS: dict[str, Ending] = {
+    r"curl: \(56\) (?!.*(eof|close))|\* Recv failure": "reset",
+    r"curl: \(28\)|\* Operation t": "open",
+    r"curl: \((16|18|52|56|92|95)\)|\* (transfer closed|end of response with|Empty reply|\w+ SSL_read"
+    r"|HTTP/[23] stream \d+ (was not closed|reset))": "close",
+}
+_TOLD = {"reset": "with a reset", "open": "in a stall", "close": "with a close, and the body unfinished"}
 
 
-def read_curl(data: bytes) -> Received:
-    # The heads of a proxy's tunnel, `100 Continue` and redirects come before the one that counts.
-    while head := HEAD.match(data):
-        (status, headers), data = parse_head(head[0]), data[head.end() :]
+def read_curl(text: str, prompt: str, note: Note) -> Capture:
+    head, body = _split_head(text)
+    if head and _received(head).header("content-length") == str(len(as_bytes(body))):  # Nothing was added.
+        return Capture(None, _as_sent(_received(head), body, note))
+    found = separate(text)
+    if found.output != text:
+        note("curl's own messages were left out.")
+    head, body = _split_head(found.output)
+    head = head or _shown_head(found)
+    is_prose = has_prose(head) and not re.match(r'\s*(data:|event:|\{")', body)
+    if not is_prose and _ANOTHER_HEAD.search(body):
+        raise ValueError(_SEVERAL)
+    ended = _ending(found.messages, note)
+    if is_text(as_bytes(body)):
+        body, interrupted = without_shell(body, prompt, is_prose, note)
+        if interrupted:
+            note("curl was stopped with Ctrl-C, so the reply ends in a stall.")
+            ended = "open"
+    if not body.strip():
+        _check_nothing_came(found, head, ended, note)
+    if not head and not body.strip():
+        return _capture(found, Received(ended=ended))
+    received = _received(head) if head else Received(_status_in(found.messages))
+    if received.chunked and re.match(r"[0-9a-fA-F]+\r\n", body):
+        received = _with_raw_chunks(received, body)
+    else:
+        received.ended = ended
+        received = read_body(received, body, note, is_untouched="\r\n" in head and text.endswith(body))
+    received.ended = received.ended if ended == "clean" else ended
+    return _capture(found, received)
+
+
+def _split_head(text: str) -> tuple[str, str]:
+    """The heads of a proxy's tunnel, `100 Continue` and redirects come before the one that counts."""
+    head = ""
+    while found := _HEAD.match(text):
+        head, text = found[0], text[found.end() :]
+    return head, text
+
+
+def _shown_head(found: Separated) -> str:
+    """The one that counts among those of -v."""
+    answers = [head for head in found.received if not re.match(r"\S+ (1|3|401|407)", head[0])]
+    if len(answers) > 1 + sum(head[0].startswith("CONNECT ") for head in found.sent):
+        raise ValueError(_SEVERAL)
+    return "\n".join(found.received[-1]) if found.received else ""
+
+
+def _received(head: str) -> Received:
+    status, headers = parse_head(as_bytes(head))
     if status < 200:
         raise ValueError(f"the capture ends after the status {status}, with no response")
-    if Received(headers=headers).chunked and re.match(rb"[0-9a-fA-F]+\r\n", data):  # curl --raw
-        reader = ResponseReader()
-        reader.feed(b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n" + _CURL_ERROR.sub(b"", data))
-        reader.close()
-        return Received(status, headers, reader.received.chunks, reader.received.ended)
-    return with_ending(status, headers, data)
+    return Received(status, headers)
 
 
-def with_ending(status: int, headers: HeaderList, body: bytes) -> Received:
-    """curl's complaint, if it was saved too, tells how the connection ended."""
-    complaint = _CURL_ERROR.search(body, max(0, len(body) - 500))
-    received = saved_response(status, headers, body[: complaint.start()] if complaint else body)
-    if complaint:
-        received.ended = _CURL_ENDINGS.get(complaint[1], "close")  # type: ignore[assignment]
-    return received
+def _as_sent(received: Received, body: str, note: Note) -> Received:
+    return saved_response(received.status or 200, received.headers, as_bytes(body), note)
+
+
+def _with_raw_chunks(received: Received, body: str) -> Received:
+    """Of `curl --raw`."""
+    reader = ResponseReader()
+    reader.feed(b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n" + as_bytes(body))
+    reader.close()
+    return Received(received.status, received.headers, reader.received.chunks, reader.received.ended)
+
+
+def _ending(messages: list[str], note: Note) -> Ending:
+    for pattern, ending in _ENDINGS.items():
+        if any(re.match(pattern, message) for message in messages):
+            note(f"By curl's message, the reply ends {_TOLD[ending]}.")
+            return ending
+    for message in messages:
+        # 22 is of --fail. The others are of a stray word that curl took for a second URL.
+        if re.match(r"curl: \((?!(22|3|6)\))", message):
+            raise ValueError(f"curl failed for a reason that is not the server's reply: {message}")
+    return "clean"
+
+
+def _status_in(messages: list[str]) -> int | None:
+    found = re.search(r"returned error: ([45]\d\d)", "\n".join(messages))
+    return int(found[1]) if found else None
+
+
+def _check_nothing_came(found: Separated, head: str, ended: Ending, note: Note) -> None:
+    """An empty body may be one that was saved elsewhere."""
+    if not head:
+        is_known = found.sent or any(message.startswith("curl: (52)") for message in found.messages)
+        if ended == "clean" or not is_known:
+            said = "".join([f" ({message})" for message in found.messages if message.startswith("curl")][-1:])
+            raise ValueError(f"there is no event stream, JSON body or HTTP response here{said}")
+    elif ended == "clean" and _received(head).header("content-length") != "0":
+        if found.received and _received(head).status == 200:
+            raise ValueError("the body is not in the file: run curl without -o, and save both of its outputs")
+        note("The file has no body, so the reply has none.")
+
+
+def _capture(found: Separated, received: Received) -> Capture:
+    """The lines of -v give the route and the credentials, but not the body."""
+    if not found.sent:
+        return Capture(None, received)
+    method, target, *_ = found.sent[-1][0].split()
+    fields = [line.partition(":") for head in found.sent for line in head[1:]]
+    headers = [(name.strip(), value.strip()) for name, _, value in fields]
+    target = re.sub(r"^https?://[^/]*", "", target)  # As it is sent to a proxy.
+    if not target.startswith("/"):
+        raise ValueError("curl got no further than the proxy, so there is no response here")
+    return Capture(Asked(method, target, headers), received, match="route")
