@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import click
 
+from llmsim.server.transport.file_limit import raise_file_limit
 from llmsim.server.transport.port import bind
 
 
@@ -26,13 +27,3 @@ def stop_signal() -> asyncio.Event:
         with suppress(NotImplementedError):  # On Windows, Ctrl-C arrives as KeyboardInterrupt.
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
     return stop
-
-
-def raise_file_limit() -> None:
-    """The usual soft limit, 1,024 or 256, is fewer connections than a benchmark opens."""
-    with suppress(ImportError, ValueError, OSError):
-        import resource
-
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        wanted = 10_240 if hard == resource.RLIM_INFINITY else min(hard, 1 << 20)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))

@@ -50,6 +50,7 @@ class EngineControls(ABC):
         self.frozen = False  # The pause keeps running requests from going on.
         self.retracted = False  # The frozen requests have given up their part of the cache.
         self.dead = False
+        self.unhealthy = False  # The outage of that name is in force.
         self.weight_version = FIRST_VERSION
         self.model_path: str | None = None  # Of the last update from disk.
         self.load_format = "auto"

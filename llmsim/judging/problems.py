@@ -91,6 +91,8 @@ def _of_delivery(facts: Facts) -> Iterator[KindAndMessage]:
         cause = refusal or facts.failure
         detail = "" if cause is None else f": {cause.message:.200}"
         yield "error_status", _sentence(f"The status was {status} ({phrase(status)}){detail}")
+    elif facts.failure is not None and facts.failure.silent:
+        yield "failed", "The engine died, and sent no error."
     elif facts.error:
         yield "failed", _sentence(f"The status was {status or 200}, and then came {facts.error}")
     if facts.cut:

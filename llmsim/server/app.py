@@ -31,7 +31,10 @@ Chooser = Callable[[HttpRequest], tuple[str, HttpRequest]]
 
 def create_app(scenario: ScenarioSource = None) -> "Application":
     """An aiohttp application that serves a scenario: a bundled name, a path, a dict or a `Scenario`."""
-    hub = Hub(resolve(scenario), shared=is_named(scenario))
+    try:
+        hub = Hub(resolve(scenario), shared=is_named(scenario), owns_port=False)
+    except Refusal as refusal:
+        raise ValueError(refusal.message) from None
     return application(partial(handle, hub), on_shutdown=hub.hang_up)
 
 
@@ -102,6 +105,8 @@ def _respond(hub: Hub, name: str, http: HttpRequest, unread: Refusal | None) -> 
         space = hub.spaces[ROOT]
         response = space.responder.refuse(http, refusal)
         return space, replace(response, journaled=False, note=f"{http.method} {http.path}: {refusal.message}")
+    if space.outages.mode == "hang":
+        return space, space.responder.leave_unanswered(http)
     if unread is not None:
         return space, space.responder.refuse(http, unread)
     guard = partial(check_origin, http.headers, any_host=False)

@@ -4,11 +4,16 @@ The server never calls `asyncio.sleep`, which the test beside it may have mocked
 """
 
 import asyncio
-from collections.abc import Callable, Generator
+import sys
+from collections.abc import Callable, Coroutine, Generator
 from math import ceil
 from types import coroutine
+from typing import Any, TypeVar
 
 from llmsim.realtime import monotonic
+
+T = TypeVar("T")
+_CTRL_C_WAITS = sys.platform == "win32"  # It does not interrupt select().
 
 
 class RealTimeLoop(asyncio.SelectorEventLoop):
@@ -16,6 +21,18 @@ class RealTimeLoop(asyncio.SelectorEventLoop):
 
     def time(self) -> float:
         return monotonic()
+
+
+def run_command(main: Coroutine[Any, Any, T]) -> T:
+    """`asyncio.run` for a command that serves."""
+
+    def wake() -> None:
+        runner.get_loop().call_later(0.2, wake)
+
+    with asyncio.Runner(loop_factory=RealTimeLoop) as runner:
+        if _CTRL_C_WAITS:
+            wake()
+        return runner.run(main)
 
 
 @coroutine

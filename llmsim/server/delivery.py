@@ -36,6 +36,8 @@ class Delivery:
     async def play(self) -> None:
         job = self._job
         try:
+            if job.is_hung:
+                await job.sleep(self._ticker)
             while job.response.awaited is not None:  # The prompts of a batch may have one each.
                 await await_callback(job, job.response.awaited, self._space, self._ticker)
             free = job.admitted is not None and not (job.aborted or self._engine.frozen)
@@ -59,6 +61,8 @@ class Delivery:
     async def _play(self) -> None:
         job, bodiless = self._job, False
         for step in job.playback:
+            if job.is_hung:  # While it waited for something other than time or the engine.
+                await job.sleep(self._ticker)
             if type(step) is Write:
                 if bodiless:
                     continue
@@ -124,7 +128,7 @@ class Delivery:
             )
 
     def _note_wait(self, waits_for: Literal["ever", "test"] | None) -> None:
-        if self._job.record is not None:
+        if self._job.record is not None and not self._job.is_hung:
             self._job.record.waits_for = waits_for
             self._space.signal.changed()
 

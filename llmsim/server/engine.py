@@ -172,16 +172,16 @@ class Engine(EngineControls):
             job.mark("the engine ran while its memory was released")
         self.die()
 
-    def die(self) -> None:
+    def die(self, *, silent: bool = False) -> None:
         if not self.dead:
             self.dead = True
-            self._abort([*self.requests()], "death")
+            self._abort([*self.requests()], "death", silent=silent)
 
-    def _abort(self, jobs: list[Job], by: Stopper) -> None:
+    def _abort(self, jobs: list[Job], by: Stopper, *, silent: bool = False) -> None:
         for job in jobs:
             if job.admitted is None:
                 job.playback.note_weight_version(self.weight_version)
-            job.abort(by)
+            job.abort(by, silent=silent)
             self._remove(job)
         for name, held in list(self.held.items()):
             for job in [job for job in held if job.aborted]:

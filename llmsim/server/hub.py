@@ -4,10 +4,13 @@ from collections.abc import Mapping
 from itertools import count
 
 from llmsim import limits
+from llmsim.scenario.failures import refuses_port
 from llmsim.scenario.library import bare_name, bundled, bundled_files, nearest
-from llmsim.scenario.schema import Scenario
+from llmsim.scenario.schema import Reply, Scenario
 from llmsim.server.clock import Ticker
 from llmsim.server.journal.ledger import Ledger
+from llmsim.server.log import warn
+from llmsim.server.outages import Gate
 from llmsim.server.space import Space
 from llmsim.tokens.huggingface import find_tokenizer
 from llmsim.tokens.tokenizer import Tokenizer
@@ -28,9 +31,11 @@ class Hub:
         replica: str | None = None,
         token: str | None = None,
         journal_length: int = limits.JOURNAL_LENGTH,
+        owns_port: bool = True,
     ) -> None:
         """`known` are scenarios that can be asked for by name, as the bundled ones can."""
-        self.token = token
+        self.token, self.owns_port = token, owns_port
+        self.gate: Gate | None = None  # While it is served on a port of its own.
         self.ticker = Ticker()
         self.connections = 0  # Accepted so far.
         self.connection_numbers = count(1)  # They never start over, as a connection can outlive a test.
@@ -38,10 +43,10 @@ class Hub:
         # What earlier tests' clients may send again: hashes of a space's name and a body.
         self.leftovers: set[int] = set()
         self.known: dict[str, Scenario] = {}
-        self._journal_length = journal_length
+        self.journal_length = journal_length
         # The scenario keys that the command line gives.
         self._options = {key: value for key, value in (("dialect", dialect), ("replica", replica)) if value}
-        self._ledger = Ledger()
+        self.ledger = Ledger()
         self._tokenizers: dict[str | None, Tokenizer] = {None: find_tokenizer(None)}
         for name, named in (known or {}).items():
             self.launch(name, named)
@@ -54,7 +59,9 @@ class Hub:
             scenario = scenario.model_copy(update=self._options)
         if name != ROOT:
             self.known[name] = scenario
-        if name in self.spaces:
+        if name in self.spaces and refuses_port(scenario) and (why := self.why_not_refuse(name)):
+            warn(name, f"The scenario in force stays, as the new one has `down: refuse`, and {why}.")
+        elif name in self.spaces:
             self.spaces[name].starting = scenario, shared
             self.spaces[name].load(scenario, shared=shared)
         elif name == ROOT:
@@ -104,12 +111,36 @@ class Hub:
             raise Refusal(
                 400, f"llmsim keeps at most {limits.SPACES:,} spaces: DELETE /s/NAME when done", "limit"
             )
-        self.spaces[name] = Space(name, scenario, self._ledger, self._journal_length, shared=shared)
+        self.spaces[name] = Space(name, scenario, self, shared=shared)
         return self.spaces[name]
 
     def remove(self, name: str) -> None:
         self.space(name).close()
         del self.spaces[name]
+
+    def why_not_refuse(self, name: str) -> str | None:
+        """What keeps a space from making the port refuse connections, and what to do instead."""
+        instead = "or use `unhealthy` or `hang`"
+        if not self.owns_port:
+            return f"create_app() owns no port: use a Simulator or `llmsim serve`, {instead}"
+        if name != ROOT:
+            own = "use the root of a server of its own (in pytest, leave out --llmsim-url)"
+            return f"the space `{name:.80}` shares its port: {own}, {instead}"
+        return None
+
+    def check_faults(self, name: str, reply: Reply) -> None:
+        """Raise a Refusal for a scenario or rule that the space cannot play."""
+        if (why := self.why_not_refuse(name)) and refuses_port(reply):
+            raise Refusal(400, f"llmsim: `down: refuse` closes the whole port, and {why}")
+
+    def listen(self) -> None:
+        """Accept connections, if the port has been refusing them. Raises OSError if it has been taken."""
+        try:
+            if self.gate is not None:
+                self.gate.listen()
+        except OSError as error:
+            message = f"llmsim cannot have its port back after the outage: {error.strerror}"
+            raise OSError(error.errno, message) from None
 
     def hang_up(self) -> None:
         """End the requests in flight. The journals stay."""
@@ -129,3 +160,4 @@ class Hub:
             self.remove(name)
         self.connections = 0
         self.launch(ROOT, scenario, shared=shared)
+        self.listen()

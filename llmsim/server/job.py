@@ -18,7 +18,6 @@ from llmsim.wire.http import ENGINE_FAILURE, JSON, Refusal
 # A longer wait gets a timer of its own, which is cancelled if the wait ends early.
 _SHARED_WAIT = 1.0
 _MARKS = {"pause": "aborted by a pause", "abort": "aborted", "death": "the engine died"}
-_DEATH = Refusal(500, ENGINE_FAILURE, "engine", fatal=True)
 
 _TEST_ENDED = Refusal(400, "llmsim: the test or check that sent this request has ended.")
 DISMISSAL = [("content-type", JSON), ("connection", "close")], jsonio.dumps(vllm_error(_TEST_ENDED))
@@ -40,6 +39,7 @@ class Job:
         "arrived",
         "channel",
         "first_token",
+        "is_hung",
         "late",
         "playback",
         "record",
@@ -55,7 +55,7 @@ class Job:
         self.admitted: float | None = None  # When it left the queue.
         self.first_token: float | None = None
         self.aborted: Stopper | None = None
-        self.late = self.aborts_on_resume = False
+        self.late = self.aborts_on_resume = self.is_hung = False
         self.aborted_ids: tuple[str, ...] = ()
         self._future: asyncio.Future[None] | None = None
 
@@ -79,9 +79,11 @@ class Job:
         if self.record is not None:
             self.record.mark(what, monotonic())
 
-    def abort(self, by: Stopper) -> None:
+    def abort(self, by: Stopper, *, silent: bool = False) -> None:
+        """Of a `silent` death its client is not told."""
         self.aborted = by
-        self.playback.interrupt(_DEATH if by == "death" else None)
+        death = Refusal(500, ENGINE_FAILURE, "engine", fatal=True, silent=silent)
+        self.playback.interrupt(death if by == "death" else None)
         self.mark(_MARKS[by])
         self.wake()
 
@@ -96,6 +98,14 @@ class Job:
         self.playback.abort_choices(chosen)
         self.mark(f"aborted choice {', '.join(map(str, sorted(chosen)))}")
         return True
+
+    def hang(self) -> None:
+        """It sends nothing more, until it is killed or its client leaves."""
+        if not self.is_hung:
+            self.is_hung = True
+            self.mark("the server hung")
+            if self.record is not None:
+                self.record.waits_for = "ever"
 
     def kill(self) -> None:
         self.channel.abort()
@@ -116,7 +126,10 @@ class Job:
             self._future.set_result(None)
 
     async def sleep(self, ticker: Ticker, deadline: float = inf) -> None:
-        """Until the deadline, or until woken. The caller checks again what it was waiting for."""
+        """Until the deadline, or until woken. The caller checks again what it was waiting for.
+
+        A job that is hung sleeps for good.
+        """
         loop = asyncio.get_running_loop()
         self._future = loop.create_future()
         timer = None
@@ -126,6 +139,9 @@ class Job:
             timer = loop.call_later(left, self.wake)
         try:
             if not self.channel.is_closed:
+                await self._future
+            while self.is_hung and not self.channel.is_closed:
+                self._future = loop.create_future()
                 await self._future
         finally:
             if timer is not None:

@@ -2,14 +2,17 @@
 
 import asyncio
 import socket
-from functools import partial
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import TYPE_CHECKING, Self
 
 from llmsim.server.app import Chooser, handle, note_unreadable
 from llmsim.server.handshakes import note_failed_handshake
 from llmsim.server.hub import ROOT, Hub
+from llmsim.server.transport.channel import Channel
 from llmsim.server.transport.connection import Connection
 from llmsim.server.transport.port import Port
+from llmsim.wire.steps import End
 
 if TYPE_CHECKING:
     from ssl import SSLContext
@@ -23,11 +26,44 @@ class Listener(Port):
         choose_space: Chooser | None = None,
         tls: "SSLContext | None" = None,
     ) -> None:
-        self._handle = partial(handle, hub, choose_space=choose_space)
         super().__init__(self._handle, sock, tls)
-        self.hub = hub
+        self.hub, self._choose_space = hub, choose_space
+        # The connections that were open when the port began to refuse, each with the replies that it awaits.
+        self._closing: dict[Connection, set[Channel]] = {}
         if tls is not None:
             tls.set_alpn_protocols(["h2", "http/1.1"])
+
+    async def __aenter__(self) -> Self:
+        await super().__aenter__()
+        self.hub.gate = self
+        return self
+
+    async def _handle(self, channel: Channel) -> None:
+        connection = channel.connection
+        if connection in self._closing:
+            (channel if self._closing[connection] else connection.transport).abort()
+            return
+        try:
+            await handle(self.hub, channel, self._choose_space)
+        finally:
+            if channel in (awaited := self._closing.get(connection, set())):
+                awaited.remove(channel)
+        if connection in self._closing and not awaited and not connection.transport.is_closing():
+            with suppress(ConnectionError):
+                await channel.break_off(End("close", grace=0))
+
+    def refuse(self, spared: Iterable[Channel]) -> None:
+        """Refuse new connections and break the open ones. Those of `spared` close behind their replies."""
+        self._acceptor.refuse()
+        self._closing = {connection: set() for connection in self.connections}
+        for channel in spared:
+            self._closing.setdefault(channel.connection, set()).add(channel)
+        for connection, awaited in self._closing.items():
+            if not awaited:
+                connection.transport.abort()
+
+    def listen(self) -> None:
+        self._acceptor.listen()
 
     def speak(self, connection: Connection, *, http2: bool) -> asyncio.Protocol:
         if not http2:
@@ -50,4 +86,5 @@ class Listener(Port):
         note_unreadable(self.hub, target, cause)
 
     def on_close(self) -> None:
+        self.hub.gate = None
         self.hub.hang_up()

@@ -14,6 +14,10 @@ def warn(space: str, message: str) -> None:
     LOG.warning("%s", _line(space, message))
 
 
+def inform(space: str, message: str) -> None:
+    LOG.info("%s", _line(space, message))
+
+
 def log_exchange(space: str, record: Record) -> None:
     if LOG.isEnabledFor(logging.INFO):
         facts = [str(record.status or "no status")]
@@ -25,10 +29,7 @@ def log_exchange(space: str, record: Record) -> None:
         facts.append(f"ended {record.ended} after {1000 * (record.duration or 0):.0f} ms")
         found = [] if is_plainly_sound(record) else Examination(record).problems
         problems = "".join([f" [{problem}]" for problem in found])
-        LOG.info(
-            "%s",
-            _line(space, f"#{record.ordinal} {record.method} {record.path} {', '.join(facts)}{problems}"),
-        )
+        inform(space, f"#{record.ordinal} {record.method} {record.path} {', '.join(facts)}{problems}")
     for fault in record.unfired:
         warn(space, f"#{record.ordinal} unfired fault {{{fault}}}: the reply never reached its place")
 

@@ -1,6 +1,7 @@
 """A space: a scenario in force, with its own engine, journal and metrics."""
 
 from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
 
 from llmsim.journal import Ended
 from llmsim.judging.idle_keys import idle_in_rule, idle_in_scenario, idle_on, may_be_idle
@@ -17,33 +18,36 @@ from llmsim.scenario.schema import Rule, Scenario
 from llmsim.server.clock import Signal, let_others_run
 from llmsim.server.engine import Engine
 from llmsim.server.job import Job
-from llmsim.server.journal.ledger import Journal, Ledger
+from llmsim.server.journal.ledger import Journal
 from llmsim.server.journal.record import Record
 from llmsim.server.log import log_exchange, warn
 from llmsim.server.metrics import Metrics
+from llmsim.server.outages import Outages
 from llmsim.server.setup import Setup
 from llmsim.server.transport.channel import Channel
 from llmsim.wire.http import HttpRequest
+
+if TYPE_CHECKING:
+    from llmsim.server.hub import Hub
 
 # The causes for which llmsim, and not the server that it plays, refuses a request.
 _FATES = {"unmatched": "was unmatched", "schema": "had no answer", "callback": "had no answer"}
 
 
 class Space:
-    def __init__(
-        self, name: str, scenario: Scenario, ledger: Ledger, journal_length: int, *, shared: bool
-    ) -> None:
-        self.name = name
+    def __init__(self, name: str, scenario: Scenario, hub: "Hub", *, shared: bool) -> None:
+        hub.check_faults(name, scenario)
+        self.name, self._hub = name, hub
         self.starting = scenario, shared
         self.signal = Signal()
         self.jobs: dict[Job, None] = {}  # All that still have their channel, ended or not.
-        self._ledger, self._journal_length = ledger, journal_length
+        self.outages = Outages(self, hub)
         self._start(None)
 
     def _start(self, sweep: Sweep | None) -> None:
         scenario, shared = self.starting
         self.engine = Engine(self.signal, self._metrics_page)
-        self.journal = Journal(self._ledger, self._journal_length)
+        self.journal = Journal(self._hub.ledger, self._hub.journal_length)
         self.metrics = Metrics()
         self.traffic = Traffic()
         self.setup = Setup(self.name, self.engine, scenario, shared=shared, sweep=sweep)
@@ -56,6 +60,7 @@ class Space:
 
     def load(self, scenario: Scenario, *, shared: bool) -> None:
         """Requests in flight keep the scenario they have."""
+        self._hub.check_faults(self.name, scenario)
         self.traffic.note_replaced(self.setup.rules)
         self.setup.load(scenario, shared=shared)
         self.metrics.scripted = None
@@ -67,6 +72,7 @@ class Space:
         self._warn(idle_metrics(scripted, self.responder.scenario))
 
     def add_rule(self, rule: Rule, callback: Callback | None = None) -> Entry:
+        self._hub.check_faults(self.name, rule)
         entry = self.setup.rules.add(rule, callback)
         self._warn(idle_in_rule(entry.name, rule, self.setup.rules.scenario))
         return entry
@@ -100,9 +106,17 @@ class Space:
 
     def hang_up(self) -> None:
         """End what is in flight, as a server does that goes down. It comes back neither paused nor dead."""
-        self._end_jobs([*self.jobs], Job.kill)
-        self.engine.dead = False
+        self.kill([*self.jobs])
+        self.up()
         self.engine.resume()
+
+    def up(self) -> None:
+        """End any outage, and revive an engine that is dead."""
+        self.outages.end()
+
+    def kill(self, jobs: list[Job]) -> None:
+        """Break these off."""
+        self._end_jobs(jobs, Job.kill)
 
     def dismiss(self, jobs: Iterable[Job]) -> None:
         """End these, if they are in flight, so that their clients do not try again."""
@@ -111,7 +125,7 @@ class Space:
     def _end_jobs(self, jobs: list[Job], end: Callable[[Job], None]) -> None:
         for job in jobs[::-1]:  # From the queue's end, so that none is admitted.
             if job.is_open:
-                self.end(job, "close")
+                self._close_books(job, "close")
             end(job)
             del self.jobs[job]
 
@@ -135,6 +149,8 @@ class Space:
             record.started -= channel.waited()
         job = Job(response, record, channel)
         self.jobs[job] = None
+        if self.outages.mode is not None:
+            self.outages.meet(job)
         if self.setup.trial is not None and record is not None and response.playback.call.generates:
             self.setup.trial.note(job, record)
         if job.playback.uses_engine:
@@ -149,6 +165,7 @@ class Space:
         job.response, job.playback, job.admitted = response, response.playback, None
         job.record.take(response)
         self._note_answer(job.record, response)
+        self.outages.meet(job)
         if job.playback.uses_engine:
             self.engine.enter(job)
         else:
@@ -171,13 +188,23 @@ class Space:
             warn(self.name, problem)
 
     def end(self, job: Job, ended: Ended) -> None:
-        """Close the books on a job. A job that a reset ended is in none of them."""
-        record, playback = job.record, job.playback
-        if job not in self.jobs or record is None:
+        """A reply is over, but for its last bytes. A job that a reset ended is in none of the books."""
+        if job not in self.jobs:
             return
-        if playback.failure is not None and playback.failure.fatal:
-            self.engine.running.pop(job, None)
-            self.engine.die()
+        failure = job.playback.failure
+        if failure is None or not failure.fatal or job.aborted == "death" or job.is_hung:
+            self._close_books(job, ended)
+            return
+        self.engine.running.pop(job, None)
+        self.engine.die(silent=failure.silent)
+        self._close_books(job, ended)
+        if failure.outage is not None:
+            self.outages.begin(failure.outage)
+
+    def _close_books(self, job: Job, ended: Ended) -> None:
+        record, playback = job.record, job.playback
+        if record is None:
+            return
         if playback.triggers:
             self.traffic.note_faults(job.response, self.setup.rules, ended=True)
         self.metrics.observe(job, ended, self.responder)

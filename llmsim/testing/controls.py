@@ -16,9 +16,10 @@ from llmsim.scenario.schema import Scenario
 from llmsim.testing.calling import call, call_async
 from llmsim.testing.checking import Check, Checked
 from llmsim.testing.environment import subprocess_environment
-from llmsim.testing.keys import Rule
+from llmsim.testing.keys import Duration, Rule
 from llmsim.testing.threads import aside
 from llmsim.testing.trust import as_file, client_context
+from llmsim.wire.outage import OutageMode
 
 _TIMEOUT = 10.0  # Seconds that `check` gives the code.
 Responding = Callable[[Request], str | Mapping[str, Any]]
@@ -197,6 +198,15 @@ class Controls:
     def resume(self) -> None:
         self._call("POST", "/_llmsim/resume")
 
+    def down(self, mode: OutageMode, duration: Duration | None = None) -> None:
+        """Begin an outage that lasts for `duration`, or until `up`. Raises ValueError if it cannot."""
+        __tracebackhide__ = True
+        self._call("POST", "/_llmsim/down", {"mode": mode, "for": duration})
+
+    def up(self) -> None:
+        """End an outage, and revive an engine that is dead."""
+        self._call("POST", "/_llmsim/up")
+
     def abort(self) -> None:
         """Abort the requests in flight. New ones are served."""
         self._call("POST", "/_llmsim/abort")
@@ -262,6 +272,12 @@ class AsyncControls:
 
     async def resume(self) -> None:
         await aside(self._controls.resume)
+
+    async def down(self, mode: OutageMode, duration: Duration | None = None) -> None:
+        await aside(lambda: self._controls.down(mode, duration))
+
+    async def up(self) -> None:
+        await aside(self._controls.up)
 
     async def abort(self) -> None:
         await aside(self._controls.abort)

@@ -2,23 +2,29 @@
 
 import json
 import ssl
+import threading
 from copy import copy
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from math import inf
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote, urlencode, urlsplit
 
 from llmsim import limits
+from llmsim.realtime import monotonic
 from llmsim.scenario.library import ScenarioSource, on_disk
 from llmsim.scenario.mistakes import Mistake, ScenarioError
 from llmsim.scenario.nodes import Unreadable, from_python
 from llmsim.server.certificates import read_certificates
 from llmsim.testing.controls import Controls, Responding, error_for
-from llmsim.testing.keys import Rule
+from llmsim.testing.keys import Duration, Rule
 from llmsim.testing.trust import FilePath, client_context
+from llmsim.values import seconds
+from llmsim.wire.outage import OutageMode
 
 _PATIENCE = 30.0  # Seconds, beyond the timeout of a wait.
+_KNOCK = 0.02  # Seconds between two tries of a port that refuses.
 _WRONG_NAME = (62, 64)  # OpenSSL's codes for a host name and for an address.
 _NOT_TLS = ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE")
 
@@ -39,6 +45,7 @@ class RemoteSimulator(Controls):
             raise ValueError(f"llmsim: there is a certificate to trust, but {self._url} is not https")
         self._trusted = None if ca_file is None else read_certificates(Path(ca_file))
         self._context = None if self._trusted is None else client_context(self._trusted)
+        self._refuses_until = -inf
 
     @classmethod
     def _of(cls, server: Controls) -> Self:
@@ -67,6 +74,25 @@ class RemoteSimulator(Controls):
 
     def __exit__(self, *_: object) -> None:
         pass
+
+    def down(self, mode: OutageMode, duration: Duration | None = None) -> None:
+        """Begin an outage. `refuse` needs a duration, since no control can reach a port that refuses."""
+        __tracebackhide__ = True
+        super().down(mode, duration)
+        if mode == "refuse":
+            self._refuses_until = monotonic() + seconds(duration)
+
+    def up(self) -> None:
+        """End an outage, and revive an engine that is dead. It waits out a `refuse` that `down` began."""
+        while monotonic() < self._refuses_until + _PATIENCE:
+            try:
+                super().up()
+            except ConnectionError:
+                threading.Event().wait(_KNOCK)  # The test may have mocked `time.sleep`.
+            else:
+                self._refuses_until = -inf
+                return
+        super().up()
 
     def _load(self, scenario: ScenarioSource, *, shared: bool) -> None:
         """A file is read here and sent. Any other name is looked up by the server."""

@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 
+from llmsim.server.transport.file_limit import PLENTY, raise_file_limit
 from llmsim.testing.controls import Controls
 from llmsim.testing.markers import Wanted
 from llmsim.testing.remote import RemoteSimulator
@@ -13,6 +14,7 @@ from llmsim.testing.trust import Tls
 class OwnServer:
     def __init__(self, *, tls: bool) -> None:
         """`tls` is for the tests whose markers do not say."""
+        raise_file_limit(PLENTY)  # Both ends of each connection are in this process.
         self._usual_tls = tls
         self._tls: Tls = tls
         self._simulator = Simulator(tls=tls).start()

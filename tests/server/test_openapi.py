@@ -50,6 +50,7 @@ def test_every_answer_fits(llmsim, description):
         "faults": {"hold": "one", "before": "finish"},
     }
     bodies = {"putScenario": held, "putCase": held, "addRule": {"times": 1}, "pause": {"mode": "keep"}}
+    bodies["down"] = {"mode": "unhealthy", "for": "1m"}
     bodies["setMetrics"] = {"vllm:kv_cache_usage_perc": 0.9}
     components, statuses = closed(description["components"]), {}
     for method, path, operation in operations(description):

@@ -29,7 +29,7 @@ async def serve_control(hub: Hub, space: str, http: HttpRequest, channel: Channe
             check_token(http.headers, hub.token)
         body = await channel.read_body(limits.SCENARIO_BYTES, "a scenario")
         query = dict(parse_qsl(http.query, keep_blank_values=True))
-        answer = await perform(method, http.path, Order(hub, space, query, body))
+        answer = await perform(method, http.path, Order(hub, space, query, body, channel=channel))
     except Refusal as refusal:
         allow = [("allow", ", ".join(refusal.details.pop("allow")))] if refusal.status == 405 else []
         error = {"error": refusal.message, **refusal.details}

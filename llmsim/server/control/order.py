@@ -10,6 +10,7 @@ from llmsim.scenario.loading import load_scenario
 from llmsim.scenario.schema import Scenario
 from llmsim.server.hub import Hub
 from llmsim.server.space import Space
+from llmsim.server.transport.channel import Channel
 from llmsim.wire.http import Refusal
 
 _TIMEOUT = 5.0
@@ -25,6 +26,7 @@ class Order:
     body: Any = b""
     name: str = ""  # The part of the path that varies.
     callback: Callback | None = None  # A new rule's. Nothing that comes over HTTP can set it.
+    channel: Channel | None = None  # Which awaits the answer, if it came over HTTP.
 
     @property
     def space(self) -> Space:

@@ -13,7 +13,7 @@ from llmsim.realtime import monotonic
 from llmsim.scenario.loading import load_rule, load_scenario
 from llmsim.scenario.mistakes import ScenarioError
 from llmsim.server.clock import let_others_run
-from llmsim.server.control import checking
+from llmsim.server.control import checking, outages
 from llmsim.server.control.order import Order
 from llmsim.server.control.page import description
 from llmsim.server.journal.examination import Examination
@@ -45,6 +45,7 @@ async def get_scenario(order: Order) -> Json:
 async def put_scenario(order: Order) -> Json:
     hub, scenario = order.hub, order.scenario()
     shared = order.flag("shared") or "name" in order.query
+    outages.check_way_back(order, scenario)
     if order.space_name in hub.spaces or hub.named(order.space_name) is not None:
         order.space.load(scenario, shared=shared)
     else:
@@ -54,7 +55,9 @@ async def put_scenario(order: Order) -> Json:
 
 async def add_rule(order: Order) -> Json:
     space = order.space
-    return {"name": space.add_rule(load_rule(order.body, space.responder.tokenizer), order.callback).name}
+    rule = load_rule(order.body, space.responder.tokenizer)
+    outages.check_way_back(order, rule)
+    return {"name": space.add_rule(rule, order.callback).name}
 
 
 async def put_metrics(order: Order) -> Json:
@@ -98,6 +101,7 @@ async def overview(order: Order) -> Json:
         "oldest": min([record.started for record in records], default=None),
         "dropped": space.journal.dropped,
         "paused": space.engine.paused,
+        "down": space.outages.mode,
         "holds": {name: len(jobs) for name, jobs in space.engine.held.items() if jobs},
         "exchanges": briefs,
     }
@@ -154,6 +158,8 @@ def _timed_out(space: Space, wanted: str, found: str, timeout: float) -> Refusal
     lines += [f"Also: {stray}" for stray in space.traffic.strays]
     if engine.paused is not None:
         lines.append(f"The engine is paused ({engine.paused}).")
+    if space.outages.mode is not None:
+        lines.append(f"The server is down ({space.outages.mode}).")
     return Refusal(408, "\n".join(map(jsonio.printable, lines)))
 
 
@@ -186,6 +192,7 @@ async def abort(order: Order) -> Json:
 async def verify(order: Order) -> Json:
     space = order.space
     found = space.traffic.problems(space.setup.rules, [job.response for job in space.jobs])
+    found += space.outages.problems()
     unused, warnings = unused_rules(space.setup.rules, shared=space.setup.shared)
     if (
         space.setup.sweep is not None and not space.setup.sweep.was_judged
@@ -248,6 +255,8 @@ CONTROLS = {
     ("POST", "/_llmsim/holds/*/release"): Control(release),
     ("POST", "/_llmsim/pause"): Control(pause),
     ("POST", "/_llmsim/resume"): Control(resume),
+    ("POST", "/_llmsim/down"): Control(outages.down),
+    ("POST", "/_llmsim/up"): Control(outages.up),
     ("POST", "/_llmsim/abort"): Control(abort),
     ("GET", "/_llmsim/verify"): Control(verify),
     ("PUT", "/_llmsim/case"): Control(checking.put_case, ("name", "fault")),

@@ -4,13 +4,14 @@ import asyncio
 import logging
 import os
 import socket
-from contextlib import suppress
+import sys
 from functools import partial
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from aiohttp import web
 
 from llmsim.server.clock import let_others_run
+from llmsim.server.transport.accepting import BACKLOG, Acceptor
 from llmsim.server.transport.connection import Connection
 from llmsim.server.transport.http1 import Handler, serve_request
 from llmsim.server.transport.http1_connection import Http1Connection
@@ -19,9 +20,10 @@ from llmsim.server.transport.opening import Opening
 if TYPE_CHECKING:
     from ssl import SSLContext
 
-# With the usual 128, a burst of connections loses some SYNs, and their first tokens come seconds late.
-_BACKLOG = 4096
 _HEADER_BYTES = 64 << 10
+# Elsewhere a server on 127.0.0.1 can share a port with one on 0.0.0.0, and takes its clients unnoticed.
+_SEES_OVERLAPS = sys.platform == "linux"
+_OVERLAPPING = {socket.AF_INET: ("0.0.0.0", "127.0.0.1"), socket.AF_INET6: ("::", "::1")}
 
 
 def bind(host: str, port: int) -> socket.socket:
@@ -30,12 +32,23 @@ def bind(host: str, port: int) -> socket.socket:
         found = socket.getaddrinfo(host or "0.0.0.0", port, type=socket.SOCK_STREAM)
         family, _, _, _, address = min(found, key=lambda info: info[0] != socket.AF_INET)
         both = family == socket.AF_INET6 and address[0] == "::" and socket.has_dualstack_ipv6()
-        return socket.create_server(address, family=family, backlog=_BACKLOG, dualstack_ipv6=both)
+        if port and not _SEES_OVERLAPS:
+            _check_overlap(family, address)
+        return socket.create_server(address, family=family, backlog=BACKLOG, dualstack_ipv6=both)
     except UnicodeError:
         raise OSError(0, f"cannot listen on {host!r}: that is not a host name") from None
     except OSError as error:
         reason = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
         raise OSError(error.errno, f"cannot listen on {host} port {port}: {reason}") from None
+
+
+def _check_overlap(family: socket.AddressFamily, address: tuple[Any, ...]) -> None:
+    """Raises OSError if a server has the port on every address, or on loopback while all are asked for."""
+    every, loopback = _OVERLAPPING[family]
+    with socket.socket(family) as probe:
+        if os.name == "posix":  # Or connections that have just closed would count.
+            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, True)
+        probe.bind((loopback if address[0] == every else every, address[1]))
 
 
 def url_of(sock: socket.socket, scheme: str = "http") -> str:
@@ -67,9 +80,9 @@ class Port:
             partial(serve_request, self._handler),
             handler_cancellation=True,  # Or a held client leaves unnoticed.
         )
+        self._acceptor = Acceptor(self._socket, self._connect)
+        self._acceptor.listen()
         _OPEN_PORTS.add(self)
-        loop = asyncio.get_running_loop()
-        self._server = await loop.create_server(self._connect, sock=self._socket, backlog=_BACKLOG)
         return self
 
     def _connect(self) -> asyncio.Protocol:
@@ -106,18 +119,14 @@ class Port:
         """Called for a POST that is refused because it is not valid HTTP."""
 
     def on_close(self) -> None:
-        """Called when the port has closed, before its connections are."""
+        """Called as the port closes, before its connections do."""
 
     async def __aexit__(self, *_: object) -> None:
         _OPEN_PORTS.discard(self)
-        # Stop accepting first: asyncio leaks a connection that is half accepted when its server closes.
-        with suppress(NotImplementedError):
-            asyncio.get_running_loop().remove_reader(self._socket)
-        await let_others_run(4)
-        self._server.close()
         self.on_close()
         for connection in [*self.connections]:
             connection.transport.abort()
+        await self._acceptor.close()
         await let_others_run()
         await self._web.shutdown(0.1)
 
@@ -125,7 +134,7 @@ class Port:
         """In a forked child: let go of the sockets, or the parent's resets and closes would not be sent."""
         transports = [one.transport for one in self.connections]
         with open(os.devnull, "rb") as nothing:
-            for sock in (self._socket, *(transport.get_extra_info("socket") for transport in transports)):
+            for sock in (self._acceptor.socket, *(one.get_extra_info("socket") for one in transports)):
                 if sock.fileno() >= 0:  # The number stays taken, since the socket's object lives on.
                     os.dup2(nothing.fileno(), sock.fileno(), inheritable=False)
 

@@ -147,6 +147,29 @@ paths:
   /_llmsim/resume:
     parameters: *in_space
     post: {operationId: resume, summary: End a pause, responses: *paused}
+  /_llmsim/down:
+    parameters: *in_space
+    post:
+      operationId: down
+      summary: Begin an outage. Only the root can refuse, and that needs a duration
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [mode]
+              additionalProperties: false
+              properties:
+                mode: {type: string, enum: [refuse, unhealthy, hang]}
+                for: {type: [number, string, "null"], description: "Seconds, or as in 250ms, 2s and 1m"}
+            example: {mode: unhealthy, for: 2s}
+      responses: &down
+        "200": {description: The outage's mode, content: {application/json: {schema: {$ref: "#/components/schemas/Outage"}}}}
+        default: *refused
+  /_llmsim/up:
+    parameters: *in_space
+    post: {operationId: up, summary: "End an outage, and revive a dead engine", responses: *down}
   /_llmsim/abort:
     parameters: *in_space
     post:
@@ -234,6 +257,10 @@ components:
       type: object
       required: [paused]
       properties: {paused: &maybe_string {type: [string, "null"]}}
+    Outage:
+      type: object
+      required: [down]
+      properties: {down: *maybe_string}
     Journal:
       type: object
       required: [exchanges, dropped]
@@ -343,12 +370,13 @@ components:
       properties: {kinds: *strings, time: *time, size: *count, event: *maybe_string}
     Overview:
       type: object
-      required: [now, oldest, dropped, paused, holds, exchanges]
+      required: [now, oldest, dropped, paused, down, holds, exchanges]
       properties:
         now: *time
         oldest: {type: [number, "null"], description: When the oldest exchange that is kept started}
         dropped: *count
         paused: *maybe_string
+        down: *maybe_string
         holds: {type: object, additionalProperties: *count}
         exchanges: {type: array, items: {$ref: "#/components/schemas/Brief"}}
     Brief:

@@ -68,9 +68,10 @@ async function refresh(own) {
   if (stale) await showDetail(own);
 }
 
-function drawState(own, { paused, holds, dropped }) {
+function drawState(own, { paused, down, holds, dropped }) {
   $("empty").hidden = own.rows.size > 0;
   const facts = [`${own.rows.size} kept`, dropped && `${dropped} dropped`, paused && `paused (${paused})`];
+  if (down) facts.push(`down (${down})`);
   setText($("state"), facts.filter(Boolean).join(", "));
   setChildren($("holds"), Object.entries(holds), ([name, count]) => {
     const button = element("button", "", `Release ${name} (${count})`);
