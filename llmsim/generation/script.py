@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from llmsim import limits
+from llmsim.generation.counts import shares, split_again
 from llmsim.generation.outcome import Kind, Part
 from llmsim.jsonio import Json
 from llmsim.scenario import output, schema
@@ -45,11 +46,34 @@ class Script:
         self.cap = keys.cap
         self.finish_reason = keys.finish_reason
         self.tokenizer = tokenizer
+        self.prompt_tokens = None if keys.counts is None else keys.counts.prompt_tokens
         self._passages: list[_Passage] = []
         for part in keys.all_parts:
             self._add(part)
         if not keys.scripts_output:
             self._passages.append(_Passage("text", Pieces.of([]), DEFAULT_TOKENS))
+        elif keys.counts is not None:
+            self._count_as(keys.counts)
+
+    def _count_as(self, counts: output.TrueCounts) -> None:
+        rest, thought = self._passages, counts.reasoning_tokens
+        if thought:
+            if rest and rest[0].kind == "reasoning":
+                _split_again(rest[:1], thought)
+            else:
+                rest.insert(0, _Passage("reasoning", Pieces.of([]), thought))
+            rest = rest[1:]
+        if counts.completion_tokens is not None and (left := counts.completion_tokens - (thought or 0)):
+            rest = [passage for passage in rest if passage.given.length]
+            if not rest:
+                rest = [_Passage("text", Pieces.of([]))]
+                self._passages += rest
+            _split_again(rest, left)
+        if counts.unfinished:
+            if not self._passages:
+                self._passages.append(_Passage("text", Pieces.of([])))
+            last = self._passages[-1]
+            last.length = (last.given.length or thought or 0) + DEFAULT_TOKENS
 
     def _add(self, keys: output.OutputPart) -> None:
         if keys.reasoning or keys.reasoning_tokens:
@@ -125,6 +149,15 @@ class Script:
         opens = opens and not (given.length or draw.is_rollout)
         head = [ring[offset - 1].lstrip()] if opens else given.head
         return Pieces(head, length, ring, offset, max(given.widest, 16))
+
+
+def _split_again(passages: list[_Passage], total: int) -> None:
+    counts = shares(total, [max(0, passage.given.length - 1) for passage in passages])
+    for passage, count in zip(passages, counts, strict=True):
+        tokens = split_again([*passage.given], count)
+        passage.given = Pieces.of(tokens)
+        if passage.call is not None:  # A sweep writes the call into a script of its own.
+            passage.call = passage.call.model_copy(update={"arguments": tokens})
 
 
 def _looped(pieces: Pieces) -> Pieces:

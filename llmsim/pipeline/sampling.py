@@ -41,11 +41,14 @@ def sample_reply(
     choices: list[Outcome] = []
     fitted: dict[tuple[Entry, int], tuple[Entry, ParsedRequest]] = {}
     turns: dict[Entry, int] = {}
+    counted: dict[int, int] = {}  # The prompts whose length a script gives, by their place.
     for prompt, own, asked in zip(request.prompts, entries, request.of_each_prompt, strict=True):
         if (own, id(asked)) not in fitted:
             fitted[own, id(asked)] = _fitted(own, asked, heeded.n, profile, seed)
         answering, parameters = fitted[own, id(asked)]
         reply = answering.reply
+        if (tokens := answering.scripts[0].prompt_tokens) is not None:
+            counted[len(choices) // heeded.n] = tokens
         sampler = Sampler(
             request=parameters,
             prompt=prompt,
@@ -63,6 +66,9 @@ def sample_reply(
             choices += sampler.resume() if reply.resume else sampler.sample(turns.get(own, 0))
         turns[own] = turns.get(own, 0) + heeded.n
     check_reply_tokens(sum([choice.tokens for choice in choices]))
+    if counted:
+        prompts = [replace(one, tokens=counted.get(at, one.tokens)) for at, one in enumerate(heeded.prompts)]
+        heeded = replace(heeded, prompts=prompts)
     return Sampled(heeded, entry.reply if entry.by_prompt else reply, choices)
 
 

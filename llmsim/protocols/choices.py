@@ -60,6 +60,8 @@ def read_choices(events: Iterable[Event], take_entry: Callable[[ChoiceReading, J
             details.get("reasoning_tokens"),
             usage.get("total_tokens"),
         )
+        cache = as_map(usage.get("prompt_tokens_details"))
+        reading.take_cache_usage(cache.get("cached_tokens"), cache.get("cache_write_tokens"))
         reading.extensions |= as_map(payload.get("nvext"))
         reading.hints_at_abort |= reading.extensions.get("detailed_finish_reason") == "cancelled"
         reading.note_flaw(
@@ -68,6 +70,8 @@ def read_choices(events: Iterable[Event], take_entry: Callable[[ChoiceReading, J
         for position, entry in enumerate(as_maps(payload.get("choices"))):
             choice = reading.choices[as_count(entry.get("index"), position)]
             take_entry(choice, entry)
+            choice.note_keys(entry, "logprobs", "prompt_logprobs", "token_ids")
+            choice.note_keys(payload, "prompt_logprobs", "citations", "search_results", "nvext")
             choice.take_reason(entry.get("finish_reason"), _MEANINGS)
     return reading
 

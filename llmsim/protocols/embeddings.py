@@ -47,3 +47,8 @@ def embedding_entries(fields: EmbeddingsBody, prompts: list[Prompt], seed: Seed)
         vector = b64encode(packed).decode() if as_base64 else struct.unpack(f"<{size}f", packed)
         found.append({"object": "embedding", "index": index, "embedding": vector})
     return found
+
+
+def is_embeddings_reply(body: Json) -> bool:
+    data = body.get("data")
+    return isinstance(data, list) and any(isinstance(item, dict) and "embedding" in item for item in data)

@@ -66,6 +66,7 @@ class Protocol:
     framing: Callable[[Wire], Framing] = server_sent_events  # Of a stream.
     # In its place, if the request chooses among several.
     asked_framing: Callable[[HttpRequest, Wire], Framing] | None = None
+    framing_parameters: tuple[str, ...] = ()  # Those of the query by which it chooses.
     # Tells the framing of bytes that llmsim did not encode, if a first `{` or `[` does not mean one body.
     tells_framing: Callable[[bytes], Framing] | None = None
     encoder: type[Encoder]

@@ -26,6 +26,31 @@ class ChoiceReading:
     reason: str | None = None  # The same in the words of the journal's truth, where they have one for it.
     withheld: bool = False  # The server says that it kept the answer back, and it sent none of it.
     stop_covers_calls: bool = False  # The word is one for both `stop` and `tool_calls`.
+    reasoning_as: str | None = None  # The `frames.reasoning` that it came in, if not the usual one.
+    extras: dict[str, None] = field(default_factory=dict)  # What else it has, which the above do not show.
+
+    def take_text(self, piece: Any) -> None:
+        if self.calls and as_text(piece).strip():
+            self.extras["text behind a tool call"] = None
+        self.text += as_text(piece)
+
+    def take_reasoning(self, piece: Any) -> None:
+        if (self.calls or self.text) and as_text(piece).strip():
+            self.extras["reasoning behind a part of the answer"] = None
+        self.reasoning += as_text(piece)
+
+    def note_keys(self, holder: Json, *keys: str) -> None:
+        """Note those of these keys that hold something."""
+        for key in keys:
+            if holder.get(key):
+                self.extras[f"`{key}`"] = None
+
+    def note_other_keys(self, holder: Json, usual: frozenset[str]) -> None:
+        self.note_keys(holder, *[key for key in holder if key not in usual])
+
+    def note_other_type(self, holder: Json, *usual: str) -> None:
+        if (kind := as_text(holder.get("type"))) and kind not in usual:
+            self.extras[f"`{kind}`"] = None
 
     def take_reason(self, word: Any, meanings: Mapping[str, str]) -> None:
         """A later frame overrules an earlier one."""
@@ -55,6 +80,8 @@ class Reading:
     prompt_tokens: int | None = None
     reasoning_tokens: int | None = None
     total_tokens: int | None = None
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
     extensions: Json = field(default_factory=dict)  # What a server adds to the protocol on request.
     error: str | None = None  # An error in the body, or a frame that does not parse.
     terminated: bool = False  # It has the protocol's last frame, or is a unary body.
@@ -101,6 +128,10 @@ class Reading:
             self.reasoning_tokens = reasoning
         if type(total) is int:
             self.total_tokens = total
+
+    def take_cache_usage(self, read: Any, written: Any = None) -> None:
+        self.cached_tokens = as_count(read) or self.cached_tokens
+        self.cache_write_tokens = as_count(written) or self.cache_write_tokens
 
 
 # A reply may hold anything anywhere. These give what was expected, or else an empty one.

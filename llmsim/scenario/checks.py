@@ -11,12 +11,25 @@ from llmsim.wire.routes import EMBEDDINGS, EMBEDDINGS_ROUTE, embeddings_paramete
 KeyPath = tuple[str | int, ...]
 Found = Iterator[tuple[KeyPath, str]]
 
-_NEEDS_A_PROMPT = ("protocol", "contains", "regex", "system", "tool_result", "tool_result_contains", "turn")
+_NEEDS_A_PROMPT = (
+    "protocol",
+    "asks",
+    "contains",
+    "regex",
+    "system",
+    "tool_result",
+    "tool_result_contains",
+    "turn",
+)
+_OWN_LENGTHS = ("tokens", "reasoning_tokens", "loop", "parts", "choices")
+_WORDS = ("reasoning", "server_tools", "text", "json", "refusal", "tool_calls")
 
 
 def check_reply(reply: dict[str, Any], tokenizer: Tokenizer, path: KeyPath = ()) -> Found:
     """Check a scenario, a rule, a choice or a part, and all that it holds."""
     yield from _lengths(reply, tokenizer, path)
+    if isinstance(reply.get("counts"), dict):
+        yield from _counts(reply, (*path, "counts"))
     beside = [key for key in keys_of(OutputPart) if key in reply]
     if reply.get("parts") and beside:
         yield (*path, beside[0]), "`parts` stands instead of this key: move it into a part"
@@ -52,6 +65,27 @@ def _lengths(reply: dict[str, Any], tokenizer: Tokenizer, path: KeyPath) -> Foun
             count = len(tokenizer.split(words) if isinstance(words, str) else words)
             fix = f"raise it to {count}, or use `cap` to cut the reply short"
             yield (*path, length_key), f"`{words_key}` is {count} tokens long, more than {least}: {fix}"
+
+
+def _counts(reply: dict[str, Any], path: KeyPath) -> Found:
+    total, thought = (reply["counts"].get(key) for key in ("completion_tokens", "reasoning_tokens"))
+    if clash := next((key for key in _OWN_LENGTHS if key in reply), None):
+        fix = "give each choice its own" if clash == "choices" else "remove one of the two"
+        yield path, f"`counts` splits words that are written out beside it, and not `{clash}`: {fix}"
+    elif reply.keys().isdisjoint(_WORDS):
+        yield path, "there is nothing to count: add `text`"
+    elif thought == 0 and reply.get("reasoning"):
+        yield (*path, "reasoning_tokens"), "`reasoning` takes at least one token: raise it, or remove it"
+    elif type(total) is int:
+        blocks = {
+            key: len(given) if key in ("tool_calls", "server_tools") and isinstance(given, list) else 1
+            for key in _WORDS
+            if (given := reply.get(key)) or (key == "json" and key in reply)
+        }
+        if total < (
+            least := sum((blocks | ({"reasoning": thought} if type(thought) is int else {})).values())
+        ):
+            yield (*path, "completion_tokens"), f"this output takes at least {least} tokens: raise it"
 
 
 def _when(rule: dict[str, Any], path: KeyPath) -> Found:

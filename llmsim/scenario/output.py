@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, WithJsonSchema, model_validator
 
-from llmsim.values import Length, Many, Model, Text, by_shape
+from llmsim.values import Count, Length, Many, Model, Text, by_shape
 
 
 class Range(Model):
@@ -88,7 +88,17 @@ class OutputPart(Model):
     tool_calls: Many[ToolCall] = []
 
 
+class TrueCounts(Model):
+    """What a real model's tokenizer counted. The output is split to match, so these are no lie."""
+
+    prompt_tokens: Count | None = None
+    completion_tokens: Length | None = Field(None, description="Of all the output, the reasoning included")
+    reasoning_tokens: Length | None = Field(None, description="Without `reasoning`, these are filler")
+    unfinished: bool = Field(False, description="The model was stopped there, so filler follows the words")
+
+
 class Output(OutputPart):
+    counts: TrueCounts | None = None
     parts: Many[OutputPart] = Field(
         [], description="Instead of the other output keys: a list of them, in any order"
     )

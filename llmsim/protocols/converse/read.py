@@ -19,6 +19,7 @@ _MEANINGS = {
     "guardrail_intervened": "content_filter",
 }
 _PROMPT = ("inputTokens", "cacheReadInputTokens", "cacheWriteInputTokens")
+_READ = frozenset(["text", "reasoningContent", "toolUse"])
 _OF_THE_MESSAGE = (
     "messageStart",
     "contentBlockStart",
@@ -52,7 +53,7 @@ def _take_body(reading: Reading, body: Json) -> None:
     choice, content = reading.choices[0], jsonio.find(body, "/output/message/content")
     reading.note_flaw("the message has no list of content", not isinstance(content, list))
     for block in as_maps(content):
-        choice.text += as_text(block.get("text"))
+        _take_block(choice, block)
         _take_thought(choice, as_map(block.get("reasoningContent")).get("reasoningText"))
         if use := as_map(block.get("toolUse")):
             given = jsonio.dumps(use["input"]).decode() if use.get("input") else ""
@@ -72,15 +73,21 @@ def _take_event(reading: Reading, name: str, payload: Json, calls: dict[str, lis
         calls[repr(index)] = choice.calls[-1]
     elif name == "contentBlockDelta":
         delta = as_map(payload.get("delta"))
-        choice.text += as_text(delta.get("text"))
+        _take_block(choice, delta)
         _take_thought(choice, delta.get("reasoningContent"))
         if "toolUse" in delta:
             reading.note_flaw("arguments come for a call that has not started", repr(index) not in calls)
             calls.get(repr(index), ["", ""])[1] += as_text(as_map(delta["toolUse"]).get("input"))
 
 
+def _take_block(choice: ChoiceReading, block: Json) -> None:
+    choice.take_text(block.get("text"))
+    choice.note_other_keys(block, _READ)
+    choice.note_keys(as_map(block.get("reasoningContent")), "redactedContent")
+
+
 def _take_thought(choice: ChoiceReading, thought: Any) -> None:
-    choice.reasoning += as_text(as_map(thought).get("text"))
+    choice.take_reasoning(as_map(thought).get("text"))
     choice.is_signed |= bool(as_map(thought).get("signature"))
 
 
@@ -88,3 +95,4 @@ def _take_usage(reading: Reading, holder: Json) -> None:
     usage = as_map(holder.get("usage"))
     prompt = sum([as_count(usage.get(key)) for key in _PROMPT])
     reading.take_usage(prompt, usage.get("outputTokens"), total=usage.get("totalTokens"))
+    reading.take_cache_usage(*map(usage.get, _PROMPT[1:]))

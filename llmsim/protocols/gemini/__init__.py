@@ -21,6 +21,7 @@ GEMINI = Protocol(
     fields=FIELDS,
     framing=framing.events,
     asked_framing=framing.asked_framing,
+    framing_parameters=("alt", "$alt"),
     tells_framing=framing.tells_framing,
     encoder=GeminiEncoder,
     error_body=google_error,

@@ -12,6 +12,7 @@ from llmsim.wire.framing import Event
 from llmsim.wire.json_array import CLOSING, OPENING
 
 _MEANINGS = {"STOP": "stop", "MAX_TOKENS": "length", **dict.fromkeys(reasons.FILTERED, "content_filter")}
+_READ = frozenset(["text", "thought", "thoughtSignature", "functionCall"])
 # Other servers send such lines, and Google's Python SDK raises on each.
 _FOREIGN = (b":", b"event:", b"id:", b"retry:", b"data:", DONE)
 
@@ -53,14 +54,16 @@ def _take_usage(reading: Reading, usage: Json) -> None:
         thoughts = as_count(usage.get("thoughtsTokenCount"))
         completion = as_count(usage.get("candidatesTokenCount")) + thoughts
         reading.take_usage(usage.get("promptTokenCount"), completion, thoughts, usage.get("totalTokenCount"))
+        reading.take_cache_usage(usage.get("cachedContentTokenCount"))
 
 
 def _take_candidate(choice: ChoiceReading, candidate: Json) -> None:
+    choice.note_keys(
+        candidate, "groundingMetadata", "citationMetadata", "urlContextMetadata", "logprobsResult"
+    )
     for part in as_maps(as_map(candidate.get("content")).get("parts")):
-        if part.get("thought"):
-            choice.reasoning += as_text(part.get("text"))
-        else:
-            choice.text += as_text(part.get("text"))
+        choice.note_other_keys(part, _READ)
+        (choice.take_reasoning if part.get("thought") else choice.take_text)(part.get("text"))
         choice.is_signed |= bool(part.get("thoughtSignature"))
         if call := as_map(part.get("functionCall")):
             arguments = jsonio.dumps(call.get("args") or {}).decode("utf-8", "replace")

@@ -18,6 +18,8 @@ def read(events: Iterable[Event]) -> Reading:
             choice = reading.choices[index]
             choice.text = as_text(payload.get("text"))  # Each frame has all the text so far.
             choice.take_reason(as_map(meta.get("finish_reason")).get("type"), {})
+            choice.note_keys(meta, "output_token_logprobs", "input_token_logprobs", "hidden_states")
+            reading.take_cache_usage(meta.get("cached_tokens"))
             if type(meta.get("completion_tokens")) is int:
                 tokens[index] = meta["completion_tokens"]
             reading.take_usage(meta.get("prompt_tokens"), sum(tokens.values()) if tokens else None)

@@ -48,13 +48,17 @@ def _take_usage(reading: Reading, usage: Json) -> None:
     uncached = as_count(usage.get("input_tokens"))
     prompt = uncached and uncached + sum([as_count(usage.get(key)) for key in _CACHED])
     reading.take_usage(prompt, usage.get("output_tokens"))
+    reading.take_cache_usage(*map(usage.get, _CACHED))
 
 
 def _take_content(choice: ChoiceReading, payload: Json) -> None:
     delta = as_map(payload.get("delta"))
     for block in [*as_maps(payload.get("content")), as_map(payload.get("content_block")), delta]:
-        choice.text += as_text(block.get("text"))
-        choice.reasoning += as_text(block.get("thinking"))
+        if block is not delta:
+            choice.note_other_type(block, "text", "thinking", "tool_use")
+        choice.note_keys(block, "citations", "citation")
+        choice.take_text(block.get("text"))
+        choice.take_reasoning(block.get("thinking"))
         choice.is_signed |= bool(block.get("signature"))
         if block.get("type") == "tool_use":
             given = jsonio.dumps(block["input"]).decode() if block.get("input") else ""

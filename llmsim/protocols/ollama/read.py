@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from llmsim import jsonio
 from llmsim.jsonio import Json
-from llmsim.protocols.reading import ChoiceReading, Reading, as_map, as_maps, as_text
+from llmsim.protocols.reading import ChoiceReading, Reading, as_map, as_maps
 from llmsim.wire.framing import Event
 
 
@@ -26,6 +26,7 @@ def read_native(
             continue
         choice = reading.choices[0]
         take(choice, payload)
+        choice.note_keys(payload, "logprobs", "image")
         reading.note_flaw("a frame follows the last", reading.terminated)
         reading.note_flaw(
             "a frame does not say whether it is the last", type(payload.get("done")) is not bool
@@ -48,8 +49,9 @@ def _take_ending(reading: Reading, choice: ChoiceReading, payload: Json) -> None
 
 def _take_message(choice: ChoiceReading, payload: Json) -> None:
     message = as_map(payload.get("message"))
-    choice.text += as_text(message.get("content"))
-    choice.reasoning += as_text(message.get("thinking"))
+    choice.note_keys(message, "images")
+    choice.take_reasoning(message.get("thinking"))
+    choice.take_text(message.get("content"))
     for call in as_maps(message.get("tool_calls")):
         function = as_map(call.get("function"))
         given = function.get("arguments") or {}

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from llmsim.jsonio import Json
 from llmsim.protocols.ollama.read import read_native
-from llmsim.protocols.reading import ChoiceReading, Reading, as_text
+from llmsim.protocols.reading import ChoiceReading, Reading
 from llmsim.wire.framing import Event
 
 
@@ -13,5 +13,5 @@ def read(events: Iterable[Event]) -> Reading:
 
 
 def _take_response(choice: ChoiceReading, payload: Json) -> None:
-    choice.text += as_text(payload.get("response"))
-    choice.reasoning += as_text(payload.get("thinking"))
+    choice.take_reasoning(payload.get("thinking"))
+    choice.take_text(payload.get("response"))

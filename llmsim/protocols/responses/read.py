@@ -24,6 +24,8 @@ def read(events: Iterable[Event]) -> Reading:
             details.get("reasoning_tokens"),
             usage.get("total_tokens"),
         )
+        cache = as_map(usage.get("input_tokens_details"))
+        reading.take_cache_usage(cache.get("cached_tokens"), cache.get("cache_write_tokens"))
         if kind.startswith("response."):
             _take_event(reading.choices[0], kind, payload)
         elif payload.get("object") == "response":
@@ -37,12 +39,13 @@ def read(events: Iterable[Event]) -> Reading:
 
 
 def _take_event(choice: ChoiceReading, kind: str, event: Json) -> None:
+    _note_extras(choice, as_map(event.get("item")))
     if kind == "response.output_text.delta":
-        choice.text += as_text(event.get("delta"))
+        choice.take_text(event.get("delta"))
     elif kind == "response.refusal.delta":
         choice.refusal += as_text(event.get("delta"))
     elif kind.startswith("response.reasoning") and kind.endswith(".delta"):
-        choice.reasoning += as_text(event.get("delta"))
+        choice.take_reasoning(event.get("delta"))
     elif kind == "response.function_call_arguments.delta":
         choice.take_arguments(event.get("delta"))
     elif (item := as_map(event.get("item"))).get("type") == "function_call":
@@ -54,15 +57,22 @@ def _take_event(choice: ChoiceReading, kind: str, event: Json) -> None:
 
 def _take_output(choice: ChoiceReading, response: Json) -> None:
     for item in as_maps(response.get("output")):
+        _note_extras(choice, item)
         parts = as_maps(item.get("content") or item.get("summary"))
         text = "".join([as_text(part.get("text")) for part in parts])
         if item.get("type") == "function_call":
             choice.take_call(item.get("name"), item.get("call_id"), as_text(item.get("arguments")))
         elif item.get("type") == "reasoning":
-            choice.reasoning += text
+            choice.take_reasoning(text)
         elif item.get("type") in ("message", None):
-            choice.text += text
+            choice.take_text(text)
             choice.refusal += "".join([as_text(part.get("refusal")) for part in parts])
+
+
+def _note_extras(choice: ChoiceReading, item: Json) -> None:
+    choice.note_other_type(item, "message", "reasoning", "function_call")
+    for part in as_maps(item.get("content")):
+        choice.note_keys(part, "annotations", "logprobs")
 
 
 def _take_status(choice: ChoiceReading, response: Json) -> None:
