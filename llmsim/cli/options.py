@@ -8,6 +8,9 @@ import click
 from llmsim.client.connection import Target
 from llmsim.dialects.clients import named_clients
 
+AS_SCRIPT = click.option(
+    "--as-script", is_flag=True, help="Save what the model said, for any protocol and limit, not its bytes."
+)
 FORCE = click.option("--force", is_flag=True, help="Overwrite the file if it exists.")
 PROGRAM = click.argument("program", nargs=-1, required=True, metavar="-- COMMAND...")
 TIMING = click.option("--timing", is_flag=True, help="Replay at the recorded pace. Otherwise: no delays.")

@@ -6,12 +6,12 @@ from pathlib import Path
 import click
 
 from llmsim.cli import options
-from llmsim.cli.listening import raise_file_limit
 from llmsim.cli.logs import log_to_stderr
 from llmsim.cli.tls import TlsOptions, tls_options
 from llmsim.jsonio import printable
 from llmsim.programs.environment import environment_of
 from llmsim.programs.foreground import exit_with, run_in_foreground
+from llmsim.server.transport.file_limit import raise_file_limit
 from llmsim.testing.remote import RemoteSimulator
 from llmsim.testing.simulator import Simulator
 from llmsim.testing.trust import remove_files
@@ -53,6 +53,7 @@ def command(
         except OSError as error:
             _say(f"cannot run {program[0]}: {error.strerror}")
             exit_with(_NOT_FOUND if isinstance(error, FileNotFoundError) else _CANNOT_RUN)
+        server.up()  # Its port may refuse, and the spaces are read through that.
         spaces = _spaces(server)
         if status == 0 and not server.connections:
             _say("warning: the command never called llmsim")

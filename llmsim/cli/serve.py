@@ -15,6 +15,7 @@ from llmsim.cli.tls import TlsOptions, tls_options
 from llmsim.cli.variables import OptionOrVariable
 from llmsim.scenario.schema import DIALECT_NAMES, replica_name
 from llmsim.server.certificates import Certificate
+from llmsim.server.clock import run_command
 from llmsim.server.hub import Hub
 from llmsim.server.launch import Launch
 from llmsim.server.listener import Listener
@@ -63,7 +64,7 @@ def command(
     with tls.starting(host) as certificate:
         sock = listen(host, port)
     with log_to_stderr(quiet), suppress(KeyboardInterrupt):
-        asyncio.run(_serve(hub, sock, certificate, launch if watch else None))
+        run_command(_serve(hub, sock, certificate, launch if watch else None))
 
 
 async def _serve(

@@ -1,6 +1,8 @@
 """Take a request through route, parse and match, and hand back the playback of its reply."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 
 from llmsim.dialects.base import Dialect
 from llmsim.dialects.calls import Call
@@ -13,15 +15,16 @@ from llmsim.pipeline.cases.overlay import Overlay
 from llmsim.pipeline.conversations import recall, store
 from llmsim.pipeline.matching import Entry, Rules, Subject
 from llmsim.pipeline.other_routes import by_path_rule, usual_response
-from llmsim.pipeline.replies import blocked_reply, generated_reply, scripted_reply
+from llmsim.pipeline.replies import blocked_reply, generated_reply, plain_answer, scripted_reply
 from llmsim.pipeline.request_limits import check_limits, check_vocabulary
 from llmsim.pipeline.response import Response, awaiting, refused
 from llmsim.pipeline.routing import route_request
 from llmsim.pipeline.sampling import Retry
+from llmsim.pipeline.unhealthy import needs_health, unavailable
 from llmsim.scenario.schema import Scenario
 from llmsim.seeds import Seed
 from llmsim.tokens.tokenizer import Tokenizer
-from llmsim.wire.http import HttpRequest, Refusal
+from llmsim.wire.http import Answer, HttpRequest, Refusal
 
 
 class Responder:
@@ -64,6 +67,8 @@ class Responder:
         dialect, call = self._route(http, ids=Seed(f"{key}/{self._owner}"))
         if call.generates:
             return self._generate(dialect, call, Seed(key))
+        if self._engine.unhealthy and needs_health(dialect, call):
+            return replace(refused(dialect, call, unavailable()), journaled=True)
         seed = Seed(f"{self.scenario.seed}/{ordinal}")
         scripted = by_path_rule(self.rules, dialect, call, seed, check_origin)
         return scripted or usual_response(dialect, call, check_origin)
@@ -71,6 +76,17 @@ class Responder:
     def refuse(self, http: HttpRequest, refusal: Refusal) -> Response:
         """Refuse a request that the server would not read, or has no space for."""
         return refused(*self._route(http, ids=Seed(self._owner)), refusal)
+
+    def leave_unanswered(self, http: HttpRequest) -> Response:
+        """What stands for the response of a server that hangs. No rule is spent, and no route acts."""
+        dialect, call = self._route(http, ids=Seed(self._owner))
+        request = None
+        if call.generates and call.protocol is not None and call.route is not None:
+            with suppress(Refusal):  # It is parsed for the journal's sake.
+                request = call.protocol.parse(http, call.route.parameters)
+                for one in (request, *request.batch):
+                    dialect.read_options(one, call.protocol)
+        return Response(playback=plain_answer(dialect, call, Answer()), journaled=True, request=request)
 
     def _route(self, http: HttpRequest, ids: Seed) -> tuple[Dialect, Call]:
         dialect, route, protocol = route_request(self.dialect, http.path, http.raw_path)
@@ -118,6 +134,8 @@ class Responder:
             return refused(dialect, call, refusal, request)
 
     def _admit(self, dialect: Dialect, call: Call, request: ParsedRequest) -> None:
+        if self._engine.unhealthy:
+            raise unavailable()
         dialect.admit(request, call)
         if self._engine.full():
             raise dialect.overloaded()

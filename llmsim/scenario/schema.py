@@ -149,6 +149,9 @@ class When(Model):
     reused: bool | None = Field(None, description="Its connection has served a request before")
     headers: dict[str, Text] = Field({}, description="Equal values; names in any case")
     query: dict[str, Text | None] = Field({}, description="Equal values; null: the parameter is not there")
+    asks: Many[Text] = Field(
+        [], description="The prompt or the last user message, whole. A list: the last few"
+    )
     contains: Text | None = Field(None, description="Text in the last user message, or the prompt")
     regex: Annotated[Text, AfterValidator(_regex)] | None = Field(None, description="The same, as a pattern")
     system: Text | None = Field(None, description="Text in the system prompt")
@@ -159,7 +162,7 @@ class When(Model):
     turn: Positive | None = Field(None, description="Assistant turns already in the request, plus one")
     body: dict[Pointer, Any] = Field({}, description="Values in the request, by JSON Pointer")
     exact: bool = Field(False, description="The request has no keys but those that `body` names")
-    masked: bool = Field(False, description="In `body`, ******** stands for any credential")
+    masked: bool = Field(False, description="In `body` and `asks`, ******** stands for any credential")
     nth: Positive | None = Field(None, description="The nth request that matches the other keys")
     every: Positive | None = Field(None, description="Every nth such request")
     chance: Fraction | None = Field(None, description="A seeded fraction of such requests")

@@ -53,7 +53,15 @@ class Part(TypedDict, total=False):
     tool_calls: ToolCall | Sequence[ToolCall]
 
 
+class TrueCounts(TypedDict, total=False):
+    prompt_tokens: int
+    completion_tokens: int
+    reasoning_tokens: int
+    unfinished: bool
+
+
 class Choice(Part, total=False):
+    counts: TrueCounts
     parts: Part | Sequence[Part]
     cap: int
     finish_reason: str
@@ -126,6 +134,7 @@ class When(TypedDict, total=False):
     reused: bool
     headers: Mapping[str, str]
     query: Mapping[str, str | None]
+    asks: str | Sequence[str]
     contains: str
     regex: str
     system: str
