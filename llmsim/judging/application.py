@@ -13,6 +13,8 @@ Verdict = Literal["passed", "skipped", "wrong", "truncated", "crashed", "hung"]
 FINDINGS: tuple[Verdict, ...] = ("wrong", "truncated", "crashed", "hung")
 
 NO_SIGN = "the failure left no sign on the wire that this request could see"
+_UNREAD = "llmsim cannot decompress the raw body, so it does not know the answer"
+_STARTS_OVER = "the code asked to continue the answer, which a raw body cannot do: import it with --as-script"
 _LEFT = "the code left before the end of a reply that had nothing wrong with it"
 
 
@@ -42,6 +44,8 @@ def judge(attempts: Sequence[Attempt], conclusion: Conclusion) -> Judgement:
     standings = {attempt.standing for attempt in last}
     if "unseen" in standings:
         return Judgement("skipped", NO_SIGN)
+    if "unread" in standings:
+        return Judgement("skipped", _UNREAD)
     for attempt in last:
         if attempt.mishandled is not None:
             return Judgement("truncated" if attempt.standing == "limited" else "wrong", attempt.mishandled)
@@ -68,7 +72,11 @@ def judge(attempts: Sequence[Attempt], conclusion: Conclusion) -> Judgement:
             or _is_every_answer(value, last)
             or _is_all_that_was_said(value, last)
         )
-    return Judgement("passed") if is_whole else _what_went_wrong(value, last)
+    if is_whole:
+        return Judgement("passed")
+    if any(attempt.starts_over and attempt.standing in WITH_WHOLE_ANSWER for attempt in last):
+        return Judgement("skipped", _STARTS_OVER)
+    return _what_went_wrong(value, last)
 
 
 def result_call(attempts: Sequence[Attempt], conclusion: Conclusion) -> list[Any] | None:

@@ -10,6 +10,7 @@ from llmsim.journal import Problem
 from llmsim.judging.problems import Facts
 from llmsim.judging.truth import ChoiceTruth, text_in
 from llmsim.protocols.reading import ChoiceReading
+from llmsim.tokens.tokenizer import MARKERS
 
 Standing = Literal[
     "whole",  # The whole answer, however oddly but legally.
@@ -20,6 +21,7 @@ Standing = Literal[
     "failed",
     "endless",
     "unseen",  # It failed, and nothing that the client received shows that.
+    "unread",  # It is a raw body that llmsim cannot decompress.
     "left",  # It would have been whole, had the client stayed.
     "refused",  # No rule answered, through the request's own fault.
 ]
@@ -43,6 +45,7 @@ class Attempt:
     sent_text: str
     seconds: float  # For which the server kept the client waiting on a reply that had an end.
     retried: bool = False  # A later attempt tries it again, or continues it.
+    starts_over: bool = False  # It asks to continue an earlier one, and gets a raw body from its start.
     calls_answered: bool = False
     mishandled: str | None = None  # What later requests show to have been done wrongly with it.
     # In a sweep.
@@ -65,6 +68,8 @@ def standing_of(facts: Facts, problems: Sequence[Problem], *, endless: bool, sus
     sent = [facts.reading.choice(index) for index in range(len(facts.choices))]
     if facts.refusal is not None:
         return "failed" if facts.refusal.cause in _BUSY else "refused"
+    if facts.raw and not facts.generates:
+        return "unread"
     if unfinished and endless:
         return "endless"
     limited = "budget_spent" in kinds or (unfinished and any(one.reason == "length" for one in facts.choices))
@@ -123,7 +128,11 @@ def answers_of(choice: ChoiceTruth, stops: Sequence[str], sent: str | None) -> l
     intended = text_in([_spelled(part) for part in choice.script]) + text_in(choice.script, "refusal")
     for stop in filter(None, stops):
         intended = intended.partition(stop)[0]
-    return [*([intended] if choice.script else []), *([] if sent is None or choice.continues else [sent])]
+    answers = [intended] if choice.script else []
+    opening, closing = map(str, MARKERS["reasoning"])
+    if answers and intended.lstrip().startswith(opening) and closing in intended:
+        answers.append(intended.partition(closing)[2])  # A recorded server left the thought in the text.
+    return answers if sent is None or choice.continues else [*answers, sent]
 
 
 def _spelled(part: Part) -> Part:

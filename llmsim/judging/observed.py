@@ -4,7 +4,10 @@ import zlib
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from llmsim import limits
 from llmsim.protocols.reading import Reading
+
+_ZIPPED = (b"\x1f\x8b", b"\x78\x01", b"\x78\x5e", b"\x78\x9c", b"\x78\xda")  # How gzip and zlib begin.
 
 
 @dataclass(kw_only=True)
@@ -44,7 +47,8 @@ def observed(status: int | None, reading: Reading, ended: str) -> Observed:
 
 
 def unzipped(body: bytes) -> bytes:
+    """As much as there is of a body in gzip or deflate. Any other stays as it is."""
     with suppress(zlib.error):
-        if body.startswith(b"\x1f\x8b"):
-            return zlib.decompressobj(31).decompress(body)
+        if body.startswith(_ZIPPED):
+            return zlib.decompressobj(32 + zlib.MAX_WBITS).decompress(body, limits.REQUEST_BYTES)
     return body

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import get_args
 
+from llmsim import limits
+from llmsim.generation.counts import split_again
 from llmsim.generation.outcome import Kind, Outcome, Part
 from llmsim.journal import GeneratedCall, Reason, WeightSpan
 from llmsim.judging.observed import unzipped
 from llmsim.protocols.protocol import Protocol
-from llmsim.protocols.reading import ChoiceReading
+from llmsim.protocols.reading import ChoiceReading, Reading
 from llmsim.protocols.registry import read_reply
 from llmsim.scenario.delivery import Http
 from llmsim.scenario.output import ToolCall
@@ -16,6 +18,8 @@ from llmsim.tokens.pieces import Pieces
 from llmsim.tokens.tokenizer import Tokenizer
 
 _WORST_FIRST = ("abort", "length")
+# A raw body that ends so does not have all that the model would have written.
+_STOPPED = (None, *_WORST_FIRST, "pause_turn", "content_filter", "prompt_blocked", "repetition", "error")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,14 +90,25 @@ def raw_truth(http: Http, protocol: Protocol) -> list[ChoiceTruth]:
     if http.body is None or http.status >= 300:
         return []
     reading = read_reply(unzipped(http.raw_body()), protocol, None)
-    stated = reading.completion_tokens if len(reading.choices) == 1 else None
-    return [_read_truth(choice, stated) for _, choice in sorted(reading.choices.items())]
+    choices = [choice for _, choice in sorted(reading.choices.items())]
+    return [_read_truth(choice, reading if len(choices) == 1 else Reading()) for choice in choices]
 
 
-def _read_truth(choice: ChoiceReading, stated_tokens: int | None) -> ChoiceTruth:
+def is_unreadable(http: Http) -> bool:
+    """Whether `http.body` is said to be compressed, and llmsim cannot decompress it."""
+    if http.body is None or http.status >= 300 or not http.is_compressed:
+        return False
+    return unzipped(body := http.raw_body()) == body
+
+
+def _read_truth(choice: ChoiceReading, usage: Reading) -> ChoiceTruth:
+    """Where `usage` has no figure, llmsim counts."""
     split = Tokenizer().split
+    thoughts = split(choice.reasoning)
+    if 0 < (usage.reasoning_tokens or 0) <= limits.REPLY_TOKENS:
+        thoughts = split_again(thoughts, usage.reasoning_tokens or 0)
     parts = [
-        Part("reasoning", Pieces.of(split(choice.reasoning))),
+        Part("reasoning", Pieces.of(thoughts)),
         Part("text", Pieces.of(split(choice.text))),
         *([Part("refusal", Pieces.of(split(choice.refusal)))] if choice.refusal else []),
         *(
@@ -101,9 +116,14 @@ def _read_truth(choice: ChoiceReading, stated_tokens: int | None) -> ChoiceTruth
             for name, arguments in choice.calls
         ),
     ]
-    tokens = sum([part.pieces.length for part in parts]) if stated_tokens is None else stated_tokens
-    reason = choice.reason if choice.reason in get_args(Reason) else None
-    is_whole = choice.reason not in (None, *_WORST_FIRST)
+    tokens = usage.completion_tokens
+    if tokens is None:
+        tokens = sum([part.pieces.length for part in parts])
     return ChoiceTruth(
-        reason=reason, tokens=tokens, reached=tokens, parts=parts, script=parts if is_whole else ()
+        reason=choice.reason if choice.reason in get_args(Reason) else None,
+        tokens=tokens,
+        reached=tokens,
+        parts=parts,
+        script=() if choice.reason in _STOPPED else parts,
+        cached=usage.cached_tokens,
     )

@@ -65,9 +65,15 @@ class ChoiceReading:
         self.calls.append([as_text(name), arguments])
         self.call_ids.append(as_text(id))
 
-    def take_arguments(self, piece: Any) -> None:
+    def take_arguments(self, piece: Any, index: Any = None) -> None:
         if self.calls:
-            self.calls[-1][1] += as_text(piece)
+            self.call_at(index)[1] += as_text(piece)
+
+    def call_at(self, index: Any) -> list[str]:
+        """The last call that the stream gave this index, or else the last of all."""
+        if index is None or self.call_indexes[-1:] == [index] or index not in self.call_indexes:
+            return self.calls[-1]
+        return self.calls[max(at for at, one in enumerate(self.call_indexes) if one == index)]
 
     def reports(self, reason: str | None) -> bool:
         return self.reason == reason or (self.stop_covers_calls and reason in ("stop", "tool_calls"))

@@ -153,6 +153,14 @@ class Http(Model):
         None, description="Replaces the generated body: a string, a map or a list of chunks"
     )
 
+    def header(self, name: str) -> str | None:
+        return next((value for key, value in self.headers.items() if key.lower() == name), None)
+
+    @property
+    def is_compressed(self) -> bool:
+        """Whether its headers say that of the body."""
+        return (self.header("content-encoding") or "identity").strip().lower() != "identity"
+
     def raw_body(self) -> bytes:
         if isinstance(self.body, dict):
             return jsonio.dumps(self.body)

@@ -35,6 +35,9 @@ class Composer:
         """The reply, and those of its faults that are the case's."""
         case = self.case or Reply.model_construct()
         base = laid_over(self.own, case)
+        if self.own.http.body is not None and (case.http.body is not None or case.http.status >= 400):
+            # The recorded headers and ending belong to the body that this one replaces.
+            return base.model_copy(update={"http": case.http, "faults": case.faults}), case.faults
         if base.http.body is not None or base.http.status >= 400:
             return base.model_copy(update={"faults": [*self.own.faults, *case.faults]}), case.faults
         count = max(len(case.choices), len(self.answer.choices))

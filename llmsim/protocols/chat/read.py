@@ -34,7 +34,7 @@ def _take_entry(choice: ChoiceReading, entry: Json) -> None:
             choice.take_call(function["name"], call.get("id"))
             if "delta" in entry:
                 choice.call_indexes.append(call.get("index"))
-        choice.take_arguments(function.get("arguments"))
+        choice.take_arguments(function.get("arguments"), call.get("index"))
 
 
 def _take_reasoning(choice: ChoiceReading, message: Json) -> None:

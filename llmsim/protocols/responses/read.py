@@ -47,12 +47,13 @@ def _take_event(choice: ChoiceReading, kind: str, event: Json) -> None:
     elif kind.startswith("response.reasoning") and kind.endswith(".delta"):
         choice.take_reasoning(event.get("delta"))
     elif kind == "response.function_call_arguments.delta":
-        choice.take_arguments(event.get("delta"))
+        choice.take_arguments(event.get("delta"), event.get("output_index"))
     elif (item := as_map(event.get("item"))).get("type") == "function_call":
         if kind.endswith(".added") or not choice.calls:
             choice.take_call(item.get("name"), item.get("call_id"))
-        if kind.endswith(".done") and not choice.calls[-1][1]:
-            choice.take_arguments(item.get("arguments"))
+            choice.call_indexes.append(event.get("output_index"))
+        if kind.endswith(".done") and not (call := choice.call_at(event.get("output_index")))[1]:
+            call[1] = as_text(item.get("arguments"))
 
 
 def _take_output(choice: ChoiceReading, response: Json) -> None:

@@ -9,7 +9,7 @@ from llmsim import limits
 from llmsim.journal import Problem
 from llmsim.judging.observed import unzipped
 from llmsim.judging.problems import Facts, find_problems
-from llmsim.judging.truth import ChoiceTruth, generated_truth, is_visible, raw_truth
+from llmsim.judging.truth import ChoiceTruth, generated_truth, is_unreadable, is_visible, raw_truth, text_in
 from llmsim.protocols.reading import Reading
 from llmsim.protocols.registry import PROTOCOLS, read_reply
 from llmsim.scenario.delivery import Usage
@@ -60,8 +60,9 @@ class Examination:
     @cached_property
     def plain(self) -> bytes:
         """The body before gzip."""
-        if not self.record.reply.wire.gzip:
-            return self.wire
+        reply = self.record.reply
+        if not reply.wire.gzip:
+            return self.wire if reply.http.body is None else unzipped(self.wire)[: limits.SENT_BYTES]
         try:
             return zlib.decompressobj(31).decompress(self.wire, limits.SENT_BYTES)
         except zlib.error:  # A fault put raw bytes into the gzip stream.
@@ -81,9 +82,18 @@ class Examination:
     @cached_property
     def reading(self) -> Reading:
         """What a careful client makes of the reply. Of one that is too long to keep, only the ending."""
-        if self.record.truncated:
+        record, reply = self.record, self.record.reply
+        if not record.truncated:
+            body = self.plain if reply.wire.gzip else self.wire
+        elif reply.http.body is not None and record.sent_all and not self._is_edited:
+            body = reply.http.raw_body()
+        else:
             return self._ending
-        return read_reply(unzipped(self.plain), self._protocol, self.record.framing)
+        return read_reply(unzipped(body), self._protocol, record.framing)
+
+    @property
+    def _is_edited(self) -> bool:
+        return any(fault.changes_frames for fault in self.record.fired)
 
     @cached_property
     def _ending(self) -> Reading:
@@ -114,9 +124,12 @@ class Examination:
         may_be_unsound = may_be_unsound or any(one.withheld for one in self._ending.choices.values())
         is_edited = record.unedited_texts is not None
         usage = reply.usage if isinstance(reply.usage, Usage) else _TRUE_USAGE
+        unedited_texts = record.unedited_texts
+        if raw and self._is_edited and not record.truncated:
+            unedited_texts = [text_in(choice.parts) for choice in self.choices]
         raw_text = protocol is not None and protocol.encoder.raw_text
         return Facts(
-            generates=protocol is not None and record.method == "POST",
+            generates=protocol is not None and record.method == "POST" and not is_unreadable(reply.http),
             max_tokens=asked.max_tokens,
             ignore_eos=asked.ignore_eos,
             wants_usage=protocol is not None
@@ -135,7 +148,7 @@ class Examination:
             reasoning_in_text=record.leaks_reasoning
             or reply.frames.reasoning == "closing_tag"
             or (reply.frames.reasoning == "tags" and not raw_text),
-            unedited_texts=record.unedited_texts,
+            unedited_texts=unedited_texts,
             status=record.status,
             ended=record.ended,
             cut=record.cut,
