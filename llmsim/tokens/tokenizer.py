@@ -10,6 +10,7 @@ from functools import cache, cached_property
 from hashlib import shake_128
 from pathlib import Path
 
+from llmsim.tokens.counting import count_ascii
 from llmsim.tokens.pieces import Ring
 
 # Each word is one token, with or without a leading space, in the common real tokenizers.
@@ -108,7 +109,7 @@ class Tokenizer:
         return count
 
     def _count(self, text: str) -> int:
-        return len(self.split(text))
+        return count_ascii(text) if text.isascii() else len(self.split(text))
 
     def id(self, piece: str) -> int:
         if isinstance(piece, Token):

@@ -73,10 +73,16 @@ class Http1Connection(web.RequestHandler):
 
     def eof_received(self) -> bool:  # type: ignore[override]
         """The client has left, or has only finished sending, as `nc` does. The two look the same."""
+        if self._has_answered_all:
+            return False
         self._read_all = True
         self._stop_watching()
         self._watching = asyncio.create_task(self._serve_what_has_arrived())
         return True
+
+    @property
+    def _has_answered_all(self) -> bool:
+        return self._waiter is not None and not self._messages
 
     def connection_lost(self, exc: BaseException | None) -> None:
         self._stop_watching()
@@ -97,7 +103,7 @@ class Http1Connection(web.RequestHandler):
         while not self._was_reset():
             await let_others_run(_TURNS_TO_BEGIN)
             request = self.in_flight
-            if self._read_all and self._waiter is not None and not self._messages:  # All are answered.
+            if self._read_all and self._has_answered_all:
                 break
             if request is None or not (request.has_arrived or self._read_all):
                 await sleep(INTERVAL)

@@ -1,0 +1,13 @@
+"""The quick count of a prompt is the number of its tokens."""
+
+from itertools import product
+
+from llmsim.tokens.tokenizer import Tokenizer
+
+
+def test_every_short_arrangement_and_every_character():
+    arrangements = ["".join(text) for size in range(7) for text in product("a. \n", repeat=size)]
+    characters = [around.format(chr(code)) for code in range(128) for around in ("{}", "a{}a", "a {0}{0} .")]
+    tokenizer = Tokenizer()
+    for text in arrangements + characters:
+        assert tokenizer.count(text, 100) == len(tokenizer.split(text)), repr(text)
