@@ -1,6 +1,5 @@
 """`llmsim record`."""
 
-import asyncio
 import socket
 from contextlib import suppress
 from functools import partial
@@ -16,6 +15,7 @@ from llmsim.jsonio import printable
 from llmsim.recording.capture import Capture
 from llmsim.recording.relay import relay
 from llmsim.recording.writer import RecordingFile
+from llmsim.server.clock import run_command
 from llmsim.server.transport.port import Port
 
 
@@ -28,37 +28,65 @@ from llmsim.server.transport.port import Port
 @click.option(
     "--port", default=8000, show_default=True, type=click.IntRange(0, 65535), help="0 picks a free one."
 )
+@options.AS_SCRIPT
 @options.TIMING
 @options.FORCE
-def command(upstream: Target, out: Path, host: str, port: int, timing: bool, force: bool) -> None:
+def command(
+    upstream: Target, out: Path, host: str, port: int, as_script: bool, timing: bool, force: bool
+) -> None:
     """Relay to a real server, and save each exchange as a rule."""
     options.check_writable(out, force)
-    file, sock = RecordingFile(out, timing), listen(host, port)
-    unsaved: list[OSError] = []
+    keeper, sock = _Keeper(out, timing, as_script), listen(host, port)
+    if _is_own_address(upstream, sock):
+        sock.close()
+        raise click.ClickException(
+            f"{upstream.url} is the recorder's own address. Give --upstream the real server's, "
+            "and the recorder another --port."
+        )
     with log_to_stderr(quiet=True), suppress(KeyboardInterrupt):
-        asyncio.run(_record(upstream, sock, file, unsaved))
-    if unsaved:
-        raise click.ClickException(f"the last exchanges were not saved: {unsaved[0].strerror}")
-    if not file.recording.count:
-        click.echo(f"No request came, so {out} was not written.", err=True)
+        run_command(_record(upstream, sock, keeper))
+    if keeper.failure is not None:
+        raise click.ClickException(f"the last exchanges were not saved: {keeper.failure.strerror}")
+    if not keeper.file.recording.count:
+        click.echo(f"No exchange was recorded, so {out} was not written.", err=True)
 
 
-async def _record(upstream: Target, sock: socket.socket, file: RecordingFile, unsaved: list[OSError]) -> None:
+def _is_own_address(upstream: Target, sock: socket.socket) -> bool:
+    """The plain cases. The relay notices any other way back, such as through a proxy."""
+    host, port = sock.getsockname()[:2]
+    own = {host, "localhost", "127.0.0.1"} if host in ("127.0.0.1", "0.0.0.0", "::") else {host}
+    return upstream.port == port and upstream.host in own
+
+
+async def _record(upstream: Target, sock: socket.socket, keeper: "_Keeper") -> None:
     stop = stop_signal()
-    async with Port(partial(relay, upstream, partial(_keep, file, unsaved)), sock) as port:
-        click.echo(f"llmsim is recording on {port.url}, from {upstream.url} into {file.path}")
+    async with Port(partial(relay, upstream, keeper.keep), sock) as port:
+        click.echo(f"llmsim is recording on {port.url}, from {upstream.url} into {keeper.file.path}")
         await stop.wait()
 
 
-def _keep(file: RecordingFile, unsaved: list[OSError], capture: Capture) -> None:
-    assert capture.asked is not None
-    try:
-        file.add(capture)
-    except OSError as error:  # The next exchange tries again, with this one too.
-        unsaved[:], outcome = [error], f"NOT SAVED: {error.strerror}"
-    else:
-        unsaved.clear()
-        outcome = f"saved in {file.path}" + ("" if file.recording.fits else ", which is too large to load")
-    path = file.recording.secrets.masked(capture.asked.target.partition("?")[0])
-    facts = f"{capture.asked.method} {path} -> {capture.received.status}, ended {capture.received.ended}"
-    click.echo(printable(f"#{file.recording.count} {facts}, {outcome}"), err=True)
+class _Keeper:
+    """Saves each exchange, and says so in a line."""
+
+    def __init__(self, out: Path, timed: bool, as_script: bool) -> None:
+        self._notes: list[str] = []
+        self.file = RecordingFile(out, timed, self._notes.append, as_script)
+        self.failure: OSError | None = None
+
+    def keep(self, capture: Capture) -> None:
+        asked, received, file = capture.asked, capture.received, self.file
+        assert asked is not None
+        is_kept = True
+        try:
+            is_kept, self.failure = file.add(capture), None
+        except OSError as error:  # The next exchange tries again, with this one too.
+            self.failure, outcome = error, f"NOT SAVED: {error.strerror}"
+        else:
+            outcome = f"saved in {file.path}" + (
+                "" if file.recording.fits else ", which is too large to load"
+            )
+        path = file.recording.masked(asked.path)
+        facts = f"{asked.method} {path} -> {received.status}, ended {received.ended}"
+        line = f"#{file.recording.count} {facts}, {outcome}" if is_kept else f"{facts}, NOT SAVED"
+        click.echo(printable(f"{line}. {' '.join(self._notes)}" if self._notes else line), err=True)
+        self._notes.clear()

@@ -10,6 +10,7 @@ import ssl
 from base64 import b64encode
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import cached_property
 from urllib.parse import unquote, urlsplit
 
 from llmsim.client.response import Received, ResponseReader
@@ -42,6 +43,22 @@ class Target:
         self.headers: HeaderList = [("authorization", f"Basic {b64encode(login).decode()}")] * bool(
             parts.username
         )
+
+    @cached_property
+    def tls_context(self) -> ssl.SSLContext | None:
+        """It trusts what the SDKs do: the roots that the environment names, or else the system's."""
+        if not self.tls:
+            return None
+        file, folder = os.environ.get("SSL_CERT_FILE") or None, os.environ.get("SSL_CERT_DIR") or None
+        if file or folder:
+            try:
+                return ssl.create_default_context(cafile=file, capath=folder)
+            except OSError as error:
+                raise UnreachableError(f"cannot read SSL_CERT_FILE, {file}: {_reason(error)}") from None
+
+        import truststore
+
+        return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 class Connection(asyncio.Protocol):
@@ -87,7 +104,7 @@ async def send_request(
     try:
         async with asyncio.timeout(_CONNECT_SECONDS):
             transport, connection = await asyncio.get_running_loop().create_connection(
-                lambda: Connection(method == "HEAD"), target.host, target.port, ssl=target.tls or None
+                lambda: Connection(method == "HEAD"), target.host, target.port, ssl=target.tls_context
             )
     except (OSError, UnicodeError) as error:
         kind = NotListeningError if _is_refusal(error) else UnreachableError
@@ -112,4 +129,6 @@ def _is_refusal(error: Exception) -> bool:
 def _reason(error: Exception) -> str:
     if isinstance(error, OSError) and not isinstance(error, ssl.SSLError) and (error.errno or 0) > 0:
         return os.strerror(error.errno or 0)
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return f"{error}. To trust a private authority, name its certificate in SSL_CERT_FILE"
     return str(error) or f"no answer in {_CONNECT_SECONDS} s"

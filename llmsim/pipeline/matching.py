@@ -51,6 +51,12 @@ class Subject:
     def query(self) -> dict[str, str]:
         return dict(parse_qsl(self.http.query, keep_blank_values=True))
 
+    @property
+    def asks(self) -> list[str]:
+        """The user's messages, or else the prompt."""
+        turns = [] if self.request is None else self.request.turns
+        return [turn.text for turn in turns if turn.role == "user"] or [self.get("contains")]
+
     def get(self, key: str) -> Any:
         """The request's value for a `when` key."""
         request = self.request
@@ -171,7 +177,7 @@ class Entry:
             ):
                 return False
         return (
-            not (when.headers or when.query or when.body or when.exact)
+            not (when.asks or when.headers or when.query or when.body or when.exact)
             or next(self._map_differences(subject), None) is None
         )
 
@@ -188,6 +194,8 @@ class Entry:
         for name, wanted in self.when.query.items():
             yield from _named_difference("query", name, wanted, subject.query.get(name))
         fits = fits_masked if self.when.masked else jsonio.same
+        if (asks := self.when.asks) and not fits(asks, last := subject.asks[-len(asks) :]):
+            yield "asks", asks, last
         for pointer, wanted in self.when.body.items():
             got = jsonio.find(subject.body, pointer)
             if not fits(wanted, None if got is jsonio.MISSING else got):
@@ -253,7 +261,7 @@ class Rules:
         self._sees_embeddings |= entry.when.sees_embeddings
         if entry.counted:
             self._counted.append(entry)
-        self.reads_prompts |= entry.when.contains is not None or entry.when.regex is not None
+        self.reads_prompts |= bool(entry.when.asks) or (entry.when.contains, entry.when.regex) != (None, None)
         self._has_generation_rules |= entry.when.sees_generation
 
     def names_route(self, path: str) -> bool:

@@ -3,7 +3,8 @@
 from base64 import b64encode
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any, get_args
+from typing import Any, Literal, get_args
+from urllib.parse import unquote
 
 from llmsim import jsonio
 from llmsim.client.response import Received
@@ -26,11 +27,17 @@ class Asked:
     headers: HeaderList = field(default_factory=list)
     body: bytes = b""
 
+    @property
+    def path(self) -> str:
+        return unquote(self.target.partition("?")[0]).partition("?")[0]
+
 
 @dataclass
 class Capture:
     asked: Asked | None  # None if only the response was saved.
     received: Received
+    # How much of `asked` its rule requires. Credentials are learned from all of it.
+    match: Literal["all", "route", "nothing"] = "all"
 
 
 def reply_keys(received: Received, timed: bool, bodiless: bool = False) -> dict[str, Any]:

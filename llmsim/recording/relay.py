@@ -3,39 +3,62 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
+from uuid import uuid4
 
 from llmsim import jsonio, limits
 from llmsim.client.connection import Connection, Target, UnreachableError, send_request
 from llmsim.recording.capture import HOP_HEADERS, Asked, Capture
+from llmsim.recording.credentials import sent_in
+from llmsim.recording.secrets import Search, Secrets
 from llmsim.server.control.guard import check_origin
 from llmsim.server.log import LOG
 from llmsim.server.transport.http1 import Http1Channel
-from llmsim.wire.http import JSON, Refusal
+from llmsim.wire.http import JSON, HeaderList, Refusal
 from llmsim.wire.steps import End
 
 _NOT_PASSED = HOP_HEADERS | {"host", "expect", "accept-encoding", "content-encoding"}
 # Many clients hang up at `[DONE]`, a moment before the body ends.
 _LINGER = 0.05
+# How this recorder knows a request, or its own refusal of one, that comes round to it again.
+_VIA = ("via", f"1.1 llmsim-{uuid4().hex[:12]}")
+_LOOP = "the upstream leads back to this recorder: give --upstream the real server's address"
 
 
 async def relay(target: Target, keep: Callable[[Capture], None], channel: Http1Channel) -> None:
     request = channel.request
+    if request.path == "/_llmsim/health":  # The image's health check asks about the recorder itself.
+        channel.answer(200, [("content-type", JSON)], jsonio.dumps({"status": "ok"}))
+        return
     headers = [(name, value) for name, value in request.headers.items() if name.lower() not in _NOT_PASSED]
-    headers.append(("accept-encoding", "identity"))  # So that the recording can be read and edited.
+    has_looped = _has_passed_here(headers)
+    headers += [("accept-encoding", "identity"), _VIA]  # Uncompressed, the recording can be read and edited.
     path = f"{request.raw_path}?{request.query}" if request.query else str(request.raw_path)
     version = "1.1" if request.chunked_replies else "1.0"
+    asked = Asked(request.method, path, [*headers, *target.headers])
     try:
         if target.headers:  # A web page must not borrow the login in the upstream's URL.
             check_origin(request.headers, any_host=False)
-        body = await channel.read_body(limits.REQUEST_BYTES, "a request body")
-        asked = Asked(request.method, path, [*headers, *target.headers], body)
+        asked.body = body = await channel.read_body(limits.REQUEST_BYTES, "a request body")
+        if has_looped:
+            raise Refusal(508, _LOOP)
         async with send_request(target, asked.method, path, headers, body, version=version) as upstream:
-            await _pass_back(upstream, channel, lambda: keep(Capture(asked, upstream.received)))
+            await _pass_back(upstream, channel, partial(_keep_unless_looped, keep, asked, upstream))
     except (UnreachableError, Refusal) as error:
         status, message = (error.status, error.message) if isinstance(error, Refusal) else (502, str(error))
+        message = Search(Secrets(sent_in(asked))).masked(message)  # It may quote the upstream.
         LOG.error("Not recorded: %s", message)
         told = jsonio.dumps({"error": {"message": f"llmsim record: {message}"}})
-        channel.answer(status, [("content-type", JSON)], told)
+        channel.answer(status, [("content-type", JSON), _VIA], told)
+
+
+def _has_passed_here(headers: HeaderList) -> bool:
+    return any(_VIA[1] in value for name, value in headers if name.lower() == "via")
+
+
+def _keep_unless_looped(keep: Callable[[Capture], None], asked: Asked, upstream: Connection) -> None:
+    if upstream.received.status != 508 or not _has_passed_here(upstream.received.headers):
+        keep(Capture(asked, upstream.received))
 
 
 async def _pass_back(upstream: Connection, channel: Http1Channel, keep: Callable[[], None]) -> None:

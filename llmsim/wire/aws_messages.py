@@ -61,6 +61,11 @@ def packed_message(
     return data + _checksum(data, checksum)
 
 
+def with_checksum(message: bytes) -> bytes:
+    """A message that was changed where it lies, made sound again."""
+    return message[:-_CHECKSUM] + _checksum(message[:-_CHECKSUM])
+
+
 def _checksum(data: bytes, given: int | None = None) -> bytes:
     return (crc32(data) if given is None else given % 2**32).to_bytes(_CHECKSUM)
 

@@ -347,7 +347,7 @@ def test_files_of_format_1_open_whole(llmsim):
     scenario = load_file(folder / "every_key.yaml")
     left_out = {"tokenizer", "parts", "choices"}
     added_since = {"edition", "needs", "document", "refusal", "server_tools", "block"}
-    added_since |= {"replica", "vocabulary", "prefix_cache", "metrics"}
+    added_since |= {"replica", "vocabulary", "prefix_cache", "metrics", "idle_timeout", "counts"}
     assert scenario.model_fields_set == set(type(scenario).model_fields) - left_out - added_since
     llmsim.load(folder / "recording.yaml")
     got = fetch(llmsim.url, "/v1/completions", {"model": "m", "prompt": "Hi", "stream": True})
