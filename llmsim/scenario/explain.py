@@ -9,6 +9,7 @@ from pydantic_core import ErrorDetails
 from llmsim.faults.error import Failure
 from llmsim.faults.registry import FAULTS
 from llmsim.scenario.delivery import Binary, FrameStyle, Http, Timing, Usage, Wire
+from llmsim.scenario.mistakes import SLASH_COMMENT, USE_A_HASH
 from llmsim.scenario.nodes import Node
 from llmsim.scenario.output import OutputPart, Range, ServerTool, ToolCall
 from llmsim.scenario.schema import CacheSize, Choice, Example, Reply, Rule, Scenario, When
@@ -82,6 +83,8 @@ def explain(error: ErrorDetails, root: Node, model: type[BaseModel]) -> str:
         problem = f"got {_shown(error['input'])}, expected {expected}"
     else:
         problem = f"got {_shown(error['input'])}, but it {error['msg'].partition(' ')[2]}"
+    if isinstance(error["input"], str) and kind != "extra_forbidden" and SLASH_COMMENT.search(error["input"]):
+        problem += f". {USE_A_HASH}" if root.line else ""
     return f"{path_text(path)}: {problem}" if path else problem
 
 
@@ -102,6 +105,8 @@ def _home(path: Sequence[str | int], root: Node, model: type[BaseModel]) -> str:
     known = keys_of(model)
     if _MEANT.get(key) in known:
         return f"did you mean `{_MEANT[key]}`?"
+    if SLASH_COMMENT.match(key) and root.line:
+        return USE_A_HASH
     if model is OutputPart and key == "type":
         return "to pass a protocol's own block through, write `block: {type: ...}`"
     if ":" in key:

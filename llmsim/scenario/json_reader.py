@@ -5,10 +5,20 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from llmsim.scenario.mistakes import Mistake
-from llmsim.scenario.nodes import Node, check_depth
+from llmsim.scenario.mistakes import FENCE, Mistake
+from llmsim.scenario.nodes import Node, Unreadable, check_depth
 
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\]\n]|[^\s,:{}\[\]]+')
+# By what stands where the parser stopped.
+_FIXES = {
+    r"//|/\*|#": "JSON has no comments: remove this one, or name the file .yaml and write # before it",
+    r"['“”‘’]": 'put keys and text in plain double quotes, as in "text"',  # noqa: RUF001
+    r"\xa0": "replace the no-break space with a plain one",
+    r"(True|False|None)\b": "write true, false or null",
+    r"\\": "double the backslash",
+    r"[\n\t]": r"close the quote, or write a line break in text as \n and a tab as \t",
+    r"\w+ *:": "put the key in double quotes, or name the file .yaml",
+}
 
 
 def read_json(text: str, mistakes: list[Mistake]) -> Node:
@@ -34,6 +44,21 @@ def read_json(text: str, mistakes: list[Mistake]) -> Node:
         )
 
     return read(*next(tokens), 1)
+
+
+def syntax_error(error: json.JSONDecodeError) -> Unreadable:
+    text, line = error.doc, error.lineno
+    before, rest = text[: error.pos].rstrip(), text[error.pos :]
+    if re.match(r",\s*[]}]", rest):  # Python 3.13 stops at the comma, and earlier ones behind it.
+        before, rest = f"{text[: error.pos]},", rest[1:].lstrip()
+    if fence := FENCE.search(text):
+        line, fix = text.count("\n", 0, fence.start()) + 1, "remove the Markdown fence around the file"
+    elif before.endswith(",") and rest.startswith(("]", "}")):
+        line, fix = before.count("\n") + 1, f"remove the trailing comma before {rest[0]}"
+    else:
+        fixes = (fix for start, fix in _FIXES.items() if re.match(start, rest))
+        fix = next(fixes, "check the commas, quotes and brackets here and on the line before")
+    return Unreadable(line, f"not valid JSON ({error.msg.removesuffix(' at')}): {fix}")
 
 
 def _tokens(text: str) -> Iterator[tuple[str, int]]:

@@ -105,14 +105,14 @@ def _read(data: bytes, origin: str, mistakes: list[Mistake]) -> Node:
         )
     text = decode(data).replace("\r\n", "\n").replace("\r", "\n")
     if origin.lower().endswith(".json") or text.lstrip().startswith("{"):
-        from llmsim.scenario.json_reader import read_json
+        from llmsim.scenario.json_reader import read_json, syntax_error
 
         try:
             return read_json(text, mistakes)
         except json.JSONDecodeError as error:
-            if origin.lower().endswith(".json"):
-                fix = "check the commas, quotes and brackets here and on the line before"
-                raise Unreadable(error.lineno, f"not valid JSON ({error.msg}): {fix}") from None
+            # YAML reads the rest of what is nearly JSON, but would take such a comment for text.
+            if origin.lower().endswith(".json") or text.startswith(("//", "/*"), error.pos):
+                raise syntax_error(error) from None
 
     from llmsim.scenario.yaml_reader import read_yaml
 

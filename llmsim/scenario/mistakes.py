@@ -1,8 +1,13 @@
 """What is wrong with a scenario, and where."""
 
+import re
 from typing import NamedTuple
 
 from llmsim.jsonio import printable
+
+FENCE = re.compile(r"^(```|~~~)", re.MULTILINE)  # Markdown's, copied with the scenario.
+SLASH_COMMENT = re.compile(r"(?<!\S)(//.*|/\*[^*]*+(\*(?!/)[^*]*+)*+(\*/)?)")
+USE_A_HASH = "YAML has no // or /* comments: write # before a comment"
 
 
 class Mistake(NamedTuple):

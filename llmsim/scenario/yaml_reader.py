@@ -1,15 +1,17 @@
 """YAML 1.2 as nodes. PyYAML only parses; scalars are resolved here, since its own rules are those of 1.1."""
 
 import re
+from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
 import yaml
 
 from llmsim import limits
-from llmsim.scenario.mistakes import Mistake
+from llmsim.scenario.mistakes import FENCE, SLASH_COMMENT, USE_A_HASH, Mistake
 from llmsim.scenario.nodes import Node, Unreadable, check_depth
 
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _WORDS = {
     **dict.fromkeys(["", "~", "null", "Null", "NULL"]),
     **dict.fromkeys(["true", "True", "TRUE"], True),
@@ -26,7 +28,7 @@ _NOT_BREAKS = "\x85\u2028\u2029"
 def read_yaml(text: str, mistakes: list[Mistake]) -> Node:
     try:
         try:
-            return _Reader(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader), mistakes).document()
+            return _Reader(text, _LOADER, mistakes).document()
         except yaml.MarkedYAMLError as error:
             if "invalid Unicode character escape" not in str(error.problem):
                 raise
@@ -54,19 +56,47 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str) -> Unreadable:
         return Unreadable(line, f"nested more than {limits.NESTING} levels deep: flatten it")
     if "\t" in re.split(r"\S", lines[line - 1], maxsplit=1)[0]:
         fix = "indent with spaces, not tabs"
-    elif lines[line - 1].startswith("```"):
-        fix = "remove the Markdown fence around the file"
+    elif fence := FENCE.search(text):
+        line, fix = text.count("\n", 0, fence.start()) + 1, "remove the Markdown fence around the file"
+    elif comment := _line_of_comment(text, error):
+        line, fix = comment, USE_A_HASH
     elif spaced := [number for number in (line - 1, line) if number and ":\xa0" in lines[number - 1]]:
         line, fix = spaced[0], "replace the no-break space behind the colon with a plain one"
     elif "escape" in problem or "hexdecimal" in problem:
         fix = "double the backslash, or use single quotes"
     elif "simple key" in context:
         fix = "write `key: value`, with a space after the colon"
+    elif symbol := _stray_symbol(lines, error):
+        fix = f"put quotes around the text that starts with {symbol}"
+    elif unclosed and re.search(r"\s#.*[]}]", lines[line - 1]):
+        fix = "# starts a comment, which hides the bracket: put quotes around the text that holds it"
     elif unclosed:
         fix = "close the quote or bracket that opens on this line, and put commas between items"
     else:
         fix = "check the indentation, and quote text that holds `: ` or starts with a symbol"
     return Unreadable(line, f"not valid YAML ({problem}): {fix}")
+
+
+def _line_of_comment(text: str, error: yaml.MarkedYAMLError) -> int | None:
+    """That of the last // or /* up to the error, if the text is valid without such comments."""
+    last = error.problem_mark.line if error.problem_mark else 0
+    comments = [*SLASH_COMMENT.finditer("\n".join(text.split("\n")[: last + 1]))]
+    if not comments:
+        return None
+    try:
+        deque(yaml.parse(SLASH_COMMENT.sub("", text), Loader=_LOADER), maxlen=0)
+    except (yaml.YAMLError, ValueError, OverflowError):
+        return None
+    return text.count("\n", 0, comments[-1].start()) + 1
+
+
+def _stray_symbol(lines: list[str], error: yaml.MarkedYAMLError) -> str | None:
+    """One that has a meaning in YAML, where a value should start."""
+    mark = error.context_mark
+    if mark and mark.line < len(lines) and re.search("node|next token|alias|anchor|tag", error.context or ""):
+        symbol = lines[mark.line][mark.column : mark.column + 1]
+        return symbol if symbol in [*":,@`%*&!|>"] else None
+    return None
 
 
 class _Reader:

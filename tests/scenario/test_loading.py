@@ -83,3 +83,64 @@ def test_text_pasted_from_a_web_page(text, complaint):
 
 def test_the_version_may_be_quoted():
     assert load_scenario(b'version: "1"').version == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "cause"),
+    [
+        ('```json\n{"text": "a"}\n```\n', 1, "Markdown fence"),
+        ('Here it is:\n\n~~~\n{"text": "a"}\n~~~', 3, "Markdown fence"),
+        ('{"text": "a"}\n```\n', 2, "Markdown fence"),
+        ('// mine\n{"text": "a"}', 1, "no comments"),
+        ('{\n"text": "a", # mine\n"cap": 1}', 2, "no comments"),
+        ('{\n"cap": 1 /* mine */\n}', 2, "no comments"),
+        ('{"text": "a"}\n// mine', 2, "no comments"),
+        ('{\n"text": "a",\n}', 2, "trailing comma before }"),
+        ('{"text": [\n"a"\n,\n\n]}', 3, "trailing comma before ]"),
+        ("{'text': 'a'}", 1, "double quotes, as in"),
+        ("{“text”: “a”}", 1, "double quotes, as in"),
+        ('{text: "a"}', 1, "put the key in double quotes"),
+        ('{"text":\xa0"a"}', 1, "no-break space"),
+        ('{"loop": True}', 1, "write true"),
+        ('{"text": "C:\\data"}', 1, "double the backslash"),
+        ('{"text": "a\nb"}', 1, "line break"),
+        ('{"text": "// ```,]"\n"cap": 1}', 2, "check the commas"),
+    ],
+)
+def test_what_is_nearly_json_is_refused_with_its_cause(text, line, cause):
+    with pytest.raises(ScenarioError) as caught:
+        load_scenario(text.encode(), "s.json")
+    assert (str(caught.value).split(":")[1], cause in str(caught.value)) == (str(line), True), caught.value
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "cause"),
+    [
+        ("text: [Hi, :)]", 1, "quotes around the text that starts with :"),
+        ("text: [Hi,\n  @you]", 2, "quotes around the text that starts with @"),
+        ("text: [Hi, *]", 1, "quotes around the text that starts with *"),
+        ("text: [Hi,, you]", 1, "quotes around the text that starts with ,"),
+        ("text: `ls`", 1, "quotes around the text that starts with `"),
+        ("text: [Hi, #1]", 1, "# starts a comment"),
+        ("~~~\ntext: a\n~~~", 1, "Markdown fence"),
+        ("// mine\ntext: a", 1, "write # before"),
+        ("/* mine\n   too */\ntext: a", 1, "write # before"),
+        ("text: a\n// mine\ncap: 1", 2, "write # before"),
+        ('text: "a" // mine', 1, "write # before"),
+        ("rules:\n  // mine\n  - text: a", 2, "write # before"),
+        ("cap: 1 // mine", 1, "write # before"),
+        ("timing: {ttft: 1s /* slow */}", 1, "write # before"),
+        ("// note: mine\ntext: a", 1, "write # before"),
+        ('{"text": [\n"a",\n// "b",\n"c"]}', 3, "no comments"),  # YAML would make a token of it.
+        ("text: |\n  // code\nfaults: [a", 3, "close the quote or bracket"),
+        ("text: [http://a, b", 1, "close the quote or bracket"),
+    ],
+)
+def test_what_is_nearly_yaml_is_refused_with_its_cause(text, line, cause):
+    (mistake,) = mistakes(text)
+    assert (mistake.split(":")[1], cause in mistake) == (str(line), True), mistake
+
+
+@pytest.mark.parametrize("text", ["text: a // b", '{"text": "a // b",} # mine', "text: |-\n  a // b"])
+def test_slashes_in_text_are_text(text):
+    assert load_scenario(text.encode()).text == "a // b"
