@@ -1,0 +1,14 @@
+version: 1
+rules:
+  - name: exchange 1
+    http:
+      status: 200
+      headers: {content-type: text/event-stream, date: null, server: null}
+      body:
+        - |+
+          data: {"choices":[{"delta":{"content":"Café"}}]}
+
+        - |+
+          data: [DONE]
+
+# Blank lines in a body are part of it.
