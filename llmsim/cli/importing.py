@@ -1,6 +1,5 @@
 """`llmsim import`."""
 
-from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -16,26 +15,34 @@ from llmsim.scenario.loading import load_scenario
 @click.command("import", short_help="Turn saved traffic into a scenario.")
 @click.argument("capture", type=click.File("rb"))
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Write here, not to stdout.")
+@options.AS_SCRIPT
 @options.TIMING
 @options.FORCE
-def command(capture: BinaryIO, out: Path | None, timing: bool, force: bool) -> None:
-    """Turn a saved stream, `curl -i` output or a HAR file into a scenario."""
+def command(capture: BinaryIO, out: Path | None, as_script: bool, timing: bool, force: bool) -> None:
+    """Turn a cassette, a HAR file, curl's output, a saved stream or a log of chunks into a scenario."""
     if out is not None:
         options.check_writable(out, force)
-    recording = Recording(timing)
+    recording = Recording(timing, _note, as_script)
     try:
-        captures = read_captures(capture.read(), partial(click.echo, err=True))
-        if timing and captures[0].asked is None:
+        captures = read_captures(capture.read(), _note)
+        if timing and not any(one.received.times or one.received.head_time for one in captures):
             raise ValueError("only a HAR file has times: leave out --timing")
         for one in captures:
             recording.add(one)
-        load_scenario(recording.text.encode(), "the scenario")
+        if not recording.count:
+            raise ValueError("every exchange in it is left out")
+        text = recording.text
+        load_scenario(text.encode(), "the scenario")
         if out is None:
-            click.echo(recording.text.encode(), nl=False)
+            click.echo(text.encode(), nl=False)
         else:
-            save(out, recording.text)
-            click.echo(f"Exchanges saved in {out}: {recording.count}", err=True)
+            save(out, text)
+            _note(f"Exchanges saved in {out}: {recording.count}")
     except ValueError as error:
         raise click.ClickException(printable(f"{capture.name}: {error}")) from None
     except OSError as error:
         raise click.ClickException(f"{error.filename}: {error.strerror}") from None
+
+
+def _note(text: str) -> None:
+    click.echo(printable(text), err=True)

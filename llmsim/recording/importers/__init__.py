@@ -7,9 +7,8 @@ from llmsim import jsonio
 from llmsim.recording.capture import Capture
 from llmsim.recording.importers.cassette import load_yaml, read_cassette
 from llmsim.recording.importers.har import read_har
-from llmsim.recording.importers.saved import Note, as_bytes, is_aws_stream, saved_response
+from llmsim.recording.importers.saved import Note, as_bytes, is_aws_stream
 from llmsim.recording.importers.terminal import read_terminal
-from llmsim.wire.aws_events import AwsEventStream
 
 _YAML_CASSETTE = re.compile(r"^(http_)?interactions:", re.MULTILINE)
 _HAR = re.compile(r'\s*\{\s*"log"\s*:\s*\{')
@@ -19,12 +18,8 @@ def read_captures(data: bytes, note: Note) -> list[Capture]:
     """Raises a ValueError that says what is wrong with the file. `note` hears of each repair and omission."""
     if data.startswith((b"\x1f\x8b", b"PK\x03\x04")):
         raise ValueError("this is a gzip or zip file: unpack it first")
-    if is_aws_stream(data):
-        return [
-            Capture(None, saved_response(200, [("content-type", AwsEventStream.content_type)], data, note))
-        ]
-    # The bytes of a body that is not text pass through unchanged.
-    text = data.decode(json.detect_encoding(data), "surrogateescape")
+    # The bytes of a body that is not text pass through unchanged. AWS's begin with zeros, as UTF-32 does.
+    text = data.decode("utf-8" if is_aws_stream(data) else json.detect_encoding(data), "surrogateescape")
     document = None
     if _YAML_CASSETTE.search(text):
         document = load_yaml(text)

@@ -1,4 +1,4 @@
-"""Cassettes of VCR.py and pytest-recording. Those of Ruby's VCR and of Betamax differ in a few names."""
+"""Cassettes of VCR.py and pytest-recording. Those of Ruby's VCR, Betamax and go-vcr differ in a few names."""
 
 from base64 import b64decode
 from typing import Any
@@ -7,17 +7,9 @@ import yaml
 
 from llmsim import jsonio
 from llmsim.client.response import Received
-from llmsim.recording.capture import Capture
-from llmsim.recording.importers.entries import (
-    LeftOut,
-    capture_of,
-    checked_status,
-    encoded,
-    is_api_call,
-    read_entries,
-    request_of,
-)
-from llmsim.recording.importers.saved import Note, saved_response
+from llmsim.recording.capture import Asked, Capture
+from llmsim.recording.importers.entries import checked_status, is_api_call, read_entries, request_of
+from llmsim.recording.importers.saved import Note, NotSaved, as_bytes, saved_response
 from llmsim.wire.http import HeaderList
 
 
@@ -47,33 +39,42 @@ _Loader.add_constructor("!binary", _Loader.construct_yaml_binary)  # Ruby's.
 def load_yaml(text: str) -> Any:
     try:
         return yaml.load(text, _Loader)
-    except (yaml.YAMLError, ValueError, LookupError, AttributeError, RecursionError) as error:
-        raise ValueError(
-            f"this looks like a cassette, and is not YAML: {' '.join(str(error).split())}"
-        ) from None
+    except yaml.MarkedYAMLError as error:  # Its own words would show the line, which may hold a key.
+        line = f" in line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        cause = f"{line}: {error.problem}"
+    except yaml.reader.ReaderError as error:
+        cause = f": {error.reason}"
+    except UnicodeError:
+        cause = ": it is not saved as UTF-8"
+    except (ValueError, LookupError, AttributeError, TypeError, RecursionError):
+        cause = ": a value does not fit its type"
+    raise ValueError(f"this looks like a cassette, and is not YAML{cause}")
 
 
 def read_cassette(interactions: Any, note: Note) -> list[Capture]:
     numbered = enumerate(interactions if isinstance(interactions, list) else (), 1)
-    return read_entries(numbered, _interaction, "cassette", note)
+    return read_entries(numbered, _request, _response, "cassette", note)
 
 
-def _interaction(interaction: dict[str, Any], note: Note) -> Capture | None:
-    request, response = interaction["request"], interaction["response"]
-    method, headers = _text(request["method"]).upper(), _headers(response)
-    if not is_api_call(method, Received(headers=headers).header("content-type")):
+def _request(interaction: dict[str, Any]) -> Asked:
+    request = interaction["request"]
+    url = request.get("url") or request["uri"]
+    return request_of(_text(request["method"]), _text(url), _headers(request), _body(request) or b"")
+
+
+def _response(interaction: dict[str, Any], asked: Asked, note: Note) -> Received | None:
+    response = interaction["response"]
+    headers, measured = _headers(response), asked.method != "HEAD"
+    if not is_api_call(asked.method, Received(headers=headers).header("content-type")):
         return None
-    asked = request_of(method, _text(request["uri"]), _headers(request), _body(request) or b"")
-    # Before version 6, VCR.py saved the responses of httpx in a form of their own.
-    status = checked_status(
-        response["status_code"] if "status_code" in response else response["status"]["code"]
-    )
-    if (body := _body(response)) is None and status < 300 and status != 204 and method != "HEAD":
-        raise LeftOut("its response has no body in the file")
+    # Before version 6, VCR.py saved the responses of httpx with `status_code` and `content`.
+    status = checked_status(response.get("status_code") or response.get("code") or response["status"]["code"])
+    if (body := _body(response)) is None and measured and status < 300 and status != 204:
+        raise NotSaved("its response has no body in the file")
     if "parsed_body" in response:
         note("The body was saved parsed, so its spacing is not the server's.")
         headers = [(name, value) for name, value in headers if name.lower() != "content-length"]
-    return capture_of(asked, saved_response(status, headers, body or b"", note, method != "HEAD"), note)
+    return saved_response(status, headers, body or b"", note, measured)
 
 
 def _body(message: dict[str, Any]) -> bytes | None:
@@ -101,7 +102,7 @@ def _headers(message: dict[str, Any]) -> HeaderList:
 def _bytes(value: Any) -> bytes:
     if not isinstance(value, str | bytes):
         raise TypeError(f"a body is a {type(value).__name__}, not text or bytes")
-    return value if isinstance(value, bytes) else encoded(value)
+    return value if isinstance(value, bytes) else as_bytes(value)
 
 
 def _text(value: Any) -> str:

@@ -16,6 +16,8 @@ from llmsim.wire.framing import Framing, Sse
 
 _SPACE = re.compile(r"\s*")
 _SENT_AS_ARRAYS = ("gemini", "generate")  # Protocols in which a body may be a JSON array.
+_SNAKE_CASE = re.compile(rb'(?<!\\)"(finish_reason|usage_metadata|model_version)"')
+_ADDED_BY_BEDROCK = "amazon-bedrock-invocationMetrics"  # To the last of the events of Messages.
 _REASONS = ("stop", "length", "tool_calls", "content_filter", "abort")
 
 
@@ -68,10 +70,15 @@ def as_stream(text: str, note: Note, *, broke: bool) -> tuple[str, bytes] | None
     elif len(documents) == 1 and not (rest or has_done or broke or _is_chunk(documents[0].value)):
         return None
     protocol = _protocol_of(documents)
-    if is_array and not rest and (protocol is None or protocol.name in _SENT_AS_ARRAYS):
+    if is_array and not rest and protocol is None:
         return None
     if protocol is None:
         raise ValueError("these JSON documents are not the chunks of a protocol that llmsim serves")
+    if is_array and not rest and protocol.name in _SENT_AS_ARRAYS:
+        note("The array replays as one JSON body. If it is a log of a stream, save a chunk on each line.")
+        return None
+    if protocol.name == "gemini" and any(_SNAKE_CASE.search(document.line) for document in documents):
+        raise ValueError("these are google-genai's objects, whose keys are not the API's: log its responses")
     _check_one_reply(protocol, documents)
     framing = _framing(protocol)
     body = _framed(framing, documents)
@@ -130,6 +137,8 @@ def _protocol_of(documents: list[Document]) -> Protocol | None:
     """The one whose reader finds the most in them."""
     if not all(isinstance(document.value, dict) for document in documents):
         return None
+    if any(_ADDED_BY_BEDROCK in document.value for document in documents):
+        return PROTOCOLS["invoke"]
     readings = {protocol: _read(protocol, documents) for protocol in PROTOCOLS.values()}
     found = [protocol for protocol, reading in readings.items() if reading.choices]
     return max(found, key=lambda protocol: bool(_speaking(readings[protocol])), default=None)

@@ -8,7 +8,7 @@ from llmsim.recording.capture import Asked, Capture
 from llmsim.recording.importers.bodies import read_body
 from llmsim.recording.importers.curl_messages import Separated, separate
 from llmsim.recording.importers.prompts import without_shell
-from llmsim.recording.importers.saved import Note, as_bytes, has_prose, is_text, saved_response
+from llmsim.recording.importers.saved import ENDINGS, Note, as_bytes, declared_length, has_prose, is_text
 
 # It ends at a blank line, or where a body plainly begins if that was lost.
 _HEAD = re.compile(r"\s*HTTP/[\d.]+ \d{3}.*?(?:\n[ \t]*\r?\n|\n(?=data:|event:|[{\[])|\Z)", re.DOTALL)
@@ -17,19 +17,19 @@ _SEVERAL = "this holds several responses, with no command between them: save eac
 
 Ending = Literal["open", "clean", "close", "reset"]
 # By curl's exit code, or with `-sv` by its words. The first that fits counts.
-_ENDINGS: dict[str, Ending] = {
-    r"curl: \(56\) (?!.*(eof|close))|\* Recv failure": "reset",
+_BREAKS: dict[str, Ending] = {
+    r"curl: \((56\) (?!.*(eof|close))|92)|\* (Recv failure|HTTP/[23] stream \d+ (reset|.*\(err \d))": "reset",
     r"curl: \(28\)|\* Operation t": "open",
-    r"curl: \((16|18|52|56|92|95)\)|\* (transfer closed|end of response with|Empty reply|\w+ SSL_read"
-    r"|HTTP/[23] stream \d+ (was not closed|reset))": "close",
+    r"curl: \((16|18|52|56|95)\)|\* (transfer closed|end of response with|Empty reply|\w+ SSL_read"
+    r"|HTTP/[23] stream \d+ was not closed)": "close",
 }
-_TOLD = {"reset": "with a reset", "open": "in a stall", "close": "with a close, and the body unfinished"}
+_HARMLESS = ("22", "3", "6")  # Of --fail, and of a stray word that curl took for a second URL.
 
 
 def read_curl(text: str, prompt: str, note: Note) -> Capture:
     head, body = _split_head(text)
-    if head and _received(head).header("content-length") == str(len(as_bytes(body))):  # Nothing was added.
-        return Capture(None, _as_sent(_received(head), body, note))
+    if head and declared_length(known := _received(head)) == len(as_bytes(body)):  # Nothing was added.
+        return Capture(None, read_body(known, body, note, is_untouched=True))
     found = separate(text)
     if found.output != text:
         note("curl's own messages were left out.")
@@ -49,12 +49,11 @@ def read_curl(text: str, prompt: str, note: Note) -> Capture:
     if not head and not body.strip():
         return _capture(found, Received(ended=ended))
     received = _received(head) if head else Received(_status_in(found.messages))
+    received.ended = ended
     if received.chunked and re.match(r"[0-9a-fA-F]+\r\n", body):
         received = _with_raw_chunks(received, body)
     else:
-        received.ended = ended
         received = read_body(received, body, note, is_untouched="\r\n" in head and text.endswith(body))
-    received.ended = received.ended if ended == "clean" else ended
     return _capture(found, received)
 
 
@@ -78,11 +77,7 @@ def _received(head: str) -> Received:
     status, headers = parse_head(as_bytes(head))
     if status < 200:
         raise ValueError(f"the capture ends after the status {status}, with no response")
-    return Received(status, headers)
-
-
-def _as_sent(received: Received, body: str, note: Note) -> Received:
-    return saved_response(received.status or 200, received.headers, as_bytes(body), note)
+    return Received(status, headers, ended="clean")
 
 
 def _with_raw_chunks(received: Received, body: str) -> Received:
@@ -90,19 +85,24 @@ def _with_raw_chunks(received: Received, body: str) -> Received:
     reader = ResponseReader()
     reader.feed(b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n" + as_bytes(body))
     reader.close()
-    return Received(received.status, received.headers, reader.received.chunks, reader.received.ended)
+    ended = reader.received.ended if received.ended == "clean" else received.ended
+    return Received(received.status, received.headers, reader.received.chunks, ended)
 
 
 def _ending(messages: list[str], note: Note) -> Ending:
-    for pattern, ending in _ENDINGS.items():
+    for pattern, ending in _BREAKS.items():
         if any(re.match(pattern, message) for message in messages):
-            note(f"By curl's message, the reply ends {_TOLD[ending]}.")
+            note(f"By curl's message, the reply ends {ENDINGS[ending]}.")
             return ending
-    for message in messages:
-        # 22 is of --fail. The others are of a stray word that curl took for a second URL.
-        if re.match(r"curl: \((?!(22|3|6)\))", message):
-            raise ValueError(f"curl failed for a reason that is not the server's reply: {message}")
+    for code in _exit_codes(messages):
+        if code not in _HARMLESS:
+            raise ValueError(f"curl failed with its error {code}, which tells nothing of the server's reply")
     return "clean"
+
+
+def _exit_codes(messages: list[str]) -> list[str]:
+    """Errors name only these, since curl's words may repeat a key from its command."""
+    return re.findall(r"^curl: \((\d+)\)", "\n".join(messages), re.MULTILINE)
 
 
 def _status_in(messages: list[str]) -> int | None:
@@ -113,9 +113,9 @@ def _status_in(messages: list[str]) -> int | None:
 def _check_nothing_came(found: Separated, head: str, ended: Ending, note: Note) -> None:
     """An empty body may be one that was saved elsewhere."""
     if not head:
-        is_known = found.sent or any(message.startswith("curl: (52)") for message in found.messages)
-        if ended == "clean" or not is_known:
-            said = "".join([f" ({message})" for message in found.messages if message.startswith("curl")][-1:])
+        codes = _exit_codes(found.messages)
+        if ended == "clean" or not (found.sent or "52" in codes):
+            said = f", only curl's error {codes[-1]}" if codes else ""
             raise ValueError(f"there is no event stream, JSON body or HTTP response here{said}")
     elif ended == "clean" and _received(head).header("content-length") != "0":
         if found.received and _received(head).status == 200:

@@ -61,7 +61,7 @@ def separate(text: str) -> Separated:
             in_prose = _take_verbose_line(found, shown["side"], shown["text"] or "")
         elif not kept and _FIRST_WORDS.match(bare):
             found.messages.append(bare)
-        elif _TEXT_FRAME.match(bare) and following.isspace():
+        elif (_TEXT_FRAME.match(bare) and following.isspace()) or (bare == line and _has_failed(found)):
             kept.append(line)
         elif (start := _message_start(bare, _VERBOSE_MESSAGE if verbose else _MESSAGE)) is not None:
             found.messages.append(bare[start:])
@@ -70,6 +70,11 @@ def separate(text: str) -> Separated:
             kept.append(line)
     found.output = "".join(kept)
     return found
+
+
+def _has_failed(found: Separated) -> bool:
+    """curl complains once, so after that a last line with no end is where the model's text broke off."""
+    return any(re.match(_COMPLAINT, message) for message in found.messages)
 
 
 def _message_start(line: str, message: re.Pattern[str]) -> int | None:

@@ -2,33 +2,36 @@
 
 import re
 from base64 import b64decode
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
 from llmsim import jsonio
 from llmsim.client.response import Received
-from llmsim.recording.capture import Capture
-from llmsim.recording.importers.entries import (
-    LeftOut,
-    capture_of,
-    checked_status,
-    encoded,
-    is_api_call,
-    read_entries,
-    request_of,
+from llmsim.recording.capture import Asked, Capture
+from llmsim.recording.importers.entries import checked_status, is_api_call, read_entries, request_of
+from llmsim.recording.importers.saved import (
+    ENDINGS,
+    Note,
+    NotSaved,
+    as_bytes,
+    is_aws_stream,
+    is_whole,
+    saved_response,
 )
-from llmsim.recording.importers.saved import Note, is_whole, saved_response
-from llmsim.wire.http import HeaderList
+from llmsim.wire.http import JSON, HeaderList
 
 _HEX_PIECES = re.compile(r'\["[0-9a-f]+"(,"[0-9a-f]+")*\]')
 _CHARSET = re.compile(r'charset="?([\w.:-]+)', re.IGNORECASE)
+_UTF8 = re.compile("utf-?8", re.IGNORECASE)
+_AS_LATIN_1 = {ord(bytes([n]).decode("cp1252", "ignore") or chr(n)): n for n in range(0x80, 0xA0)}
 _LEFT = re.compile("ABORTED|cancel", re.IGNORECASE)  # In each browser's words, the page gave up.
 
 
 def read_har(log: dict[str, Any], note: Note) -> list[Capture]:
     entries = log.get("entries")
     numbered = [*enumerate(entries if isinstance(entries, list) else (), 1)]
-    return read_entries(_by_time(numbered, note), _entry, "HAR", note)
+    return read_entries(_by_time(numbered, note), _request, _response, "HAR", note)
 
 
 def _by_time(numbered: list[tuple[int, Any]], note: Note) -> list[tuple[int, Any]]:
@@ -44,60 +47,78 @@ def _by_time(numbered: list[tuple[int, Any]], note: Note) -> list[tuple[int, Any
     return ordered
 
 
-def _entry(entry: dict[str, Any], note: Note) -> Capture | None:
-    request, response = entry["request"], entry["response"]
-    content, headers = response.get("content") or {}, _headers(response)
-    if "/" in (content.get("mimeType") or "") and Received(headers=headers).header("content-type") is None:
-        headers.append(("content-type", content["mimeType"]))
-    head = Received(headers=headers)
-    if not is_api_call(request["method"], head.header("content-type")):
-        return None
+def _request(entry: dict[str, Any]) -> Asked:
+    request = entry["request"]
     sent = request.get("postData") or {}
-    asked = request_of(request["method"], request["url"], _headers(request), _bytes(sent, Received()))
+    body = _decoded(sent, is_packed=False) or as_bytes(sent.get("text") or "")
+    return request_of(request["method"], request["url"], _headers(request), body)
+
+
+def _response(entry: dict[str, Any], asked: Asked, note: Note) -> Received | None:
+    response = entry["response"]
+    content, head = response.get("content") or {}, Received(headers=_headers(response))
+    if "/" in (content.get("mimeType") or "") and head.header("content-type") is None:
+        head.headers.append(("content-type", content["mimeType"]))
+    if not is_api_call(asked.method, head.header("content-type")):
+        return None
     status, measured = checked_status(response["status"]), asked.method != "HEAD"
-    received = saved_response(status, headers, _bytes(content, head), note, measured)
+    body = _decoded(content, is_packed=bool(head.header("content-encoding")))
+    if body is None:
+        body = _encoded(content.get("text") or "", head.header("content-type") or "", note)
+    received = saved_response(status, head.headers, body, note, measured)
     if measured and status not in (204, 304) and head.header("content-length") != "0":
         _check_saved(content, received, note)
     if error := response.get("_error") or response.get("_failureText"):  # Chromium's, or Playwright's.
         received.ended = "reset" if "RESET" in error.upper() else "open" if _LEFT.search(error) else "close"
-        outcome = "stalls" if received.ended == "open" else "is cut off"
-        note(f"The browser reported {error}, so the reply {outcome}.")
+        note(f"By the browser's error, the reply ends {ENDINGS[received.ended]}.")
     timings = entry.get("timings") or {}
     wait, receive = (max(0.0, float(timings.get(key) or 0)) / 1000 for key in ("wait", "receive"))
     count = len(received.chunks)
     received.head_time, received.times = wait, [wait + receive * (i + 1) / count for i in range(count)]
-    return capture_of(asked, received, note)
+    return received
 
 
-def _bytes(content: dict[str, Any], head: Received) -> bytes:
-    """Polly.JS saves a packed body as a list of pieces: in hex before its version 6, and since in base64."""
+def _decoded(content: dict[str, Any], is_packed: bool) -> bytes | None:
+    """None if it was saved as text. Polly.JS saves a list of pieces, in base64 or before version 6 in hex."""
     text, encoding = content.get("text") or "", content.get("encoding")
-    if content.get("_isBinary") or (head.header("content-encoding") and _HEX_PIECES.fullmatch(text)):
+    if content.get("_isBinary") or (is_packed and _HEX_PIECES.fullmatch(text)):
         encoding = encoding or "hex"
-    if not encoding or re.fullmatch("utf-?8", encoding, re.IGNORECASE):
-        charset = _CHARSET.search(head.header("content-type") or "")  # The text was decoded from it.
-        is_other = charset and not re.fullmatch("utf-?8", charset[1], re.IGNORECASE)
-        return text.encode(charset[1]) if charset and is_other else encoded(text)
-    pieces = jsonio.loads(encoded(text)) if text.startswith("[") else [text]
+    if not encoding or _UTF8.fullmatch(encoding):
+        return None
+    pieces = jsonio.loads(as_bytes(text)) if text.startswith("[") else [text]
     if encoding == "base64":
         return b"".join([b64decode("".join(piece.split()), validate=True) for piece in pieces])
     if encoding == "hex":
         return b"".join(map(bytes.fromhex, pieces))
-    raise ValueError(f"its text is in the unknown encoding {encoding!r}")
+    raise ValueError("its text is in neither base64 nor hex, yet has an `encoding`")
+
+
+def _encoded(text: str, content_type: str, note: Note) -> bytes:
+    """The bytes that a text was decoded from."""
+    if charset := _CHARSET.search(content_type):
+        return text.encode(charset[1], "surrogateescape")
+    # With no charset named, Chromium and mitmproxy take all but JSON for Windows-1252 or Latin-1.
+    if not text.isascii() and not content_type.startswith(JSON):
+        with suppress(UnicodeEncodeError):
+            data = text.translate(_AS_LATIN_1).encode("latin-1")
+            if is_aws_stream(data) or "\ufffd" not in data.decode("utf-8", "replace"):
+                note("The body was saved as if it were Latin-1, and got its own bytes back.")
+                return data
+    return as_bytes(text)
 
 
 def _check_saved(content: dict[str, Any], received: Received, note: Note) -> None:
     """Tools drop bodies, and cut long ones short, with no word of it."""
     text, size = content.get("text"), content.get("size") or 0
     if not text and ("_file" in content or "_sha1" in content):
-        raise LeftOut('its body is in another file. Have Playwright record with the content "embed"')
+        raise NotSaved('its body is in another file. Have Playwright record with the content "embed"')
     if not text and (text is None or "size" in content):
         if size > 0 or (received.status or 0) < 300:
-            raise LeftOut("its response is not in the file. Export it with content")
+            raise NotSaved("its response is not in the file. Export it with content")
         note("The file has no body for this status, so it replays with none.")
-    elif size > max(len(received.body), len(encoded(text or ""))):
+    elif size > max(len(received.body), len(as_bytes(text or ""))):
         if not is_whole(received.body):
-            raise LeftOut("the file has only the start of its body, as the tool that saved it has a limit")
+            raise NotSaved("the file has only the start of its body, as the tool that saved it has a limit")
         note("The body is whole but shorter than its `size`, as if it was edited.")
 
 

@@ -6,7 +6,8 @@ from llmsim.recording.importers.saved import Note
 
 # A line in which a response, or curl's account of one, begins.
 RESPONSE = re.compile(
-    r'^[ \t]*(?:data:|event:|[{\[]\s*["{]|HTTP/\d|\* |> [A-Z]+ \S+ HTTP/|< HTTP/|curl: \(|% Total )',
+    r"^[ \t]*(?:\d\d:\d\d:\d\d\.\d{6} (?:\[\S+\] )?)?"
+    r'(?:data:|event:|[{\[]\s*["{]|HTTP/\d|\* |> [A-Z]+ \S+ HTTP/|< HTTP/|curl: \(|% Total )',
     re.MULTILINE,
 )
 # No line of JSON or of an event stream looks like this.

@@ -9,11 +9,13 @@ from llmsim.recording.capture import Capture
 from llmsim.recording.importers.command import Command, read_command
 from llmsim.recording.importers.curl import read_curl
 from llmsim.recording.importers.prompts import OUTSIDE_STRINGS, PROMPT, RESPONSE
-from llmsim.recording.importers.saved import Note, as_bytes, is_text
+from llmsim.recording.importers.reprs import without_reprs
+from llmsim.recording.importers.saved import Note, as_bytes, is_json, is_text
 
-# Colours, titles and links, with the carriage returns that bash and zsh write around them.
+# Colours, titles and links, the carriage returns that bash and zsh write around them, and backspaces.
 _CODES = re.compile(
     r"\x1b\[\?2004l\r*\n?|\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\a\x1b\n]*(?:\a|\x1b\\)|\x1b[=>]|\x1b\(B"
+    r"|.\x08"
 )
 _ZSH_MARK = re.compile(r"[%#] {20,}\r \r+")
 _FENCE = re.compile(r"^```\w*[ \t]*\r?(?:\n|\Z)", re.MULTILINE)
@@ -21,7 +23,7 @@ _CURL = re.compile(r"""(?<![\w-])curl(?:\.exe)? +(?=-|[\\`^]\s|['"]?(?:\$|[\w.-]
 
 
 def read_terminal(text: str, note: Note) -> list[Capture]:
-    text = _as_shown(text, note)
+    text = without_reprs(_as_shown(text, note), note)
     response = RESPONSE.search(text)
     commands = _commands(text)
     start, command = next(commands, (len(text), None))
@@ -39,7 +41,13 @@ def read_terminal(text: str, note: Note) -> list[Capture]:
         capture = read_curl(text[command.stop : stop], prompt[0].strip() if prompt else "", note)
         captures.append(_asked_by(command, text[:start], capture))
         start, command = stop, following
-    return captures
+    return [*map(_told_apart, captures)] if captures[1:] else captures
+
+
+def _told_apart(capture: Capture) -> Capture:
+    """Among several commands, each reply is for the body that its own command sent."""
+    is_known = capture.asked is not None and capture.match == "route" and is_json(capture.asked.body)
+    return replace(capture, match="all") if is_known else capture
 
 
 def _as_shown(text: str, note: Note) -> str:
