@@ -207,7 +207,6 @@ class Needs(Model):
     pause: bool = Field(False, description="Its hold waits for a pause, which `check` then sends")
     reused: bool = Field(False, description="The request's connection has served one before")
     http2: bool = Field(False, description="The request comes over HTTP/2")
-    own_server: bool = Field(False, description="It closes the port, so nothing else may use the server")
 
 
 class CacheSize(Model):
