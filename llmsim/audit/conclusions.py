@@ -8,6 +8,7 @@ from llmsim.journal import Exchange
 from llmsim.judging.fields import field_difference, has_place, is_excused
 from llmsim.judging.gateway import Difference, differences
 from llmsim.judging.observed import unzipped
+from llmsim.pipeline.cases.needs import wrong_connection
 from llmsim.pipeline.examples import fully_parsed
 from llmsim.protocols.building import ExampleRequest
 from llmsim.protocols.fields import RequestField
@@ -17,12 +18,24 @@ from llmsim.server.journal.examination import Examination
 from llmsim.server.journal.fields import Fields
 
 _BAD_REQUEST = (400, 422)
+# No finding: HTTP forbids a proxy to repeat a POST, and one that drops idle connections in time is safe.
+_NOT_SENT_AGAIN = (
+    "a request fails if its pooled connection is stale, so the gateway must drop idle connections sooner "
+    "than the engine does (vLLM: after 5 s)"
+)
 
 
 def judge_reached(result: Result, journal: list[Examination], *, framed: bool) -> None:
     case, arrived = result.case, result.arrived
     answered = [found for found in journal if found.record.rule is not None]
-    if case.field is not None and (passed_on := fully_parsed(_request_of(journal[-1], result.exchanges[-1]))):
+    misfits = [
+        wrong_connection(case.scenario, one.http_version, reused=one.reused) for one in result.exchanges
+    ]
+    if all(misfits):
+        result.skipped = misfits[0]
+    elif case.field is not None and (
+        passed_on := fully_parsed(_request_of(journal[-1], result.exchanges[-1]))
+    ):
         sent = fully_parsed(result.request)
         assert sent is not None
         if difference := field_difference(case.field, sent, passed_on):
@@ -39,6 +52,8 @@ def judge_reached(result: Result, journal: list[Examination], *, framed: bool) -
         result.differences.extend(sorted(judged, key=len)[0])
         if case.name == PLAIN and case.stream and not arrived.failed:
             result.differences.extend(_of_framing(result))
+        if case.scenario.needs.reused and arrived.failed and len(answered) == 1:
+            result.note = _NOT_SENT_AGAIN
         if case.name == HANG_UP and not result.differences:
             result.untested = f"the reply ended before the client could hang up: {arrived}"
     elif case.scenario.dialect is not None:

@@ -13,10 +13,14 @@ from llmsim.audit.settings import AuditError, Settings
 from llmsim.audit.upstream import Upstream
 from llmsim.audit.waiting import Waiter, is_unhealthy
 from llmsim.client.connection import UnreachableError
+from llmsim.client.response import Received
 from llmsim.judging.patterns import matches
+from llmsim.pipeline.cases.needs import NEEDS_REUSE, NEEDS_SERVER
+from llmsim.scenario.failures import refuses_port
 from llmsim.wire.routes import find_route
 
 _BETWEEN_FAILURES = 0.25  # Seconds after which a slow failure no longer holds up the next.
+_TRIES_FOR_A_CONNECTION = 5  # A gateway may have a pool for each of its workers.
 
 
 class Driver:
@@ -67,6 +71,10 @@ class Driver:
     async def _audit_routes(self, cases: list[AuditCase]) -> None:
         """Timed cases run on a quiet gateway. Failures come last, as they may trip a circuit breaker."""
         self._total += len(cases)
+        for case in cases:
+            if refuses_port(case.scenario):
+                self._finish(Result(case, case.request, Received(), skipped=NEEDS_SERVER))
+        cases = [case for case in cases if not refuses_port(case.scenario)]
         rest = [case for case in cases if not case.is_timed]
         await self._persist(await self._at_once([case for case in cases if case.is_timed]))
         await self._persist(await self._at_once([case for case in rest if not case.may_fail]))
@@ -114,7 +122,11 @@ class Driver:
             self._finish(result)
 
     async def _try(self, case: AuditCase) -> Result:
-        result = await self._sender.send(case)
+        """A request on a new connection leaves a used one for the next, if the gateway keeps any."""
+        for _ in range(_TRIES_FOR_A_CONNECTION):
+            result = await self._sender.send(case)
+            if result.skipped != NEEDS_REUSE and not result.was_cut_by_another:
+                break
         if result.reached:
             self._finish(result)
         return result

@@ -49,6 +49,7 @@ class AuditReport:
                 )
         self.new = [finding for finding in self.findings if not finding.accepted]
         self._untested = [result for result in self._results if result.untested]
+        self._skipped = [result for result in self._results if result.skipped]
         self._open = [
             result
             for result in self._untested
@@ -63,13 +64,14 @@ class AuditReport:
 
     @property
     def exit_status(self) -> int:
-        return 1 if self.new else 2 if self._open else 0
+        return 1 if self.new else 2 if self._open or len(self._skipped) == len(self._results) else 0
 
     def text(self) -> str:
         lines = [
             *self._details(),
             *self._untested_cases(),
-            *self._notes(),
+            *_remarks("Skipped", [(result.skipped, result) for result in self._results]),
+            *_remarks("Note", [(result.note, result) for result in self._results]),
             *self._table(),
             "",
             self._summary(),
@@ -95,13 +97,9 @@ class AuditReport:
         if len(reasons) > _NAMED:
             yield from (f"Not tested for {len(reasons) - _NAMED} more reasons, which --json lists.", "")
 
-    def _notes(self) -> Iterator[str]:
-        for note, results in _grouped((result.note, result) for result in self._results).items():
-            yield from (f"Note: {note}", *_whereabouts(results), "")
-
     def _table(self) -> Iterator[str]:
         yield f"{'Route':<20}{'Cases':>6}{'Findings':>10}{'Accepted':>10}{'Untested':>10}"
-        for route, cases in Counter(result.case.route for result in self._results).items():
+        for route, cases in Counter(one.case.route for one in self._results if not one.skipped).items():
             found = Counter(one.accepted for one in self.findings if one.result.case.route == route)
             untested = sum(result.case.route == route for result in self._untested)
             yield f"{route:<20}{cases:>6}{found[False]:>10}{found[True]:>10}{untested:>10}"
@@ -109,7 +107,9 @@ class AuditReport:
             yield f"{route:<20}not served ({answer.partition(',')[0]})"
 
     def _summary(self) -> str:
-        total, untested = len(self._results), len(self._untested)
+        total, untested = len(self._results) - len(self._skipped), len(self._untested)
+        if not total:
+            return "No verdict: every case was skipped."
         tested = f"{total - untested} of {total} cases" if untested else f"{total} cases"
         if self.new:
             found = f"Findings: {len(self.new)} in {tested}. --json lists all; --accept takes known ones."
@@ -130,6 +130,7 @@ class AuditReport:
             "not_served": self._audit.not_served,
             "untested": {result.case.id: result.untested for result in self._untested},
             "untested_accepted": [one.case.id for one in self._untested if one.case.id not in open_ids],
+            "skipped": {result.case.id: result.skipped for result in self._skipped},
             "notes": {result.case.id: result.note for result in self._results if result.note},
             "findings": [*map(_as_json, self.findings)],
         }
@@ -144,6 +145,8 @@ class AuditReport:
             message = "; ".join(KINDS[one.difference.kind] for one in new)
             lines = [line for one in new for line in (one.id, *one.lines())]
             return replace(case, outcome="failure", message=message, lines=lines)
+        if result.skipped:
+            return replace(case, outcome="skipped", message=result.skipped)
         if result.untested:
             is_open = any(one is result for one in self._open)
             return replace(case, outcome="error" if is_open else "skipped", message=result.untested)
@@ -156,6 +159,11 @@ def _grouped(pairs: Iterable[tuple[str | None, Result]]) -> dict[str, list[Resul
         if key is not None:
             groups.setdefault(key, []).append(result)
     return groups
+
+
+def _remarks(title: str, pairs: Iterable[tuple[str | None, Result]]) -> Iterator[str]:
+    for remark, results in _grouped(pairs).items():
+        yield from (f"{title}: {remark}", *_whereabouts(results), "")
 
 
 def _whereabouts(results: list[Result]) -> Iterator[str]:

@@ -21,6 +21,7 @@ class Result:
     exchanges: list[Exchange] = field(default_factory=list)  # Several if the gateway retried.
     differences: list[Difference] = field(default_factory=list)
     untested: str | None = None  # Why the case says nothing about the gateway.
+    skipped: str | None = None  # Why the case cannot show on the gateway's connections, or on a shared port.
     note: str | None = None  # What is worth knowing, and no fault of the gateway's.
 
     @property
@@ -32,6 +33,12 @@ class Result:
     def reached(self) -> bool:
         """Whether the gateway passed the request on to llmsim."""
         return bool(self.exchanges)
+
+    @property
+    def was_cut_by_another(self) -> bool:
+        """Whether it shared an HTTP/2 connection with a case that closed that."""
+        was_closed = any(one.http_version == "2" and one.ended == "close" for one in self.exchanges)
+        return was_closed and self.case.baseline.direct.ended != "close"
 
     @property
     def was_put_off(self) -> bool:

@@ -1,6 +1,5 @@
 """`llmsim audit`."""
 
-import asyncio
 import json
 import logging
 import sys
@@ -22,6 +21,7 @@ from llmsim.judging.gateway import KINDS
 from llmsim.judging.patterns import UNTESTED
 from llmsim.protocols.registry import PROTOCOLS, client_headers
 from llmsim.scenario.library import EDITION
+from llmsim.server.clock import run_command
 from llmsim.server.log import LOG
 from llmsim.wire.http import HeaderList
 
@@ -88,7 +88,7 @@ def command(
     routes = cases_by_route(edition)  # Before llmsim listens, so that no health check has to wait for this.
     try:
         driver = Driver(settings, listen(host, port, verdicts.NoVerdict), verdicts.show_progress, _tell)
-        audit = asyncio.run(driver.run(routes))
+        audit = run_command(driver.run(routes))
     except AuditError as error:
         raise verdicts.NoVerdict(str(error)) from None
     again = ["llmsim", "audit", "--via", via.url, "--port", str(port), "--model", model]

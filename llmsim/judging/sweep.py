@@ -15,15 +15,16 @@ REFUSED_BY_DIALECT = "this scenario's dialect refuses the request"
 class Sweep:
     case: Scenario
     schedule: Schedule  # For the requests that `check` does not make.
+    obstacle: str | None = None  # Why this server cannot play the case.
     was_judged: bool = False
     was_met: bool = False
     unmet: str | None = None  # Why the last request that did not meet it did not.
-    was_applicable: bool = False  # Some request was of a protocol that the case makes sense on.
+    was_applicable: bool = False  # Some request came by a protocol and a connection that the case is for.
 
     def note(self, response: Response) -> None:
         route, laid = response.playback.call.route, response.laid
         assert route is not None
-        misfit = wrong_protocol(self.case, route.protocol)
+        misfit = wrong_protocol(self.case, route.protocol) or (laid and laid.misfit)
         if response.refusal is not None and response.refusal.cause != "unmatched" and self.case.dialect:
             misfit = misfit or REFUSED_BY_DIALECT
         self.was_applicable |= misfit is None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from llmsim.judging.patterns import matches
 from llmsim.pipeline.answering import callable_tools
-from llmsim.pipeline.cases.needs import NEEDS_TOOLS, unmet_need
+from llmsim.pipeline.cases.needs import NEEDS_TOOLS, unmet_need, wrong_connection
 from llmsim.programs.first_run import FirstRun
 from llmsim.programs.marking import with_marked_reasoning, with_marked_text
 from llmsim.programs.runner import CheckError
@@ -50,8 +50,9 @@ def fitted_case(name: str, scenario: Scenario, first: FirstRun) -> ProgramCase:
     calls_tools = scenario.needs.tools or bool(scenario.calls)
     unmet = [
         unmet_need(scenario, request, has_own_answer=not keeps_text)
+        or wrong_connection(scenario, exchange.http_version, reused=exchange.reused)
         or (NEEDS_TOOLS if calls_tools and not callable_tools(request) else None)
-        for request in first.requests
+        for request, exchange in zip(first.requests, first.exchanges, strict=True)
     ]
     return ProgramCase(
         name=name,

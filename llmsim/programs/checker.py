@@ -11,7 +11,6 @@ from llmsim.programs.cases import ProgramCase, chosen, fitted_case
 from llmsim.programs.first_run import FirstRun, first_run
 from llmsim.programs.runner import ProgramRun, Runner
 from llmsim.server.certificates import Certificate
-from llmsim.testing.remote import RemoteSimulator
 from llmsim.testing.simulator import Simulator
 
 T = TypeVar("T")
@@ -62,7 +61,7 @@ def check_program(
         Simulator(tls=settings.certificate or False) as server,
         ThreadPoolExecutor(settings.concurrency) as pool,
     ):
-        runner = Runner(RemoteSimulator._of(server), settings.command, settings.timeout, settings.clients)
+        runner = Runner(server, settings.command, settings.timeout, settings.clients)
         try:
             [first] = _as_they_end([pool.submit(first_run, runner, settings.answer)])
             cases = [fitted_case(name, scenario, first) for name, scenario in scenarios.items()]

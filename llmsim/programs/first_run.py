@@ -5,6 +5,7 @@ from typing import Any
 
 from llmsim import jsonio
 from llmsim.generation.request import ParsedRequest
+from llmsim.journal import Exchange
 from llmsim.pipeline.answering import callable_tools
 from llmsim.pipeline.examples import fully_parsed
 from llmsim.programs.causes import explain
@@ -23,6 +24,7 @@ class FirstRun:
     own: Scenario  # It has the answer, unless llmsim makes one up for each request.
     takes_any_text: bool
     requests: list[ParsedRequest]
+    exchanges: list[Exchange]  # One for each of the requests.
     result_call: list[Any] | None
 
 
@@ -33,8 +35,8 @@ def first_run(runner: Runner, answer: str | None) -> FirstRun:
         with runner.case(own, _NO_CASE) as trials:
             trials.begin()
             run = runner.run(trials)
-        answered = [ExampleRequest(one.request.path, one.request.body) for one in run.exchanges if one.rule]
-        requests = [*filter(None, map(fully_parsed, answered))]
+        answered = [one for one in run.exchanges if one.rule and _parsed(one)]
+        requests = [*filter(None, map(_parsed, answered))]
         tried, own = own, _suitable(requests, answer)
         if own == tried:
             break
@@ -44,8 +46,13 @@ def first_run(runner: Runner, answer: str | None) -> FirstRun:
         own=tried,
         takes_any_text=answer is None and tried.text == marked_answer(),
         requests=requests,
+        exchanges=answered,
         result_call=trials.result_call,
     )
+
+
+def _parsed(exchange: Exchange) -> ParsedRequest | None:
+    return fully_parsed(ExampleRequest(exchange.request.path, exchange.request.body))
 
 
 def _suitable(requests: list[ParsedRequest], answer: str | None) -> Scenario:

@@ -1,4 +1,4 @@
-"""Run the program once for a trial, in a space of its own, and with a deadline."""
+"""Run the program once for a trial, in a space or on a server of its own, and with a deadline."""
 
 import os
 import subprocess
@@ -15,8 +15,11 @@ from llmsim.judging.printed import Printed
 from llmsim.programs.environment import environment_of
 from llmsim.programs.process import Process
 from llmsim.realtime import monotonic
+from llmsim.scenario.failures import refuses_port
 from llmsim.scenario.schema import Scenario
+from llmsim.testing.controls import Controls
 from llmsim.testing.remote import RemoteSimulator
+from llmsim.testing.simulator import Simulator
 from llmsim.testing.trials import Ruling, Trials
 from llmsim.testing.watchdog import Watchdog
 
@@ -48,7 +51,7 @@ class Runner:
 
     def __init__(
         self,
-        root: RemoteSimulator,
+        root: Simulator,
         command: Sequence[str],
         timeout: float,
         clients: Collection[str] | None = None,
@@ -64,13 +67,21 @@ class Runner:
     @contextmanager
     def case(self, own: Scenario, case: Scenario, accepted: Collection[str] = ()) -> Iterator[Trials]:
         """The trials of a case that is laid over the program's own answer."""
-        space = self.root._space(f"check-{next(self._numbers)}")
-        space.load(own)
-        space._call("PUT", "/_llmsim/case", case, fault="never")
-        try:
-            yield Trials(space, accepted, self.timeout)
-        except ValueError as error:  # A control refused.
-            raise CheckError(f"the command must leave the control routes alone. {error}") from None
+        with self._own_server() if refuses_port(case) else self._space() as server:
+            server.load(own)
+            server._call("PUT", "/_llmsim/case", case, fault="never")
+            try:
+                yield Trials(server, accepted, self.timeout)
+            except ValueError as error:  # A control refused.
+                raise CheckError(f"the command must leave the control routes alone. {error}") from None
+
+    def _own_server(self) -> Simulator:
+        return Simulator(tls=self.root._certificate or False)
+
+    @contextmanager
+    def _space(self) -> Iterator[Controls]:
+        space = RemoteSimulator._of(self.root)._space(f"check-{next(self._numbers)}")
+        yield space
         space._call("DELETE", "/")
 
     def run(self, trials: Trials) -> ProgramRun:

@@ -14,7 +14,7 @@ from llmsim.scenario.schema import Scenario
 from llmsim.values import suggest
 
 ScenarioSource = str | PathLike[str] | dict[str, Any] | Scenario | None
-EDITION = 4  # The newest.
+EDITION = 5  # The newest.
 SUFFIXES = (".yaml", ".yml", ".json")
 _EMPTY = Scenario.model_construct()
 

@@ -37,7 +37,7 @@ class Setup:
     def begin_trial(self, schedule: Schedule, patience: float) -> None:
         """In a sweep, each trial starts as the first did."""
         if self.sweep is not None:
-            self.sweep.was_judged, self._engine.dead = True, False
+            self.sweep.was_judged = True
             self.rules.rearm()
         self.trial = Trial(self.rules.scenario if self.sweep is None else self.sweep.case, patience)
         self._make_responder(schedule)
@@ -52,7 +52,14 @@ class Setup:
         if sweep is not None:
             scenario = joined(scenario, sweep.case, spared=schedule == "never")
             tokenizer, judged = self._tokenizer(scenario), trial is not None
-            overlay = Overlay(sweep.case, self.rules, tokenizer, schedule or sweep.schedule, judged=judged)
+            overlay = Overlay(
+                sweep.case,
+                self.rules,
+                tokenizer,
+                schedule or sweep.schedule,
+                judged=judged,
+                obstacle=sweep.obstacle,
+            )
             self._engine.configure(scenario)
         self.responder = Responder(
             scenario,

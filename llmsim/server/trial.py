@@ -9,6 +9,7 @@ from llmsim.judging.attempts import WITH_WHOLE_ANSWER, Attempt, Standing, answer
 from llmsim.judging.sequels import allow_scripted_rest, asks_afresh, is_passed_on
 from llmsim.judging.tool_results import ToolUse, judge_results
 from llmsim.judging.truth import calls_in
+from llmsim.pipeline.cases.needs import NEEDS_REUSE
 from llmsim.pipeline.sampling import Retry
 from llmsim.realtime import monotonic
 from llmsim.scenario.schema import Scenario
@@ -33,6 +34,7 @@ class Trial:
     def __init__(self, scenario: Scenario, patience: float) -> None:
         """A reply that is scripted to take longer than `patience` seconds counts as one that never ends."""
         self.paused = False  # It has sent a pause.
+        self.needs_reuse = scenario.needs.reused
         self._scenario, self._patience = scenario, patience
         self._kept: list[_Kept] = []
         self._followed: _Kept | None = None  # By the request that is being answered.
@@ -124,9 +126,11 @@ class Trial:
             sent_text=sent[0] if sent else "",
             seconds=0 if record.waits_for else record.duration or monotonic() - record.started,
             retried=kept.retried,
+            starts_over=kept.written is not None and found.facts.raw,
         )
         if (laid := kept.job.response.laid) is None:  # A case may bring about a refusal, as by its `context`.
-            return replace(attempt, met_failure=standing == "failed")
+            unmet = NEEDS_REUSE if self.needs_reuse and not record.reused else None
+            return replace(attempt, met_failure=standing == "failed", unmet=unmet)
         unfired = [
             fault.summary
             for fault in laid.faults

@@ -8,15 +8,16 @@ from typing import Any, Literal
 from llmsim.journal import Exchange
 from llmsim.jsonio import Json
 from llmsim.judging.sweep import no_place
-from llmsim.pipeline.examples import changed, example_of
+from llmsim.pipeline.examples import example_of
 from llmsim.pipeline.offline import respond
 from llmsim.pipeline.response import Response
-from llmsim.protocols.building import Changes, ExampleRequest
 from llmsim.protocols.registry import PROTOCOLS
 from llmsim.scenario import library
+from llmsim.scenario.failures import failure_keys
 from llmsim.scenario.library import ScenarioSource, resolve, scenario_files, tagged
 from llmsim.scenario.loading import load_file
 from llmsim.scenario.schema import Scenario
+from llmsim.testing.planning import planned_replies
 from llmsim.testing.report import describe
 from llmsim.values import suggest
 from llmsim.wire.routes import DEFAULT_PROTOCOL
@@ -96,7 +97,7 @@ def sweep(
             library.edition(1 if edition is None else edition),
         )
     else:
-        scenarios = {name: load_file(path) for name, path in scenario_files(folder).items()}
+        scenarios = {name: _with_needs(load_file(path)) for name, path in scenario_files(folder).items()}
         pinned = {name: one for name, one in scenarios.items() if edition is None or one.edition <= edition}
     left_out = {name for tag in unwanted for name in tagged([tag], scenarios)}
     names = [name for name in tagged(wanted, scenarios) if name not in left_out]
@@ -118,6 +119,14 @@ def sweep(
     return cases
 
 
+def _with_needs(case: Scenario) -> Scenario:
+    """A case that fails only on a used connection needs one, or a client with no pool would pass untested."""
+    failing = [rule for rule in case.rules if failure_keys(rule)]
+    if failure_keys(case) or not failing or not all(rule.when.reused for rule in failing):
+        return case
+    return case.model_copy(update={"needs": case.needs.model_copy(update={"reused": True})})
+
+
 def cuts(
     scenario: ScenarioSource = None,
     every: str = "frame",
@@ -128,9 +137,11 @@ def cuts(
         if given not in known:
             raise ValueError(f"llmsim_cuts does not know {given!r}: {suggest(given, known)}")
     loaded = resolve(scenario)
-    example = example_of(loaded, protocol)
-    planned = ExampleRequest(example.path, request) if request else changed(example, Changes(stream=True))
-    count = _length(respond(loaded, *planned), every)
+    if request:
+        replies = [respond(loaded, example_of(loaded, protocol).path, request)]
+    else:
+        replies = planned_replies(loaded, protocol)
+    count = max([_length(reply, every) for reply in replies])
     cases = []
     for way in WAYS:
         for place in ("headers", *(f"{every} {number}" for number in range(1, count))):

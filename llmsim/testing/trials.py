@@ -58,13 +58,15 @@ class Trials:
         self.controls, self._accepted = controls, accepted
         self._to_come: list[str | int] = [NO_FAULT]
         self._fault: str | int = NO_FAULT
-        self._in_sweep = False
+        self._in_sweep = self._needs_reuse = self._is_repeat = False
         self._report: Json | None = None
         self._rulings: list[Ruling] = []
 
     def go_on_to_faults(self, fitting: int) -> None:
         """The code is known to pass with no fault, when it makes so many requests that fit the case."""
         self._to_come = [ALWAYS, fitting]  # The first turn fails in the one, and the last in the other.
+        if self._needs_reuse:  # The first of them leaves the pool empty.
+            self._to_come.insert(1, NO_FAULT)
 
     def begin(self) -> bool:
         if not self._to_come:
@@ -72,6 +74,9 @@ class Trials:
         self._fault, self._report = self._to_come.pop(0), None
         began = self.controls._call("PUT", "/_llmsim/trial", fault=self._fault, timeout=self.timeout)
         self._in_sweep = began["in_sweep"]
+        if began.get("needs_reuse") and not self._needs_reuse and self._fault == NO_FAULT:
+            self._needs_reuse = True
+            self._to_come.append(NO_FAULT)  # This call may only leave a used connection for that one.
         return True
 
     def attempts_so_far(self) -> list[Attempt]:
@@ -108,6 +113,11 @@ class Trials:
             strays=report["strays"],
             scenario=report["scenario"],
         )
+        # A pool may learn that an earlier trial or test closed its connection only when a request fails.
+        self._is_repeat = conclusion.gave_up and not attempts and not self._is_repeat
+        if self._is_repeat:
+            self._to_come.insert(0, self._fault)
+            return ruling
         if not (is_baseline and ruling.verdict == "passed"):  # That says nothing of the failure.
             self._rulings.append(ruling)
         if ruling.fails:
@@ -125,7 +135,8 @@ class Trials:
     def _judge(self, attempts: list[Attempt], conclusion: Conclusion) -> Judgement:
         excuse_several_results(attempts, self.result_call)
         judgement = judge(attempts, conclusion)
-        if self._in_sweep and judgement.verdict == "passed" and not any(one.met_failure for one in attempts):
+        may_skip = self._in_sweep or all(one.unmet for one in attempts)
+        if may_skip and judgement.verdict == "passed" and not any(one.met_failure for one in attempts):
             unfired = [fault for attempt in attempts for fault in attempt.unfired]
             return Judgement("skipped", no_place(unfired[0]) if unfired else _unmet(attempts))
         return judgement
@@ -147,6 +158,8 @@ class Trials:
             return judgement
         if conclusion.gave_up:
             return Judgement("crashed", "the whole answer was sent, and the code gave up")
+        if self._to_come:  # This call was only to put a connection into the pool.
+            return judgement
         if not (fitting := sum([attempt.fits for attempt in attempts])):
             return Judgement("skipped", _unmet(attempts))
         self.go_on_to_faults(fitting)

@@ -27,13 +27,15 @@ def test_with_nothing_in_between_the_newest_edition_is_clean():
     result = direct("--edition", EDITION, "--json", "--patience", 10)
     report = json.loads(result.stdout)
     assert [report[key] for key in ("findings", "untested", "not_served", "notes")] == [[], {}, {}, {}]
+    skipped = {case.rpartition("/")[2] for case in report["skipped"]}
+    assert skipped == {"stale_connection", "http2_stream_reset", "dead_port"}
     assert (result.returncode, report["cases"], report["edition"]) == (0, len(newest()), EDITION)
     assert all(line.endswith(" cases") for line in result.stderr.splitlines())
 
 
 def test_an_edition_keeps_its_cases():
-    counts = [sum(map(len, cases_by_route(number).values())) for number in (1, 2, 3)]
-    assert counts == [882, 888, 922]
+    counts = [sum(map(len, cases_by_route(number).values())) for number in (1, 2, 3, 4)]
+    assert counts == [882, 888, 922, 1738]
 
 
 def test_without_an_edition_it_is_the_first_and_says_that_there_are_more():

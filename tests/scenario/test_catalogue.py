@@ -13,7 +13,7 @@ KINDS = "abort budget error finish frames framing reasoning shape status timing 
 
 def test_every_report_is_bundled_once():
     sources = [source for name in bundled_files() for source in bundled(name).source]
-    assert len(set(sources)) == len(sources) == 69
+    assert len(set(sources)) == len(sources) == 72
 
 
 @pytest.mark.parametrize("name", bundled_files())

@@ -11,6 +11,7 @@ from tests.support.answers import said
 from tests.support.bedrock import messages_in
 from tests.support.client import Connection, fetch
 from tests.support.fox import FOX
+from tests.support.http2 import connect
 
 
 @pytest.fixture
@@ -549,6 +550,38 @@ def test_ollama_thinking_spends_budget(ask):
 def test_ollama_cut_call_is_500(ask):
     got = ask()
     assert (got.status, got.json) == (500, {"error": "failed to parse JSON: unexpected end of JSON input"})
+
+
+@pytest.mark.llmsim("stale_connection")
+def test_stale_connection(llmsim, http_version):
+    path, body = llmsim.scenario.example.path, llmsim.scenario.example.body
+    with connect(llmsim, http_version) as pooled:
+        first, second = pooled.send(path, body).read(), pooled.send(path, body).read()
+    assert (first.json["choices"][0]["message"]["content"], "connection" in first.headers) == (FOX, False)
+    assert (second.status, second.body) == (None, b"")
+    assert second.ended == ("reset" if http_version == "1.1" else "close")  # Of the whole connection.
+    with connect(llmsim, http_version) as new:
+        assert new.send(path, body).read().status == 200
+
+
+@pytest.mark.llmsim("http2_stream_reset", tls=True)
+def test_http2_stream_reset(llmsim):
+    with connect(llmsim, "2") as client:
+        got = client.send(llmsim.scenario.example.path, llmsim.scenario.example.body).read()
+        assert (got.status, got.ended, got.code) == (200, "reset", "INTERNAL_ERROR")
+        assert (said(got).text, said(got).reason) == ("The quick brown fox jumps", None)
+        assert client.send("/health").read().status == 200
+
+
+@pytest.mark.llmsim("dead_port")
+def test_dead_port(ask, llmsim):
+    got = ask()
+    assert (got.ended, said(got).text, b"error" in got.body) == ("close", "The quick brown fox jumps", False)
+    for _ in range(3):
+        with pytest.raises(ConnectionRefusedError):
+            ask()
+    llmsim.up()
+    assert said(ask()).text == FOX
 
 
 def test_every_reported_bug_has_a_test_here():

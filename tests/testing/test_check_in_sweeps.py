@@ -14,22 +14,10 @@ from tests.support.answers import said
 from tests.support.application import EXITS, Application, hurried
 from tests.support.client import asking, fetch
 from tests.support.pages import ROOT
+from tests.support.sweeping import lay, verdict
 
 LOOK_UP = {"name": "look_up", "arguments": {"place": "Rome"}}
 QUICK = {"without": ["timing"], "edition": 3}
-
-
-def lay(llmsim, case):
-    """What the sweep's marker does for one case."""
-    llmsim._call("PUT", "/_llmsim/case", bundled(case) if isinstance(case, str) else load_scenario(case))
-
-
-def verdict(llmsim, code, **options):
-    """A skip, which would skip the test that looks for it, as a word."""
-    try:
-        return llmsim.check(code, **options)
-    except pytest.skip.Exception as skip:
-        return f"skipped: {skip}"
 
 
 @pytest.mark.llmsim_sweep(edition=3)
@@ -224,7 +212,7 @@ def test_what_an_edition_has_never_changes():
     released = (ROOT / "tests/released/edition_1.txt").read_text().split()
     assert [case.id for case in sweep()] == released
     assert {case.id for case in sweep(edition=2)} == {*released, "endless_keepalives", "parallel_calls"}
-    assert len(sweep(edition=3)) == 86
+    assert [len(sweep(edition=number)) for number in (3, 4)] == [86, 94]
 
 
 def test_the_run_with_no_fault_has_none_of_the_cases_oddities(llmsim):

@@ -84,7 +84,7 @@ def test_a_sweep_that_sends_nothing_fails(pytester):
         ("llmsim_sweep(tags=['brokn'])", "did you mean `broken`"),
         ("llmsim_sweep(tags=['valid', 'broken'])", "no bundled scenario has all"),
         ("llmsim_sweep(tag='valid')", "unexpected keyword argument 'tag'"),
-        ("llmsim_sweep(edition=5)", "editions 1 to 4"),
+        ("llmsim_sweep(edition=6)", "editions 1 to 5"),
         ("llmsim_sweep(folder='nowhere')", "nowhere: cannot be read"),
         ("llmsim_cuts('short_stop', every='bytes')", "did you mean `byte`"),
         ("llmsim_cuts('abort_pause')", "ends by itself"),
@@ -192,4 +192,4 @@ def test_it(llmsim): llmsim.check(lambda: said(fetch(llmsim.url, *asking())).tex
     ]
     result.stdout.fnmatch_lines(["    2  this scenario needs a request that offers tools"])
     newer = "bedrock_call_never_closed, json_cut_after_element, parallel_calls"
-    result.stdout.fnmatch_lines([f"Edition 4 has 3 more scenarios ({newer}) for these sweeps*"])
+    result.stdout.fnmatch_lines([f"Edition 5 has 3 more scenarios ({newer}) for these sweeps*"])

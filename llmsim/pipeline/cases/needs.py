@@ -6,6 +6,14 @@ from llmsim.protocols.registry import PROTOCOLS
 from llmsim.scenario.schema import Scenario
 
 NEEDS_TOOLS = "this scenario needs a request that offers tools"
+NEEDS_REUSE = "this scenario needs a request on a connection that has served one before"
+NEEDS_SERVER = "this scenario closes the port, so it needs a server of its own"
+
+
+def wrong_connection(case: Scenario, version: str, *, reused: bool) -> str | None:
+    if case.needs.http2 and version != "2":
+        return "this scenario needs a request over HTTP/2"
+    return NEEDS_REUSE if case.needs.reused and not reused else None
 
 
 def wrong_protocol(case: Scenario, protocol: str) -> str | None:

@@ -9,15 +9,17 @@ from llmsim.journal import Tool
 from llmsim.pipeline.answering import asked_answer, callable_tools, fitted_to, ignoring
 from llmsim.pipeline.cases.calls import offered_call
 from llmsim.pipeline.cases.composing import Composer
-from llmsim.pipeline.cases.needs import NEEDS_TOOLS, unmet_need
+from llmsim.pipeline.cases.needs import NEEDS_TOOLS, unmet_need, wrong_connection
+from llmsim.pipeline.cases.raw import unmet_by_raw_body
 from llmsim.pipeline.matching import Entry, Rules, Subject
 from llmsim.scenario.defaults import choice_of
 from llmsim.scenario.failures import failure_keys
-from llmsim.scenario.output import OUTPUT_KEYS, ToolCall
+from llmsim.scenario.output import ToolCall
 from llmsim.scenario.schema import Reply, Rule, Scenario
 from llmsim.seeds import Seed
 from llmsim.tokens.tokenizer import Tokenizer
 from llmsim.values import as_data
+from llmsim.wire.http import HttpRequest
 
 # Which of the requests that fit the case get its failure. A number is the one request that does.
 Schedule = Literal["as_written", "always", "never"] | int
@@ -26,8 +28,6 @@ _LAST_WORD = Reply.model_construct(text="The quick brown fox jumps over the lazy
 _NEEDS_CALL = (
     "this scenario needs a call of one of the request's tools: give one to llmsim.reply(tool_calls=...)"
 )
-_NEEDS_OUTPUT = "this scenario needs an answer that llmsim generates, and the test supplies a raw body"
-_ANY_BODY = {"faults", "timing", "wire", "http"}  # The reply keys that act on a raw body too.
 
 
 @dataclass(kw_only=True)
@@ -41,6 +41,7 @@ class Laid:
     faulted: bool = False
     faults: list[Fault] = field(default_factory=list)
     unmet: str | None = None
+    misfit: str | None = None  # What is unmet, if that is down to the connection or the server.
 
 
 class _Turn(NamedTuple):
@@ -52,16 +53,26 @@ class _Turn(NamedTuple):
 
 class Overlay:
     def __init__(
-        self, case: Scenario, own: Rules, tokenizer: Tokenizer, schedule: Schedule, *, judged: bool
+        self,
+        case: Scenario,
+        own: Rules,
+        tokenizer: Tokenizer,
+        schedule: Schedule,
+        *,
+        judged: bool,
+        obstacle: str | None = None,
     ) -> None:
-        """With `judged`, `check` is calling. Otherwise a test may count on the case's answer as written."""
+        """With `judged`, `check` is calling. Otherwise a test may count on the case's answer as written.
+
+        An `obstacle` is why this server can play the case for no request.
+        """
         rules = [rule for rule in case.rules if not _is_sequel(rule, case)]
         self.case, self.rules = case, Rules(case.model_copy(update={"rules": rules}), tokenizer)
         self._own, self._tokenizer, self._schedule, self._judged = own, tokenizer, schedule, judged
         keys = case.model_fields_set & Reply.model_fields.keys()
         self._only_faults = keys == {"faults"}  # So it can cut an error's body as well.
-        self._suits_any_body = keys <= _ANY_BODY | OUTPUT_KEYS and not case.needs.max_tokens
-        self._fitting = 0
+        self._obstacle, self._fitting = obstacle, 0
+        self._connections: set[int] = set()  # Those that this test has used.
         self._has_called = False
         # A retry may raise the limit, and the answer must stay the same.
         self._first_limit: int | None = None
@@ -79,6 +90,7 @@ class Overlay:
         """`retried` is the test's rule for a request that the case spoiled, if this one tries that again."""
         request, usual = subject.request, self._usual_answer(subject)
         assert request is not None
+        misfit = self._obstacle or self._wrong_connection(subject.http)
         heeded = ignoring(request, [*own.reply.ignore, *self.case.ignore])
         if self._judged and not (
             own.reply.scripts_output or own.reply.http.model_fields_set & {"body", "status"}
@@ -89,7 +101,7 @@ class Overlay:
             return Laid(entry=own)
         has_answer = ours.scripts_output or ours.http.body is not None or ours.http.status >= 400
         tools = callable_tools(heeded)
-        turn = self._plan(request, own if has_answer else None, usual, tools)
+        turn = self._plan(request, own if has_answer else None, usual, tools, misfit)
         failing = self._failing_rule(subject, seed) if turn.fits or turn.as_written else None
         answer = turn.answer
         if answer is usual and failing is not None and failing.reply.scripts_output:
@@ -126,7 +138,15 @@ class Overlay:
             faulted=failing is not None,
             faults=faults,
             unmet=turn.unmet,
+            misfit=misfit,
         )
+
+    def _wrong_connection(self, http: HttpRequest) -> str | None:
+        """`check` sees to a used connection itself. Otherwise one from an earlier test must not count."""
+        reused = http.reused if self._judged else http.connection in self._connections
+        if self.case.needs.reused:
+            self._connections.add(http.connection)
+        return wrong_connection(self.case, http.version, reused=reused)
 
     def answers_unmatched(self, subject: Subject) -> bool:
         """Past the rules that were added, the case has an answer. A scenario's rules must match."""
@@ -134,12 +154,19 @@ class Overlay:
             rule.when.sees_generation for rule in self._own.scenario.rules
         )
 
-    def _plan(self, request: ParsedRequest, supplied: Entry | None, usual: Entry, tools: list[Tool]) -> _Turn:
+    def _plan(
+        self,
+        request: ParsedRequest,
+        supplied: Entry | None,
+        usual: Entry,
+        tools: list[Tool],
+        misfit: str | None,
+    ) -> _Turn:
         """A case about tools has the turn in which they are called. The next ends the conversation."""
-        as_written = not self._judged and supplied is None
-        unmet = unmet_need(self.case, request, has_own_answer=supplied is not None)
-        if supplied is not None and supplied.reply.http.body is not None and not self._suits_any_body:
-            unmet = _NEEDS_OUTPUT
+        as_written = not self._judged and supplied is None and misfit is None
+        unmet = misfit or unmet_need(self.case, request, has_own_answer=supplied is not None)
+        if supplied is not None and supplied.reply.http.body is not None:
+            unmet = unmet_by_raw_body(self.case, supplied.reply.http) or unmet
         if self.case.needs.tools and not tools and not as_written:
             unmet = unmet or NEEDS_TOOLS
         answer: Entry | None = supplied or usual

@@ -4,8 +4,10 @@ from dataclasses import asdict
 
 from llmsim.jsonio import Json
 from llmsim.judging.sweep import NOT_MET, Sweep
+from llmsim.pipeline.cases.needs import NEEDS_SERVER
 from llmsim.pipeline.cases.overlay import Schedule
 from llmsim.pipeline.cases.recipes import recipe
+from llmsim.scenario.failures import refuses_port
 from llmsim.server.control.order import Order
 from llmsim.server.job import Job
 from llmsim.server.space import Space
@@ -26,7 +28,11 @@ def _schedule(order: Order) -> Schedule:
 
 
 async def put_case(order: Order) -> Json:
-    order.space.setup.lay_case(Sweep(order.scenario(), _schedule(order)))
+    """Whoever sends a case over HTTP shares the port, and could not end a trial while that refuses."""
+    case = order.scenario()
+    is_shared = order.channel is not None or order.hub.why_not_refuse(order.space_name)
+    obstacle = NEEDS_SERVER if is_shared and refuses_port(case) else None
+    order.space.setup.lay_case(Sweep(case, _schedule(order), obstacle))
     return {"status": "ok"}
 
 
@@ -48,8 +54,10 @@ async def begin_trial(order: Order) -> Json:
     space = order.space
     if space.setup.trial is not None:
         raise Refusal(400, "a check is already running here: make one check at a time")
+    if space.setup.sweep is not None:  # The last trial may have killed the engine, or taken the server down.
+        space.up()
     space.setup.begin_trial(_schedule(order), order.timeout)
-    return {"in_sweep": space.setup.sweep is not None}
+    return {"in_sweep": space.setup.sweep is not None, "needs_reuse": _trial(space).needs_reuse}
 
 
 async def get_trial(order: Order) -> Json:
