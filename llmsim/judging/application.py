@@ -46,6 +46,8 @@ def judge(attempts: Sequence[Attempt], conclusion: Conclusion) -> Judgement:
         return Judgement("skipped", NO_SIGN)
     if "unread" in standings:
         return Judgement("skipped", _UNREAD)
+    if any(attempt.starts_over for attempt in attempts):
+        return Judgement("skipped", _STARTS_OVER)
     for attempt in last:
         if attempt.mishandled is not None:
             return Judgement("truncated" if attempt.standing == "limited" else "wrong", attempt.mishandled)
@@ -72,11 +74,7 @@ def judge(attempts: Sequence[Attempt], conclusion: Conclusion) -> Judgement:
             or _is_every_answer(value, last)
             or _is_all_that_was_said(value, last)
         )
-    if is_whole:
-        return Judgement("passed")
-    if any(attempt.starts_over and attempt.standing in WITH_WHOLE_ANSWER for attempt in last):
-        return Judgement("skipped", _STARTS_OVER)
-    return _what_went_wrong(value, last)
+    return Judgement("passed") if is_whole else _what_went_wrong(value, last)
 
 
 def result_call(attempts: Sequence[Attempt], conclusion: Conclusion) -> list[Any] | None:

@@ -26,8 +26,6 @@ def _reply_of(rule: Rule, scenario: Scenario, protocol: str | None) -> Response 
     if protocol and named and protocol not in named:
         return None
     example = example_of(scenario, protocol or next(iter(named), None))
-    request = changed(
-        example, Changes(stream=rule.when.stream is not False, max_tokens=scenario.context // 2)
-    )
+    changes = Changes(stream=rule.when.stream is not False, max_tokens=scenario.context // 2)
     for_any = rule.model_copy(update={"when": When.model_construct()})
-    return respond(scenario.model_copy(update={"rules": [for_any]}), *request)
+    return respond(scenario.model_copy(update={"rules": [for_any]}), *changed(example, changes))

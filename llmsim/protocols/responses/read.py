@@ -51,7 +51,7 @@ def _take_event(choice: ChoiceReading, kind: str, event: Json) -> None:
     elif (item := as_map(event.get("item"))).get("type") == "function_call":
         if kind.endswith(".added") or not choice.calls:
             choice.take_call(item.get("name"), item.get("call_id"))
-            choice.call_indexes.append(event.get("output_index"))
+            choice.call_indexes.append(event.get("output_index", len(choice.calls)))
         if kind.endswith(".done") and not (call := choice.call_at(event.get("output_index")))[1]:
             call[1] = as_text(item.get("arguments"))
 

@@ -86,7 +86,7 @@ def _keys(reading: Reading, request: ParsedRequest) -> Json:
 def _obstacles(reading: Reading) -> Iterator[str]:
     yield from (f"it breaks its protocol: {flaw}" for flaw in reading.flaws)
     if reading.error is not None:
-        yield f"it holds {reading.error}"
+        yield f"it holds {reading.error.rstrip('.')}"
     if not reading.choices:
         yield "its body is no reply of a model's"
     if reading.hints_at_abort:
