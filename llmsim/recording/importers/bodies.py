@@ -3,6 +3,7 @@
 import re
 
 from llmsim.client.response import Received
+from llmsim.protocols.reading import BROKEN_JSON
 from llmsim.protocols.registry import read_reply
 from llmsim.recording.importers.chunks import as_lines, as_stream, documents_in
 from llmsim.recording.importers.saved import (
@@ -33,6 +34,8 @@ def read_body(known: Received, text: str, note: Note, is_untouched: bool) -> Rec
     With `is_untouched` the text is as curl wrote it, so what is odd in it is the server's doing.
     """
     headers = known.headers
+    if known.status and not is_untouched and _HEADER.match(text) and not _STREAM.match(text):
+        raise ValueError("there are blank lines among the headers: remove them")
     if not headers and not is_untouched:
         content_type, body = _guessed(text, known, note)
         headers = [("content-type", content_type)]
@@ -40,7 +43,7 @@ def read_body(known: Received, text: str, note: Note, is_untouched: bool) -> Rec
         body = _measured(text, known, note) or _mended(text, known, note, is_untouched)
     received = saved_response(known.status or 200, headers, body, note)
     if known.status is None and not (reading := read_reply(body, None, None)).choices:
-        what = "is an error" if reading.error else "holds no answer that llmsim knows"
+        what = "holds no answer that llmsim knows" if reading.error in (None, BROKEN_JSON) else "is an error"
         note(f"The body {what}, and the file has no status. It replays with 200: check `http.status`.")
     if known.ended == "clean":
         note_if_unfinished(received, note)
@@ -67,8 +70,6 @@ def _mended(text: str, known: Received, note: Note, is_untouched: bool) -> bytes
         return as_lines(text, note, broke=broke, is_untouched=is_untouched)
     if "json" in content_type and not broke:
         _check_json(text, is_untouched)
-    if not is_untouched and _HEADER.match(text) and not _STREAM.match(text):
-        raise ValueError("there are blank lines among the headers: remove them")
     return as_bytes(text)
 
 

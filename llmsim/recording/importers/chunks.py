@@ -58,7 +58,7 @@ def as_lines(text: str, note: Note, *, broke: bool, is_untouched: bool) -> bytes
 def as_stream(text: str, note: Note, *, broke: bool) -> tuple[str, bytes] | None:
     """The Content-Type and the body. None if the text is one JSON body."""
     documents, rest = documents_in(text)
-    has_done = as_bytes(rest.strip()) == DONE
+    has_done = as_bytes(rest.removeprefix("data:").strip()) == DONE
     rest = "" if has_done else rest
     if not documents and broke:
         return None

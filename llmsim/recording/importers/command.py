@@ -56,6 +56,8 @@ def read_command(text: str, start: int) -> Command:
             body, method = body or value, method or "POST"
         elif option in ("-w", "--write-out") and value.replace("\\n", "").strip():
             raise ValueError("the command adds text of its own to the body: run it without -w")
+        elif value.startswith(("data:", "event:", "HTTP/", "{")):
+            raise ValueError("the response begins inside the curl command: start it on a line of its own")
         elif target is None and (url := _URL.fullmatch(value)):
             target = value, url[1]
             headers += [("authorization", password) for password in re.findall(r"//[^/:]*:([^/]*)@", value)]
