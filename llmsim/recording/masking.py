@@ -102,8 +102,8 @@ def _places_in_strand(strand: list[String], search: Search) -> Iterator[tuple[St
 
 
 def _masked_anywhere(body: bytes, masked: bytes, search: Search) -> bytes:
-    """Adds to `masked` what is no JSON string: a page of HTML, a key of a map, a number."""
-    if not (places := search.places_in(body)):
+    """Adds to `masked` what is no JSON string: a page of HTML, a key of a map, a number. Quotes stay."""
+    if not (places := {at for at in search.places_in(body) if body[at] != ord('"')}):
         return masked
     for escape in JSON_ESCAPES.pattern.finditer(body):
         if not places.isdisjoint(range(*escape.span())):

@@ -136,16 +136,17 @@ class Recording:
             groups[rule.alike].append(rule)
         for group in groups.values():
             _match_in_order(group)
+        rules = sorted(self._rules, key=lambda rule: rule.conditions.looseness)
         if self._as_script:
-            self._write_scripts()
-            return self._rules
-        for rule in self._rules:
-            rule.write()
-        return sorted(self._rules, key=lambda rule: rule.conditions.looseness)
+            self._write_scripts(rules)
+        else:
+            for rule in rules:
+                rule.write()
+        return rules
 
-    def _write_scripts(self) -> None:
-        scripts = as_scripts([(rule.transcript, rule.match) for rule in self._rules if rule.transcript])
-        for rule, script in zip(self._rules, scripts, strict=True):
+    def _write_scripts(self, rules: list[_Rule]) -> None:
+        scripts = as_scripts([(rule.transcript, rule.match) for rule in rules if rule.transcript])
+        for rule, script in zip(rules, scripts, strict=True):
             if isinstance(script, str):
                 self._note_once(note := self.masked(f"Exchange {rule.number} stays a raw body: {script}."))
                 rule.write(comment=f"# {note}\n")

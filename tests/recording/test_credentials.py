@@ -9,6 +9,7 @@ from itertools import pairwise
 from urllib.parse import quote, urlencode
 
 import pytest
+import yaml
 from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -63,6 +64,7 @@ def escaped(key):
 WAYS_IN = {
     "bearer": lambda key: sent([("Authorization", f"Bearer {key}")]),
     **{name: lambda key, name=name: sent([(name, key)]) for name in HEADERS.split()},
+    "a bearer in any header": lambda key: sent([("x-upstream", f"Bearer {key}")]),
     "cookie": lambda key: sent([("cookie", f"a=1; id={escaped(key)}; b=2")]),
     "password of a login": lambda key: sent([("authorization", f"Basic {base64_of(f'me:{key}')}")]),
     "user of a login": lambda key: sent([("authorization", f"Basic {base64_of(f'{key}:')}")]),
@@ -72,7 +74,7 @@ WAYS_IN = {
     "referer": lambda key: sent([("referer", f"http://a.test/?token={escaped(key)}")]),
     **{
         f"query {name}": lambda key, name=name: sent(query=f"?{urlencode({'a': 1, name: key})}")
-        for name in ("key", "api-key", "access_token", "sig", "X-Amz-Signature")
+        for name in ("key", "api-key", "access_token", "code", "sig", "X-Amz-Signature")
     },
     **{f"body {name}": lambda key, name=name: in_body(**{name: key}) for name in BODY_KEYS},
     **{f"deep {name}": lambda key, name=name: in_body(a=[{"b": {name: key}}]) for name in BODY_KEYS},
@@ -226,12 +228,39 @@ def as_har(captures):
     return json.dumps({"log": {"entries": entries}})
 
 
-@settings(max_examples=200)
-@given(leaks())
-def test_import_writes_no_piece_of_a_credential(captures):
-    result = CliRunner().invoke(importing.command, ["-"], input=as_har(captures))
+def as_cassette(captures):
+    def mapped(headers):
+        return {name: [value] for name, value in headers}
+
+    interactions = [
+        {
+            "request": {
+                "method": "POST",
+                "uri": f"http://a.test{one.asked.target}",
+                "headers": mapped(one.asked.headers),
+                "body": one.asked.body.decode(),
+            },
+            "response": {
+                "status": {"code": 200},
+                "headers": mapped(one.received.headers),
+                "body": {"string": one.received.body},
+            },
+        }
+        for one in captures
+    ]
+    return yaml.safe_dump({"interactions": interactions})
+
+
+def pieces_told(log):
+    return [letter for letter in log.replace("JSON", "") if letter in LETTERS]
+
+
+@given(leaks(), st.sampled_from([as_har, as_cassette]), st.sampled_from([[], ["--as-script"]]))
+def test_import_writes_and_prints_no_piece_of_a_credential(captures, saved, options):
+    result = CliRunner().invoke(importing.command, ["-", *options], input=saved(captures))
     scenario = load_scenario(result.stdout_bytes)
-    assert (len(scenario.rules), pieces_left(scenario)) == (2, [])
+    assert (len(scenario.rules), pieces_left(scenario), pieces_told(result.stderr)) == (2, [], [])
+    assert "credential" in result.stderr
 
 
 def on_the_wire(received):
@@ -240,7 +269,7 @@ def on_the_wire(received):
     return f"HTTP/1.1 200 OK\r\n{head}\r\n".encode() + chunks
 
 
-def test_record_writes_no_piece_of_a_credential(tmp_path):
+def test_record_writes_and_logs_no_piece_of_a_credential(tmp_path):
     out = tmp_path / "out.yaml"
     with (
         canned() as upstream,
@@ -254,7 +283,8 @@ def test_record_writes_no_piece_of_a_credential(tmp_path):
                 upstream.replies.append((on_the_wire(one.received), "fin"))
                 got = fetch(recorder.url, one.asked.target, one.asked.body, headers=dict(one.asked.headers))
                 assert got.body == one.received.body
-                assert "saved in" in recorder.stderr.readline()
+                line = recorder.stderr.readline().replace(str(out), "")
+                assert ("saved in" in line, pieces_told(line)) == (True, [])
             assert pieces_left(load_file(out)) == []
 
         check()
@@ -299,6 +329,8 @@ def test_ordinary_fields_are_kept():
             {"logprobs": [logprob(words)]},
             {"input": {"key": words, "token": words, "issue_key": "PROJECT-123"}},
             {"arguments": json.dumps({"key": words})},
+            {"role": "tool", "content": json.dumps({"key": "PROJECT-123", "token": words})},
+            {"text": "pip install sk-learn-and-all-of-its-many-friends"},
             {"signature": words, "text": f"see https://a.test/b?page={words} or mail me@a.test"},
         ],
     }
@@ -368,3 +400,69 @@ def test_a_body_that_cannot_be_searched_is_kept_only_if_no_credential_was_sent()
     scenario, notes = recorded(Capture(WAYS_IN["bearer"](KEY), reply), Capture(sent(), reply))
     assert ([rule.http.raw_body() for rule in scenario.rules], len(notes)) == ([reply.body], 1)
     assert "left out: llmsim cannot decompress it" in notes[0]
+
+
+def test_what_is_taken_for_a_credential_is_told_once():
+    headers = [("Set-Cookie", "a=b"), ("x-prompt-tokens", "12"), ("www-authenticate", "Bearer")]
+    captures = [
+        Capture(in_body(metadata={"key": colour}), answer(headers=headers)) for colour in ("red", "blue")
+    ]
+    scenario, notes = recorded(*captures)
+    assert [name for name, value in scenario.rules[0].http.headers.items() if value] == [
+        "x-prompt-tokens",
+        "www-authenticate",
+    ]
+    assert notes == [
+        "A request's 'key' holds a credential. It is written as asterisks, which match any.",
+        "The response header 'set-cookie' is left out, since it holds a credential.",
+    ]
+
+
+def test_a_mask_does_not_take_the_requests_of_a_later_rule(llmsim):
+    bodies = [asking(stream=False, prompt=f"Say {word}")[1] for word in (KEY, "hello")]
+    bodies = [PLAIN | {"api_key": KEY}, PLAIN, bodies[0] | {"api_key": KEY}, bodies[1] | {"api_key": KEY}]
+    llmsim.load(recorded(*(Capture(sent(body=one), answer(b"%d" % n)) for n, one in enumerate(bodies)))[0])
+    assert [fetch(llmsim.url, PATH, body).json for body in bodies] == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        f"sk-proj-{'QZ1' * 8}",
+        f"AIza{'QZXJ1' * 7}",
+        f"hf_{'QZ' * 17}",
+        f"AKIA{'QZXJ' * 4}",
+        "eyJQZQZQZQZ.eyJXJXJXJXJ.QZ",
+    ],
+    ids=lambda key: key[:3],
+)
+def test_a_well_known_kind_of_key_is_known_by_its_look(key):
+    in_a_prompt = Capture(in_body(prompt=f"Try:\n{key}"), answer(events(deltas(key))))
+    saved_alone = Capture(None, answer(json.dumps({"error": f"{key} is wrong"}).encode()))
+    assert [pieces_left(recorded(one)[0]) for one in (in_a_prompt, saved_alone)] == [[], []]
+
+
+def test_token_ids_cannot_spell_a_credential_again():
+    def reply(first, second):
+        ids = {"token_ids": [first, second], "context": [first], "tokenId": second, "created": 1234}
+        return ids | {"output_token_logprobs": [[-1.5e-05, first, None], [None, second, "a"]]}
+
+    received = answer(json.dumps(reply(3456, 78)).encode())
+    for prompt, expected in [("Hello", reply(3456, 78)), (KEY, reply(0, 0))]:
+        (rule,) = recorded(Capture(in_body(api_key=KEY, prompt=prompt), received))[0].rules
+        assert json.loads(rule.http.raw_body()) == expected
+
+
+def test_a_quote_in_a_key_does_not_hide_its_start():
+    key = 'Q"QZXJQZXJQZXJ'
+    assert pieces_left(recorded(Capture(WAYS_IN["bearer"](key), answer(f"not {key}".encode())))[0]) == []
+
+
+def test_an_upstream_that_echoes_the_request_puts_no_key_in_the_log(tmp_path):
+    with (
+        canned((f"POST /a?key={KEY} HTTP/1.1\r\n\r\n".encode(), "fin")) as upstream,
+        started("record", "--upstream", upstream.url, "--out", tmp_path / "a", "--port", 0) as recorder,
+    ):
+        assert fetch(recorder.url, f"/a?key={KEY}", PLAIN).status == 502
+        line = recorder.stderr.readline()
+    assert ("/a?key=********" in line, pieces_told(line)) == (True, [])
