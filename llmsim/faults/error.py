@@ -15,7 +15,7 @@ class Failure(Model):
     message: Text = ENGINE_FAILURE
     type: Text | None = Field(None, description="Instead of the dialect's name for the status")
     status: Status = 500
-    fatal: bool = Field(False, description="The engine dies, and stays dead until a reset")
+    fatal: bool = Field(False, description="The engine dies, and stays dead until up() or a reset")
     silent: bool = Field(False, description="With fatal: no error is sent, and the connections close")
     down: OutageMode | None = Field(None, description="With fatal: the server goes down in this way")
     for_: Duration | None = Field(None, alias="for", description="How long it is down. Unset: until up()")

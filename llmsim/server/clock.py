@@ -19,8 +19,7 @@ _CTRL_C_WAITS = sys.platform == "win32"  # It does not interrupt select().
 class RealTimeLoop(asyncio.SelectorEventLoop):
     """Its timers run under a frozen clock. On Windows the default loop would close sockets differently."""
 
-    def time(self) -> float:
-        return monotonic()
+    time = staticmethod(monotonic)
 
 
 def run_command(main: Coroutine[Any, Any, T]) -> T:

@@ -30,18 +30,13 @@ class Outages:
         self._timer: asyncio.TimerHandle | None = None
         self._awaits_request = False  # A test asked for it, and it has yet to fail a request.
 
-    def order(self, outage: Outage, asker: Channel | None) -> None:
-        """Begin one that a control asks for. `asker` awaits the control's answer."""
-        if outage.mode != self.mode:
-            self._leave_mode()
-            self._awaits_request = outage.mode != "refuse"  # Only the kernel knows whom it refuses.
-        self.begin(outage, asker)
-
-    def begin(self, outage: Outage, asker: Channel | None = None) -> None:
-        """It takes the place of any other."""
+    def begin(self, outage: Outage, asker: Channel | None = None, *, is_ordered: bool = False) -> None:
+        """It takes the place of any other. `asker` awaits the answer of the control that ordered it."""
         space = self._space
         if outage.mode != self.mode:
             self._leave_mode()
+            # A client may fairly give up after a fatal error, and only the kernel knows whom it refuses.
+            self._awaits_request = is_ordered and outage.mode != "refuse"
         self.mode, space.engine.unhealthy = outage.mode, outage.mode == "unhealthy"
         self._end_after(outage.seconds)
         length = "" if outage.seconds is None else f" for {outage.seconds:g} s"
@@ -86,6 +81,7 @@ class Outages:
         for space in self._hub.spaces.values():
             spared += [job.channel for job in space.jobs if _is_ending(job)]
         self._hub.gate.refuse(spared)
+        self._hub.leftovers.clear()  # A retry may now be this test's own, of a first try that was refused.
         for space in self._hub.spaces.values():
             stopped = [job for job in space.jobs if not _is_ending(job)]
             for job in stopped:

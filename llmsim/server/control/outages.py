@@ -24,7 +24,7 @@ async def down(order: Order) -> Json:
         raise Refusal(400, f"`refuse` closes the whole port, and {why}")
     if outage == _ENDLESS and order.channel is not None:
         raise Refusal(400, f'{_NO_WAY_BACK}: give a duration, as in {{"mode": "refuse", "for": "2s"}}')
-    space.outages.order(outage, order.channel)
+    space.outages.begin(outage, order.channel, is_ordered=True)
     await space.settle()
     return {"down": outage.mode}
 

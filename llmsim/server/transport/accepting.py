@@ -129,7 +129,7 @@ class Acceptor:
         self._retry = self._loop.call_later(_RETRY, self._watch)
         if not self._has_warned:
             self._has_warned = True
-            logging.getLogger("llmsim").warning(
+            logging.getLogger("llmsim").error(  # Or `--quiet` would hide why clients stall.
                 "llmsim cannot accept more connections (%s), so new ones wait until others close. "
                 "Raise the limit on open files, as with `ulimit -n`. This is said only once.",
                 error.strerror,
