@@ -26,6 +26,7 @@ _SHORT_WITH_VALUE = re.compile(r"-[sSivNkLfg#]*([HdXubw])(.*)", re.DOTALL)
 class Command(NamedTuple):
     asked: Asked
     has_route: bool  # Not if a variable stands for some of the URL.
+    start: int
     stop: int  # Where its output begins.
 
 
@@ -63,7 +64,7 @@ def read_command(text: str, start: int) -> Command:
             headers += [("authorization", password) for password in re.findall(r"//[^/:]*:([^/]*)@", value)]
     whole, path = target or ("$", "/")
     has_route = not re.search(r"^\$|[$%]\{?[A-Za-z_]{3}", whole.partition("?")[0].replace("%3A", ":"))
-    return Command(Asked(method or "GET", path, headers, as_bytes(body)), has_route, stop + 1)
+    return Command(Asked(method or "GET", path, headers, as_bytes(body)), has_route, start, stop + 1)
 
 
 def _words(source: str) -> list[str]:

@@ -63,9 +63,10 @@ def separate(text: str) -> Separated:
             found.messages.append(bare)
         elif (_TEXT_FRAME.match(bare) and following.isspace()) or (bare == line and _has_failed(found)):
             kept.append(line)
-        elif (start := _message_start(bare, _VERBOSE_MESSAGE if verbose else _MESSAGE)) is not None:
-            found.messages.append(bare[start:])
-            kept += [bare[:start]] if start else []
+        elif message := _message_in(bare, _VERBOSE_MESSAGE if verbose else _MESSAGE):
+            found.messages.append(message)
+            before = re.sub(rf"{_STAMP}\Z", "", bare.removesuffix(message))
+            kept += [before] if before else []
         else:
             kept.append(line)
     found.output = "".join(kept)
@@ -77,14 +78,12 @@ def _has_failed(found: Separated) -> bool:
     return any(re.match(_COMPLAINT, message) for message in found.messages)
 
 
-def _message_start(line: str, message: re.Pattern[str]) -> int | None:
+def _message_in(line: str, message: re.Pattern[str]) -> str | None:
     """Of two, the later is curl's, and the earlier is where the model's text broke off."""
     if not line.endswith("data]") and "curl: (" not in line and "* " not in line:
         return None
     starts = range(len(line) - 1, max(-1, len(line) - _LONGEST), -1)
-    start = next((start for start in starts if message.match(line, start)), None)
-    stamp = re.search(rf"{_STAMP}\Z", line[max(0, (start or 0) - 40) : start])
-    return start - len(stamp[0]) if start and stamp else start
+    return next((line[start:] for start in starts if message.match(line, start)), None)
 
 
 def _take_verbose_line(found: Separated, side: str | None, text: str) -> bool:

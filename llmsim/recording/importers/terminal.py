@@ -9,49 +9,58 @@ from llmsim.recording.importers.command import Command, read_command
 from llmsim.recording.importers.copies import as_first_written
 from llmsim.recording.importers.curl import read_curl
 from llmsim.recording.importers.prompts import OUTSIDE_STRINGS, PROMPT, RESPONSE
-from llmsim.recording.importers.saved import Note, is_json
+from llmsim.recording.importers.saved import Note, as_bytes, is_json, is_text
 
 _CURL = re.compile(r"""(?<![\w-])curl(?:\.exe)? +(?=-|[\\`^]\s|['"]?(?:\$|[\w.-]+[:/]))""")
 
 
 def read_terminal(text: str, note: Note) -> list[Capture]:
     text = as_first_written(text, note)
-    response = RESPONSE.search(text)
-    commands = _commands(text)
-    start, command = next(commands, (len(text), None))
-    if command is None or (response and response.start() < text.rfind("\n", 0, start) + 1):
-        above = text[: response.start()] if response else ""
-        if re.search(rf"^{PROMPT}", above, re.MULTILINE):
-            note("The lines above the response were left out.")
-            text = text[len(above) :]
+    if not is_text(as_bytes(text)):
         return [read_curl(text, "", note)]
+    commands = [*_commands(text)]
+    if not commands:
+        return [read_curl(_below_prompt(text, note), "", note)]
     note("The prompt and the command were left out.")
-    before = text[text.rfind("\n", 0, start) + 1 : start]
+    before = _line_before(text, commands[0].start)
     prompt = (found[0] if (found := re.match(PROMPT, before)) else before).strip()
     captures = []
-    while command is not None:
-        stop, following = next(commands, (len(text), None))
+    for command, stop in zip(commands, [*(one.start for one in commands[1:]), len(text)], strict=True):
         capture = read_curl(text[command.stop : stop], prompt, note)
-        captures.append(_asked_by(command, text[:start], capture))
-        start, command = stop, following
+        captures.append(_asked_by(command, text[: command.start], capture))
     return [*map(_told_apart, captures)] if captures[1:] else captures
+
+
+def _commands(text: str) -> Iterator[Command]:
+    """One that stands in a JSON string is the model's, as are all if a response comes first."""
+    at, response = 0, RESPONSE.search(text)
+    while found := _CURL.search(text, at):
+        at, before = found.end(), _line_before(text, found.start())
+        if response and response.start() <= found.start() - len(before):
+            return
+        if re.fullmatch(f"{OUTSIDE_STRINGS}*+", before):
+            command = read_command(text, found.start())
+            yield command
+            at, response = command.stop, None
+
+
+def _line_before(text: str, at: int) -> str:
+    return text[text.rfind("\n", 0, at) + 1 : at]
+
+
+def _below_prompt(text: str, note: Note) -> str:
+    """The output of a command that is not curl."""
+    response = RESPONSE.search(text)
+    if response is None or not re.search(rf"^{PROMPT}", text[: response.start()], re.MULTILINE):
+        return text
+    note("The lines above the response were left out.")
+    return text[response.start() :]
 
 
 def _told_apart(capture: Capture) -> Capture:
     """Among several commands, each reply is for the body that its own command sent."""
     is_known = capture.asked is not None and capture.match == "route" and is_json(capture.asked.body)
     return replace(capture, match="all") if is_known else capture
-
-
-def _commands(text: str) -> Iterator[tuple[int, Command]]:
-    """Each with where it starts. One that stands in a JSON string is the model's."""
-    at = 0
-    while found := _CURL.search(text, at):
-        at = found.end()
-        if re.fullmatch(f"{OUTSIDE_STRINGS}*+", text[text.rfind("\n", 0, found.start()) + 1 : found.start()]):
-            command = read_command(text, found.start())
-            yield found.start(), command
-            at = command.stop
 
 
 def _asked_by(command: Command, above: str, capture: Capture) -> Capture:
