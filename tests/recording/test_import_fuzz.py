@@ -79,7 +79,7 @@ def assert_refused_or_imported(data):
         read_captures(data, told.append)
     except ValueError as error:
         told.append(str(error))
-        assert (type(error), len(str(error).split()) > 3) == (ValueError, True)
+        assert len(str(error).split()) > 3  # It says why.
     else:
         result = imported(data)
         assert "left out" in result.notes or len(result.scenario.rules) == len(result.captures) > 0

@@ -20,8 +20,8 @@ def without_reprs(text: str, note: Note) -> str:
     values = [_parsed(found) for found in _PRINTED.finditer(text)]
     if all(isinstance(value, bytes) for value in values):
         note("Python's bytes were unquoted.")
-        # They are the network's pieces, or else lines without their ends.
-        end = b"" if any(b"\n" in value for value in values) else b"\n"
+        # They are the network's pieces, or else lines of text without their ends.
+        end = b"" if any(b"\n" in value or b"\0" in value for value in values) else b"\n"
         pieces = (value + end for value in values)
     elif any(isinstance(value, bytes) for value in values):
         raise ValueError("this log has both bytes and objects of Python: keep one kind")
