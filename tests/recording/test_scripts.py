@@ -104,7 +104,7 @@ def test_every_protocol_becomes_a_script(llmsim, protocol, stream, has_request):
     assert (notes, text.text, text.counts.completion_tokens, text.times) == ([], "".join(RAIN), 7, 1)
     assert calling.counts.completion_tokens == llmsim.journal[1].truth.tokens
     if only_text:
-        assert calling.text.startswith("<think>")
+        assert "Hm, well." in f"{calling.reasoning}{calling.text}"
     else:
         assert (calling.text, [call.name for call in calling.tool_calls]) == ("I look.", ["look_up"] * 2)
         assert calling.reasoning == (
@@ -152,6 +152,20 @@ def test_a_budget_may_end_in_a_thought_a_text_or_a_call(llmsim, stream, limit):
     scenario, notes, _ = saved(captures(upstream, request))
     llmsim.load(scenario)
     assert (notes, first.reason, said(fetch(llmsim.url, *request))) == ([], "length", first)
+
+
+@pytest.mark.parametrize("request_", [None, chat(stream=True), chat(stream=True, max_tokens=4000)])
+def test_a_length_with_no_usage_is_counted_by_llmsim(request_):
+    exchange = answered(events({"content": "Rain soon"}, reason="length"), request_)
+    (rule,) = saved([exchange if request_ else without_request(exchange)])[0].rules
+    assert (rule.cap, rule.counts.completion_tokens) == (2, 2)
+
+
+def test_geminis_thoughts_are_kept_with_or_without_the_request():
+    path, body = request_for("gemini")
+    body["generationConfig"]["thinkingConfig"] = {"includeThoughts": True}
+    (exchange,) = captures({"reasoning": "Hm", "text": "Rain"}, (path, body))
+    assert [saved([one])[0].rules[0].reasoning for one in (exchange, without_request(exchange))] == ["Hm"] * 2
 
 
 def test_a_stream_without_usage_still_fits_the_limit_that_it_did_fit(llmsim):
@@ -371,3 +385,35 @@ def test_the_recordings_of_real_servers(llmsim):
             was, now = said(replace(got, chunks=[body])), said(got)
             assert replace(now, tokens=was.tokens and now.tokens) == was, one.name
     assert f"**{scripts} of the {len(real)}**" in (ROOT / "docs/replays.md").read_text("utf-8")
+
+
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=3),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.text(max_size=2), inner, max_size=2),
+    max_leaves=4,
+)
+
+
+@pytest.fixture(scope="module")
+def calling():
+    upstream = {"reasoning": "Hm", "text": "a b", "tool_calls": LOOK_UP}
+    return captures(upstream, *[request_for(protocol, stream=False) for protocol in PROTOCOLS])
+
+
+def places_in(value):
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+        yield value, key
+        if isinstance(item, dict | list):
+            yield from places_in(item)
+
+
+@given(st.data())
+def test_any_value_anywhere_gives_a_file_that_loads_and_a_note_if_it_is_raw(calling, data):
+    one = data.draw(st.sampled_from(calling))
+    request, reply = json.loads(one.asked.body), json.loads(one.received.body)
+    holder, key = data.draw(st.sampled_from([*places_in(request), *places_in(reply)]))
+    holder[key] = data.draw(JSON)
+    exchange = answered(reply, (one.asked.target, request))
+    scenario, notes, _ = saved([exchange, one, without_request(exchange)])
+    raw = [rule for rule in scenario.rules if rule.http.body is not None]
+    assert len(raw) == sum("stays a raw body" in note for note in notes)

@@ -8,18 +8,16 @@ from llmsim import jsonio
 from llmsim.client.response import Received
 from llmsim.jsonio import Json
 from llmsim.pipeline.examples import fully_parsed
-from llmsim.protocols.building import Changes, ExampleRequest
+from llmsim.protocols.building import ExampleRequest
 from llmsim.protocols.protocol import Protocol
 from llmsim.protocols.registry import PROTOCOLS
 from llmsim.recording.capture import Capture
 from llmsim.recording.scripts.questions import Question
 from llmsim.recording.scripts.replies import NoScript, outputs_of, protocol_of, script_of
 from llmsim.recording.unpacking import unpacked
-from llmsim.wire.framing import JsonBody
 from llmsim.wire.routes import find_route
 
 _ENDINGS = {"close": "its connection was closed", "reset": "its connection was reset"}
-_ROOMY = 65536  # The limit of a request that stands in for one that was not saved.
 _WORD = re.compile(rb"\w{10,}")
 
 
@@ -41,25 +39,27 @@ class Transcript:
             if (request := fully_parsed(sent)) is not None:
                 self.question = Question(sent, request, when.get("body", {}))
         try:
-            self._write(capture, _readable(capture, received), sent, timed)
+            protocol, plain = _protocol_of_route(capture), _readable(received)
+            protocol = protocol or protocol_of(plain.body)
+            self.script = script_of(plain, protocol, sent, timed)
         except NoScript as error:
             self.obstacle = jsonio.printable(str(error))
-
-    def _write(self, capture: Capture, received: Received, sent: ExampleRequest | None, timed: bool) -> None:
-        route = None if capture.asked is None else find_route(capture.asked.path)
-        if route is None and capture.asked is not None and capture.match != "nothing":
-            raise NoScript("llmsim generates nothing on its route")
-        protocol = protocol_of(received.body) if route is None else PROTOCOLS[route.protocol]
-        framing = protocol.guess_framing(received.body)
-        sent = sent or _stand_in(protocol, stream=not isinstance(framing, JsonBody))
-        self.script = script_of(received, protocol, sent, timed)
-        payloads = b" ".join([event.data for event in framing.split(received.body)])
-        self.lost_ids = _ids_in(payloads) - _ids_in(jsonio.dumps(self.script)) - self.asked_ids
+        else:
+            events = protocol.guess_framing(plain.body).split(plain.body)
+            ids = _ids_in(b" ".join([event.data for event in events]))
+            self.lost_ids = ids - _ids_in(jsonio.dumps(self.script)) - self.asked_ids
 
 
-def _readable(capture: Capture, received: Received) -> Received:
-    if capture.asked is not None and capture.match != "nothing" and capture.asked.method != "POST":
+def _protocol_of_route(capture: Capture) -> Protocol | None:
+    """None if the route is not known."""
+    if capture.asked is None or capture.match == "nothing":
+        return None
+    if capture.asked.method != "POST" or (route := find_route(capture.asked.path)) is None:
         raise NoScript("llmsim generates nothing on its route")
+    return PROTOCOLS[route.protocol]
+
+
+def _readable(received: Received) -> Received:
     if received.ended != "clean":
         raise NoScript(_ENDINGS.get(received.ended, "it never ended"))
     if received.status != 200:
@@ -69,11 +69,8 @@ def _readable(capture: Capture, received: Received) -> Received:
     return plain
 
 
-def _stand_in(protocol: Protocol, *, stream: bool) -> ExampleRequest:
-    return protocol.amend(protocol.build(), Changes(stream=stream, max_tokens=_ROOMY))
-
-
 def _ids_in(data: bytes) -> set[bytes]:
+    """The long words that have a digit. So are ids, and the stretches of a signature."""
     return {word for word in _WORD.findall(data) if not word.replace(b"_", b"").isalpha()}
 
 

@@ -1,7 +1,9 @@
 """Which requests a script answers: those that put the same question, on any protocol."""
 
-from collections.abc import Iterator
-from typing import Self
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import chain
+from typing import Any
 
 from llmsim import jsonio
 from llmsim.generation.request import ParsedRequest
@@ -14,85 +16,93 @@ from llmsim.scenario.schema import Rule
 from llmsim.tokens.tokenizer import Tokenizer
 
 
+class _Condition:
+    """One key of a `when`, tried as the server would try it."""
+
+    def __init__(self, key: str, value: Any) -> None:
+        self.key, self.value, self.is_masked = key, value, MASK in repr(value)
+        rule = Rule.model_validate({"when": {key: value, "masked": self.is_masked}})
+        self._entry = Entry("", rule, rule, Tokenizer())
+
+    def holds_for(self, question: "Question") -> bool:
+        return any(self._entry.matches(subject, {}) for subject in question.subjects)
+
+
 class Question:
     """A recorded request. Rules are tried on it as it was sent, and written from it without credentials."""
 
     def __init__(self, sent: ExampleRequest, request: ParsedRequest, saved_body: Json) -> None:
         """`saved_body` is the `when.body` of its raw rule."""
-        http, body = sent.as_http(), dict[str, object]()
+        http, body = sent.as_http(), Json()
         for pointer, value in saved_body.items():
             jsonio.put(body, pointer, value)
-        self._saved_body, self._saved = saved_body, parsed(ExampleRequest(sent.path, body))
-        self._subjects = [Subject(http, request, at) for at in range(len(request.prompts))]
+        self.saved_body, self._saved = saved_body, parsed(ExampleRequest(sent.path, body))
         self._asks = [] if self._saved is None else Subject(http, self._saved).asks
-        self.topics = {subject.asks[-1] for subject in self._subjects}  # Its rivals share one of these.
-        self._when: Json | None = None
-        self._rivals: set[Self] = set()  # Those that `_when` has been tried on.
+        self.subjects = [Subject(http, request, at) for at in range(len(request.prompts))]
+        self.topics = {subject.asks[-1] for subject in self.subjects}  # Its rivals share one of these.
+        self._chosen: list[_Condition] = []
+        self._rivals: set[Question] = set()  # Those that the chosen conditions have been tried on.
+        self._is_told_apart = True
 
-    def when(self, earlier: list[Self], later: list[Self], *, calls_tools: bool) -> Json | None:
-        """The fewest conditions that leave the other requests to their own rules. None if there are none."""
-        rivals = {*earlier, *later}
-        if not self._rivals or not self._rivals <= rivals:
-            self._when, self._rivals = self._broadest(calls_tools), set()
-        for rival in earlier:  # Its own rule comes first, so it is only another conversation that matters.
-            if self._when is not None and rival not in self._rivals:
-                self._when = rival._excluded(self._when, self._particulars()) or self._when
-        for rival in later:
-            if self._when is not None and rival not in self._rivals:
-                conditions = [*self._particulars(), *self._settings(rival)]
-                self._when = rival._excluded(self._when, iter(conditions))
-        self._rivals = rivals
-        return self._when
-
-    def _broadest(self, calls_tools: bool) -> Json | None:
+    def when(self, earlier: list["Question"], later: list["Question"], *, calls_tools: bool) -> Json | None:
+        """Conditions that leave the other requests to their own rules. None if only the whole body does."""
         if self._saved is None or self._saved.prompts[0].ids is not None:
             return None
-        when: Json = {"asks": self._asks[-1]}
-        if results := self._saved.tool_results:
-            when["tool_result"] = results[-1].tool or True
-        elif calls_tools:  # Or it would answer their results with the same calls.
-            when["tool_result"] = False
-        when = _with({}, when)
-        return when if self._fits(when) else None
+        if not self._chosen or not self._rivals.issubset(chain(earlier, later)):
+            self._chosen, self._rivals = [*self._broadest(self._saved, calls_tools)], set()
+            self._is_told_apart = all(one.holds_for(self) for one in self._chosen)
+        # An earlier request meets its own rule first, so it matters only if it is another conversation.
+        for rival in earlier:
+            if rival not in self._rivals:
+                self._exclude(rival, self._particulars)
+        for rival in later:
+            if self._is_told_apart and rival not in self._rivals:
+                settings = self._settings(self._saved, rival)
+                self._is_told_apart = self._exclude(rival, chain(self._particulars, settings))
+        self._rivals.update(earlier, later)
+        return _together(self._chosen) if self._is_told_apart else None
 
-    def _particulars(self) -> Iterator[Json]:
+    def _broadest(self, request: ParsedRequest, calls_tools: bool) -> Iterator[_Condition]:
+        yield _Condition("asks", self._asks[-1])
+        if request.tool_results:
+            yield _Condition("tool_result", request.tool_results[-1].tool or True)
+        elif calls_tools:  # Or it would answer their results with the same calls.
+            yield _Condition("tool_result", False)
+
+    @cached_property
+    def _particulars(self) -> list[_Condition]:
         """What else is known of the conversation, in no protocol's words."""
         assert self._saved is not None
         request = self._saved
         conditions = [
-            {"tool_result": False},
-            {"turn": request.turn},
-            {"model": request.model},
-            {"asks": self._asks},
-            *({"tool_result_contains": result.text} for result in request.tool_results),
-            {"system": request.system},
+            _Condition("tool_result", False),
+            _Condition("turn", request.turn),
+            _Condition("model", request.model),
+            _Condition("asks", self._asks),
+            *(_Condition("tool_result_contains", result.text) for result in request.tool_results[-1:]),
+            _Condition("system", request.system),
         ]
-        return (one for one in conditions if self._fits(_with({}, one)))
+        return [one for one in conditions if one.holds_for(self)]
 
-    def _settings(self, rival: Self) -> Iterator[Json]:
+    def _settings(self, request: ParsedRequest, rival: "Question") -> Iterator[_Condition]:
         """How it was sent. The shortest of its body's values come first."""
-        assert self._saved is not None
-        yield {"stream": self._saved.stream}
-        yield {"protocol": self._saved.protocol}
-        values = dict.fromkeys(rival._saved_body) | self._saved_body
+        yield _Condition("stream", request.stream)
+        yield _Condition("protocol", request.protocol)
+        values = dict.fromkeys(rival.saved_body) | self.saved_body
         for pointer in sorted(values, key=lambda one: len(repr(values[one]))):
-            yield {"body": {pointer: values[pointer]}}
+            if (condition := _Condition("body", {pointer: values[pointer]})).holds_for(self):
+                yield condition
 
-    def _excluded(self, when: Json, conditions: Iterator[Json]) -> Json | None:
-        """`when`, with the first of the conditions that this request fails, if it takes one."""
-        if not self._fits(when):
-            return when
-        return next((one for more in conditions if not self._fits(one := _with(when, more))), None)
-
-    def _fits(self, when: Json) -> bool:
-        rule = Rule.model_validate({"when": when})
-        entry = Entry("", rule, rule, Tokenizer())
-        return any(entry.matches(subject, {}) for subject in self._subjects)
+    def _exclude(self, rival: "Question", conditions: Iterable[_Condition]) -> bool:
+        """Choose the first of the conditions that the rival fails, unless it fails one already."""
+        failed = next((one for one in chain(self._chosen, conditions) if not one.holds_for(rival)), None)
+        if failed is not None and failed not in self._chosen:
+            self._chosen.append(failed)
+        return failed is not None
 
 
-def _with(when: Json, more: Json) -> Json:
-    if "body" in more:
-        more = {"body": when.get("body", {}) | more["body"]}
-    elif "tool_result_contains" in more.keys() & when.keys():  # A rule has only one.
-        return when
-    return when | more | ({"masked": True} if MASK in repr(more) else {})
+def _together(conditions: list[_Condition]) -> Json:
+    when: Json = {}
+    for one in conditions:
+        when[one.key] = when.get("body", {}) | one.value if one.key == "body" else one.value
+    return when | ({"masked": True} if any(one.is_masked for one in conditions) else {})

@@ -8,11 +8,10 @@ from typing import Any
 from llmsim import jsonio
 from llmsim.client.response import Received
 from llmsim.generation.counts import shares
-from llmsim.generation.request import ParsedRequest
 from llmsim.jsonio import Json
 from llmsim.pipeline.examples import fully_parsed
 from llmsim.pipeline.offline import respond
-from llmsim.protocols.building import ExampleRequest
+from llmsim.protocols.building import Changes, ExampleRequest
 from llmsim.protocols.protocol import Protocol
 from llmsim.protocols.reading import ChoiceReading, Reading
 from llmsim.protocols.registry import PROTOCOLS, read_reply
@@ -24,6 +23,7 @@ from llmsim.wire.framing import JsonBody
 from llmsim.wire.steps import Write
 
 _REASONS = ("stop", "tool_calls", "length")  # Those that follow from a script and a limit.
+_ROOMY = 65536  # The limit of a request that stands in for one that was not saved.
 _FIGURES = ("prompt", "completion", "reasoning", "total", "cached", "cache_write")
 
 
@@ -42,19 +42,25 @@ def protocol_of(body: bytes) -> Protocol:
     return max(PROTOCOLS.values(), key=sense)
 
 
-def script_of(received: Received, protocol: Protocol, sent: ExampleRequest, timed: bool) -> Json:
-    """Raises NoScript."""
-    reading, request = _read(received.body, protocol), fully_parsed(sent)
+def script_of(received: Received, protocol: Protocol, sent: ExampleRequest | None, timed: bool) -> Json:
+    """Raises NoScript. `sent` is None if the request was not saved."""
+    reading = _read(received.body, protocol)
+    is_stream = not isinstance(protocol.guess_framing(received.body), JsonBody)
+    changes = Changes(stream=is_stream, max_tokens=_ROOMY)
+    asked = sent or protocol.amend(protocol.build(), changes)
+    request = fully_parsed(asked)
     if request is None or request.generates_nothing:
         raise NoScript("llmsim would generate nothing for its request")
     if len(request.prompts) > 1:
         raise NoScript("its request has several prompts")
     if request.previous_id:
         raise NoScript("its request goes on from a stored reply")
-    if reading.choices and request.stream == isinstance(protocol.guess_framing(received.body), JsonBody):
+    if reading.choices and request.stream != is_stream:
         raise NoScript("it is one body, and its request is for a stream, or the other way round")
-    script = _keys(reading, request)
-    body, tokens = _played(script, sent)
+    script = _keys(reading, None if sent is None else request.max_tokens)
+    # A request that stands in does not ask for the reasoning, which some protocols show only then.
+    shown = {"frames": {"reasoning": "reasoning"}} if sent is None else {}
+    body, tokens = _played(shown | script, asked)
     if difference := next(_differences(reading, _read(body, protocol)), None):
         raise NoScript(f"a script would give its request {difference}")
     return script | _given({"timing": timed and _timing(received, protocol, tokens)})
@@ -69,13 +75,13 @@ def _read(body: bytes, protocol: Protocol) -> Reading:
     return read_reply(body, protocol, protocol.guess_framing(body))
 
 
-def _keys(reading: Reading, request: ParsedRequest) -> Json:
+def _keys(reading: Reading, limit: int | None) -> Json:
     if obstacle := next(_obstacles(reading), None):
         raise NoScript(obstacle)
     choices = [choice for _, choice in sorted(reading.choices.items())]
     if len(choices) > 1 and reading.reasoning_tokens:
         raise NoScript("its usage does not say how much of the reasoning is each choice's")
-    lengths = _lengths(choices, reading.completion_tokens, request.max_tokens)
+    lengths = _lengths(choices, reading.completion_tokens, limit)
     outputs = [_output(choice, length, reading) for choice, length in zip(choices, lengths, strict=True)]
     keys = outputs[0] if len(outputs) == 1 else {"choices": outputs}
     cache = {"cached_tokens": reading.cached_tokens, "cache_write_tokens": reading.cache_write_tokens}
@@ -109,20 +115,25 @@ def _words(choice: ChoiceReading) -> list[str]:
 
 def _lengths(choices: list[ChoiceReading], total: int | None, limit: int | None) -> list[int | None]:
     """Each choice's tokens. None where no figure was reported, and llmsim's own count will do."""
-    guesses = [sum(len(Tokenizer().split(words)) for words in _words(choice)) for choice in choices]
-    lengths: list[int | None] = [(limit or 0) * (choice.reason == "length") or None for choice in choices]
-    if total is not None:
-        if len(choices) == 1:
-            return [total]
-        unknown = [guess for guess, length in zip(guesses, lengths, strict=True) if length is None]
-        rest = iter(shares(total - sum(filter(None, lengths)), unknown))
-        return [length or next(rest) for length in lengths]
-    for at, (choice, guess) in enumerate(zip(choices, guesses, strict=True)):
-        if choice.reason == "length":
-            lengths[at] = limit or guess
-        elif limit is not None and guess >= limit:  # It did fit.
-            lengths[at] = limit - 1
-    return lengths
+    if total is None:
+        return [_likely_length(choice, limit) for choice in choices]
+    if len(choices) == 1:
+        return [total]
+    spent = [limit if choice.reason == "length" else None for choice in choices]
+    others = [_own_count(choice) for choice, length in zip(choices, spent, strict=True) if not length]
+    rest = iter(shares(total - sum(filter(None, spent)), others))
+    return [length or next(rest) for length in spent]
+
+
+def _likely_length(choice: ChoiceReading, limit: int | None) -> int | None:
+    count = _own_count(choice)
+    if choice.reason == "length":  # With fewer characters than the limit, something else ended it.
+        return limit if limit and limit <= sum(map(len, _words(choice))) else count
+    return limit - 1 if limit and count >= limit else None  # It did fit.
+
+
+def _own_count(choice: ChoiceReading) -> int:
+    return sum(len(Tokenizer().split(words)) for words in _words(choice))
 
 
 def _output(choice: ChoiceReading, length: int | None, reading: Reading) -> Json:
