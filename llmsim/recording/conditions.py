@@ -25,12 +25,12 @@ class Conditions:
     framing_parameters: tuple[str, ...] = ()
     gaps: list[str] = field(default_factory=list)  # What the user should know is not matched.
     masked_keys: list[str] = field(default_factory=list)  # Those of the body that hold a credential.
-    knows_body: bool = False
 
     @property
-    def looseness(self) -> tuple[bool, int]:
+    def looseness(self) -> tuple[bool, bool, int]:
         """A looser rule must stand behind a stricter one, or it would take that one's requests."""
-        return not self.knows_body, len(self.masked_keys)
+        takes_any_body = "exact" not in self.when and self.when.get("method") not in ("GET", "HEAD")
+        return "path" not in self.when, takes_any_body, len(self.masked_keys)
 
 
 def telling_parameters(alike: list[Conditions]) -> list[str]:
@@ -64,7 +64,6 @@ def _for_request(asked: Asked, knows_body: bool, search: Search) -> Conditions:
     path = search.masked(asked.path)
     when = when_keys(path, asked.method, masked, whole=knows_body and len(kept) == len(body))
     when |= {"masked": True} if masked_keys else {}
-    knows_body &= not gaps
     if path != asked.path:
         gaps.append("Its path holds a credential, so no request matches until you edit it")
     query = {
@@ -76,7 +75,7 @@ def _for_request(asked: Asked, knows_body: bool, search: Search) -> Conditions:
     }
     route = find_route(path)
     framing_parameters = PROTOCOLS[route.protocol].framing_parameters if route else ()
-    return Conditions(when, query, framing_parameters, gaps, masked_keys, knows_body)
+    return Conditions(when, query, framing_parameters, gaps, masked_keys)
 
 
 def _masked(value: Any, search: Search) -> Any:

@@ -138,7 +138,8 @@ class Search:
     def _places_in(self, data: bytes, layers: tuple[Escapes, ...]) -> set[int]:
         self._read.update(data.split(b'"'))
         places = self._secrets.places_in(data)
-        for number, escapes in enumerate(layers, 1):
+        # Each kind is also passed over, since a credential may itself hold what looks like an escape.
+        for escapes in dict.fromkeys(layers):
             if (decoded := escapes.decoded(data)) != data:
-                return places | escapes.sources(data, self._places_in(decoded, layers[number:]))
+                places |= escapes.sources(data, self._places_in(decoded, layers[layers.index(escapes) + 1 :]))
         return places

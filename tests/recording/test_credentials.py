@@ -453,9 +453,10 @@ def test_token_ids_cannot_spell_a_credential_again():
         assert json.loads(rule.http.raw_body()) == expected
 
 
-def test_a_quote_in_a_key_does_not_hide_its_start():
-    key = 'Q"QZXJQZXJQZXJ'
-    assert pieces_left(recorded(Capture(WAYS_IN["bearer"](key), answer(f"not {key}".encode())))[0]) == []
+@pytest.mark.parametrize("key", ['Q"QZXJQZXJQZXJ', "Q<<\\/<<Z", "Q%41/&lt;Z"])
+def test_a_key_may_hold_quotes_and_what_looks_like_an_escape(key):
+    captures = [Capture(WAYS_IN["bearer"](key), answer(back([key]))) for back in WAYS_BACK.values()]
+    assert pieces_left(recorded(*captures)[0]) == []
 
 
 def test_an_upstream_that_echoes_the_request_puts_no_key_in_the_log(tmp_path):
