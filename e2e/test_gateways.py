@@ -14,13 +14,15 @@ from tests.support.pages import assert_generated
 from tests.support.processes import run
 
 LITELLM, SGLANG_ROUTER, VLLM_ROUTER = "1.108.22", "0.3.2", "0.1.17"
+NGINX_POOL = 'proxy_http_version 1.1; proxy_set_header Connection "";'
 NGINX = """
 daemon off; master_process off; pid {folder}/pid; error_log stderr; events {{}}
 http {{
     access_log off;
     client_body_temp_path {folder}; proxy_temp_path {folder};
     fastcgi_temp_path {folder}; uwsgi_temp_path {folder}; scgi_temp_path {folder};
-    server {{ listen 127.0.0.1:{port}; location / {{ proxy_pass http://127.0.0.1:{upstream}; {settings} }} }}
+    upstream llmsim {{ server 127.0.0.1:{upstream} max_fails=0; keepalive 32; }}
+    server {{ listen 127.0.0.1:{port}; location / {{ proxy_pass http://llmsim; {settings} }} }}
 }}
 """
 
@@ -35,6 +37,10 @@ def audit(port, upstream, *options, edition=EDITION, keep_as=None):
     report = json.loads(result.stdout)
     assert (report["untested"], result.returncode) == ({}, not report["passed"])
     return report | {"said": result.stderr}
+
+
+def scenarios_of(case_ids):
+    return {id.rpartition("/")[2] for id in case_ids}
 
 
 def found(report):
@@ -52,6 +58,7 @@ def found(report):
     [
         *[("proxy_buffering off;", edition, set()) for edition in range(1, EDITION + 1)],
         ("proxy_buffering off; proxy_http_version 1.1;", EDITION, set()),
+        (f"proxy_buffering off; {NGINX_POOL}", EDITION, set()),
         ("proxy_buffering on;", EDITION, {"stream_buffered"}),
         ("proxy_buffering off; proxy_ignore_client_abort on;", EDITION, {"hang_up_ignored"}),
     ],
@@ -67,9 +74,13 @@ def test_nginx(tmp_path, settings, edition, kinds):
         report = audit(port, upstream, edition=edition)
     assert {finding["kind"] for finding in report["findings"]} == kinds, report["findings"][:2]
     assert report["not_served"] == {}
+    skipped = {"dead_port", "http2_stream_reset", *["stale_connection"] * (NGINX_POOL not in settings)}
+    assert scenarios_of(report["skipped"]) == (skipped if edition >= 5 else set())
     if "hang_up_ignored" in kinds:  # A stream's next write fails, and nginx gives up then.
         assert {finding["stream"] for finding in report["findings"]} == {False}
         assert len(report["notes"]) == len(report["findings"])
+    elif NGINX_POOL in settings:  # It repeats no POST.
+        assert scenarios_of(report["notes"]) == {"stale_connection"}
     else:
         assert report["notes"] == {}
 
@@ -86,10 +97,11 @@ def wait_for_status(port, status):
         time.sleep(0.1)
 
 
-def test_traefik_with_a_health_check(tmp_path):
+@pytest.mark.parametrize("scheme", ["http", "h2c"])
+def test_traefik_with_a_health_check(tmp_path, scheme):
     port, upstream = free_port(), free_port()
     balancer = {
-        "servers": [{"url": f"http://127.0.0.1:{upstream}"}],
+        "servers": [{"url": f"{scheme}://127.0.0.1:{upstream}"}],
         "healthCheck": {"path": "/health", "interval": "5s", "timeout": "3s"},
     }
     routing = {
@@ -105,9 +117,14 @@ def test_traefik_with_a_health_check(tmp_path):
     ]
     with listening(port, tmp_path / "log", conda_package("traefik=3.7.1") / "bin/traefik", *options):
         wait_for_status(port, 503)
-        report = audit(port, upstream, keep_as="traefik")
+        report = audit(port, upstream, keep_as=f"traefik-{scheme}")
     assert "it answers with status 503" in report["said"]
-    assert (found(report), report["not_served"], report["notes"]) == ({}, {}, {})
+    assert (found(report), report["not_served"], scenarios_of(report["notes"])) == (
+        {},
+        {},
+        {"stale_connection"},
+    )
+    assert scenarios_of(report["skipped"]) == {"dead_port", *["http2_stream_reset"] * (scheme == "http")}
 
 
 def audit_router(name, command, folder):

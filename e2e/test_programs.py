@@ -22,13 +22,13 @@ test("the answer", async () => {
 
 
 def check(*command):
-    return run("check", "--edition", 4, "--", *command, cwd=ROOT, timeout=900)
+    return run("check", "--edition", 5, "--", *command, cwd=ROOT, timeout=900)
 
 
 @pytest.mark.parametrize("name", ["careful_client.mjs", "careful_client.py"])
 def test_a_careful_client_passes(name):
     result = check(sys.executable if name.endswith(".py") else program("node", "nodejs"), f"examples/{name}")
-    assert (result.returncode, "Passed: 52 passed, 42 skipped" in result.stdout) == (0, True), result.stdout
+    assert (result.returncode, "Passed: 53 passed, 44 skipped" in result.stdout) == (0, True), result.stdout
 
 
 def test_a_plain_fetch_loop_is_caught_as_the_docs_show():

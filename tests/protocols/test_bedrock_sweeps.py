@@ -23,7 +23,7 @@ def careful(ask, url, stream, tools=False):
 
 @CLIENTS
 @pytest.mark.parametrize("stream", [True, False])
-@pytest.mark.llmsim_sweep(edition=4, without=["timing", "hangs"])
+@pytest.mark.llmsim_sweep(edition=5, without=["timing", "hangs"])
 def test_a_careful_client(llmsim, ask, stream):
     llmsim.check(lambda: careful(ask, llmsim.url, stream, tools="tools" in llmsim.scenario.tags))
 

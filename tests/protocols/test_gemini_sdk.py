@@ -182,7 +182,7 @@ def naive(client, stream):
 
 
 @both_ways
-@pytest.mark.llmsim_sweep(edition=4, without=["timing", "hangs"])
+@pytest.mark.llmsim_sweep(edition=5, without=["timing", "hangs"])
 def test_a_careful_client_passes_the_sweep(llmsim, client, stream):
     llmsim.check(partial(careful, client, stream))
 

@@ -183,7 +183,7 @@ def application(client, route, stream, *, careful=True):
     return run
 
 
-@pytest.mark.llmsim_sweep(edition=4, without=["timing", "hangs"])
+@pytest.mark.llmsim_sweep(edition=5, without=["timing", "hangs"])
 @pytest.mark.parametrize(("route", "stream"), [("chat", True), ("chat", False), ("generate", True)])
 def test_a_careful_application_passes(llmsim, client, route, stream):
     llmsim.check(application(client, route, stream))
