@@ -6,7 +6,7 @@ from llmsim import ScenarioError
 from llmsim.scenario.schema import DIALECT_NAMES
 from tests.support.client import asking, fetch
 from tests.support.http2 import connect
-from tests.support.outages import HELD, VERSION, kinds, once, refuses, until
+from tests.support.outages import HELD, VERSION, is_closed, kinds, once, refuses, until
 
 
 @pytest.fixture
@@ -29,7 +29,7 @@ def test_the_error_arrives_whole_and_the_port_is_closed_by_then(simulator, http_
         assert refuses(simulator.url)
         assert (got.status, got.ended) == (200 if stream else 500, "clean")
         assert b"Out of memory." in got.body
-        assert client.read_to_end() == "close" if http_version == "2" else client.wire.recv(1) == b""
+        assert is_closed(client, http_version)
     simulator.up()
     assert once(simulator, http_version, *asking()).data[-1] == "[DONE]"
     simulator.verify()

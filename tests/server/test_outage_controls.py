@@ -9,7 +9,7 @@ from aiohttp.test_utils import TestClient, TestServer
 from llmsim import RemoteSimulator, Simulator, create_app
 from tests.support.client import asking, fetch
 from tests.support.http2 import connect
-from tests.support.outages import once, refuses, until
+from tests.support.outages import is_closed, once, refuses, until
 from tests.support.processes import run, serving
 
 CRASH = {"faults": {"error": {"fatal": True, "down": "refuse"}, "after": "token 1"}}
@@ -19,7 +19,7 @@ def test_the_route_answers_before_its_connection_closes(simulator, http_version)
     with connect(simulator, http_version) as client:
         got = client.send("/_llmsim/down", {"mode": "refuse", "for": "1h"}).read()
         assert (got.json, refuses(simulator.url)) == ({"down": "refuse"}, True)
-        assert client.read_to_end() == "close" if http_version == "2" else client.wire.recv(1) == b""
+        assert is_closed(client, http_version)
 
 
 @pytest.mark.parametrize("mode", ["unhealthy", "hang"])

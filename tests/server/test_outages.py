@@ -24,7 +24,7 @@ from tests.support.client import PATIENCE, Connection, asking, fetch
 from tests.support.clients import HELLO
 from tests.support.gemini import asking_gemini, google_client
 from tests.support.http2 import connect
-from tests.support.outages import HELD, VERSION, kinds, once, refuses, until
+from tests.support.outages import HELD, VERSION, is_closed, kinds, once, refuses, until
 
 MODES = ("refuse", "unhealthy", "hang")
 
@@ -59,13 +59,7 @@ def test_refuse_ends_pooled_connections(simulator, http_version):
     with connect(simulator, http_version) as pooled:
         pooled.send(*asking()).read()
         simulator.down("refuse")
-        simulator.up()
-        try:
-            got = pooled.send(*asking()).read()
-        except ConnectionError:
-            got = pooled.received
-    assert got.ended in ("close", "reset") or got.status is None
-    assert len(simulator.journal) == 1
+        assert is_closed(pooled, http_version)
 
 
 def test_refuse_ends_a_connection_that_has_sent_nothing(simulator):
@@ -267,6 +261,9 @@ def test_hang_freezes_a_stream_whatever_wakes_it(simulator, http_version):
         simulator.wait_held("mid")
         simulator.down("hang")
         simulator.release("mid")
+        for _ in range(20):
+            simulator.pause("keep")
+            simulator.resume()
         simulator.abort()
         assert not has_heard(client, http_version)
         simulator.up()

@@ -36,3 +36,10 @@ def once(server, version, *request):
 
 def kinds(exchange):
     return [problem.kind for problem in exchange.problems]
+
+
+def is_closed(client, version):
+    """Whether the next thing on an idle connection is its end."""
+    if version == "2":
+        return client.read_to_end() in ("close", "reset")
+    return client.wire.recv(1) == b""
