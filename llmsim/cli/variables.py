@@ -1,5 +1,6 @@
 """Options that can be given in the environment, as a container's are."""
 
+import os
 from typing import Any
 
 import click
@@ -13,6 +14,6 @@ class OptionOrVariable(click.Option):
         super().__init__(names, envvar=variable, show_envvar=True, show_default=True, **settings)
 
     def resolve_envvar_value(self, ctx: click.Context) -> str | None:
-        value = super().resolve_envvar_value(ctx)
+        value = os.environ.get(str(self.envvar)) or None  # click 8.2 itself reads `false` as true.
         # Beside a Service named llmsim, Kubernetes sets LLMSIM_PORT to tcp://ADDRESS:PORT in every pod.
         return None if self.name == "port" and value and value.startswith("tcp://") else value

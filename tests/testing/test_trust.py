@@ -74,13 +74,15 @@ def test_boto3_sends_a_dummy_for_the_users_bearer_token(llmsim, monkeypatch):
     assert llmsim.journal[0].request.headers["authorization"] == "Bearer llmsim-dummy-key"
 
 
-@pytest.mark.llmsim(tls=True)
+@pytest.mark.llmsim(tls=True, faults={"hold": "open", "after": "token 1"})
 async def test_aiohttp_takes_the_context(llmsim):
+    url, request = f"{llmsim.base_url}/completions", {"prompt": "Hi", "stream": True}
     async with (
         aiohttp.ClientSession() as session,
-        session.get(f"{llmsim.url}/health", ssl=llmsim.ssl_context) as got,
+        session.post(url, json=request, ssl=llmsim.ssl_context) as got,
     ):
         assert got.status == 200
+        got.connection.transport.abort()  # aiohttp 3.12 would let the loop end in the middle of a close.
 
 
 def test_the_variables_keep_the_usual_roots_and_the_users(tmp_path, monkeypatch):
