@@ -22,15 +22,8 @@ def command(capture: BinaryIO, out: Path | None, as_script: bool, timing: bool, 
     """Turn a cassette, a HAR file, curl's output, a saved stream or a log of chunks into a scenario."""
     if out is not None:
         options.check_writable(out, force)
-    recording = Recording(timing, _note, as_script)
     try:
-        captures = read_captures(capture.read(), _note)
-        if timing and not any(one.received.times or one.received.head_time for one in captures):
-            raise ValueError("only a HAR file has times: leave out --timing")
-        for one in captures:
-            recording.add(one)
-        if not recording.count:
-            raise ValueError("every exchange in it is left out")
+        recording = _recording_of(capture.read(), as_script, timing)
         text = recording.text
         load_scenario(text.encode(), "the scenario")
         if out is None:
@@ -42,6 +35,22 @@ def command(capture: BinaryIO, out: Path | None, as_script: bool, timing: bool, 
         raise click.ClickException(printable(f"{capture.name}: {error}")) from None
     except OSError as error:
         raise click.ClickException(f"{error.filename}: {error.strerror}") from None
+
+
+def _recording_of(data: bytes, as_script: bool, timing: bool) -> Recording:
+    recording, repairs = Recording(timing, _note, as_script), list[str]()
+    try:
+        captures = read_captures(data, repairs.append)
+        if timing and not any(one.received.times or one.received.head_time for one in captures):
+            raise ValueError("only a HAR file has times: leave out --timing")
+        for one in captures:
+            recording.add(one)
+    finally:  # They may tell why a file is refused.
+        for repair in repairs:
+            _note(recording.masked(repair))
+    if not recording.count:
+        raise ValueError("every exchange in it is left out")
+    return recording
 
 
 def _note(text: str) -> None:

@@ -117,6 +117,12 @@ def test_a_stream_that_stops_with_no_word_from_curl_is_noted():
     assert imported(HEAD + STREAM).notes == ""
 
 
+def test_a_whole_frame_before_a_break_is_ended_unless_the_file_is_as_curl_wrote_it():
+    saved = f"curl: (18) transfer closed\n{HEAD}{FRAMES[0].strip()}"
+    assert "clients will not get that frame" in imported(saved).notes
+    assert imported(saved.replace("\r\n", "\n")).reply.body.decode() == FRAMES[0]
+
+
 def test_a_key_in_the_lines_of_verbose_is_masked_in_the_reply():
     lines = f"> POST /v1/messages?key=query-key-123 HTTP/2\n> x-api-key: {KEY}\n>\n< HTTP/2 401\n<\n"
     result = imported(f'{lines}{{"error": "not {KEY}, nor query-key-123"}}')

@@ -123,3 +123,13 @@ def test_a_key_from_an_entry_that_is_left_out_is_masked_in_the_others():
     page = entry({"text": "<p>", "mimeType": "text/html"}, request={"method": "GET", "url": f"/?key={KEY}"})
     result = imported(har(entry({"text": json.dumps({"said": KEY})}), page))
     assert (KEY in result.text + result.notes, "*" * len(KEY) in result.text) == (False, True)
+
+
+@pytest.mark.parametrize(
+    "asked", [{"url": f"https://me:{KEY}@api.example/v1"}, {"cookies": [{"name": "id", "value": KEY}]}]
+)
+def test_a_login_and_a_listed_cookie_are_masked(asked):
+    assert (
+        imported(har(entry({"text": f'"{KEY}"'}, request=asked))).scenario.rules[0].http.body
+        == f'"{"*" * 19}"'
+    )

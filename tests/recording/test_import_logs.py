@@ -85,6 +85,7 @@ def test_an_array_is_a_log_unless_the_protocol_sends_arrays():
         ("\n".join(CHUNKS * 2), "several replies"),
         ("\n".join([CHUNKS[0], CHUNKS[0].replace("c1", "c2"), *CHUNKS[1:]]), "several replies"),
         ("\n".join([CHUNKS[0], CHUNKS[1][:40], CHUNKS[2]]), "not in line 2"),
+        ("\n".join(CHUNKS)[:-1] + ",}", "not in line 3"),
         ('{"at": 1}\n{"at": 2}', "not the chunks of a protocol"),
         (
             '{"candidates": [{"content": {"parts": [{"text": "a"}]}, "finish_reason": null}]}\n' * 2,

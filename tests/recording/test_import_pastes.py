@@ -96,9 +96,10 @@ def test_ctrl_c_is_a_stall():
         (f"$ python client.py\n{STREAM}$ ls\n", "lines above"),
         (STREAM.replace("\n\n", " ").strip(), "stood on one line"),
         (STREAM.replace("\n\n", "\n \n"), "Spaces on blank lines"),
+        (f"HTTP/2 200\n\n{STREAM}".replace("\n", "\r"), "carriage return"),
         (STREAM.strip(), "line ends after it were added"),
     ],
-    ids=["fences", "indented", "quoted", "another program", "one line", "spaces", "trimmed"],
+    ids=["fences", "indented", "quoted", "another program", "one line", "spaces", "returns", "trimmed"],
 )
 def test_a_copied_stream_is_mended_with_a_note(text, note):
     result = imported(text)

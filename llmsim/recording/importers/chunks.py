@@ -62,7 +62,7 @@ def as_stream(text: str, note: Note, *, broke: bool) -> tuple[str, bytes] | None
     rest = "" if has_done else rest
     if not documents and broke:
         return None
-    if rest and not (documents and rest.startswith("{") and "\n" not in rest.strip()):
+    if rest and not (documents and _is_cut_short(rest.strip())):
         raise _not_json(text, rest)
     is_array = len(documents) == 1 and isinstance(documents[0].value, list)
     if is_array:
@@ -99,11 +99,23 @@ def as_stream(text: str, note: Note, *, broke: bool) -> tuple[str, bytes] | None
     return framing.content_type, body
 
 
+def _is_cut_short(line: str) -> bool:
+    """Whether it is the start of a chunk, and not one with a mistake in it."""
+    try:
+        json.loads(line)
+    except json.JSONDecodeError as error:
+        is_unfinished = error.pos == len(line) or "Unterminated" in error.msg or not line.endswith("}")
+        return is_unfinished and line.startswith("{") and "\n" not in line
+    except RecursionError:
+        pass
+    return False
+
+
 def _not_json(text: str, rest: str) -> ValueError:
     line = text.count("\n", 0, len(text) - len(rest)) + 1
+    cause = "it has a value that JSON does not allow, such as NaN, or is not saved as UTF-8"
     try:
-        json.loads(rest)
-        cause = "it has a value that JSON does not allow"
+        json.JSONDecoder().raw_decode(rest)
     except json.JSONDecodeError as error:
         line, cause = line + error.lineno - 1, error.msg.removesuffix(" at")
     except RecursionError:

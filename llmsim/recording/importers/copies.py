@@ -22,6 +22,7 @@ def as_first_written(text: str, note: Note) -> str:
     for undo, told in [
         (_without_codes, "A terminal's control codes were left out."),
         (_without_added_returns, "The carriage return that was added to each line was left out."),
+        (_with_line_feeds, "Each carriage return was read as a line end."),
         (_within_fences, "Only the text within the Markdown fences was read."),
         (_without_indentation, "The indentation of all lines was left out."),
         (_without_prefixes, "The prefix that every line has was left out."),
@@ -38,7 +39,12 @@ def _without_codes(text: str) -> str:
 
 def _without_added_returns(text: str) -> str:
     """A head's lines had one already."""
-    return text.replace("\r\n", "\n") if re.search(r"HTTP/[\d.]+.*\r\r\n", text) else text
+    return text.replace("\r\n", "\n") if re.search(r"HTTP/[\d.]+.{0,80}\r\r\n", text) else text
+
+
+def _with_line_feeds(text: str) -> str:
+    """An event stream may have such line ends of its own."""
+    return text if "\n" in text or text.startswith(("data:", "event:")) else text.replace("\r", "\n")
 
 
 def _within_fences(text: str) -> str:

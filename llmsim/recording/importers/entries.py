@@ -62,6 +62,8 @@ def is_api_call(method: str, content_type: str | None) -> bool:
 
 
 def checked_status(status: Any) -> int:
+    if not re.fullmatch(r"-?\d+(\.0)?", str(status)):
+        raise ValueError("its status is no number")
     if int(status) > 599:
         raise ValueError(f"{status} is not an HTTP status")
     if int(status) < 200:
@@ -76,7 +78,8 @@ def request_of(method: str, url: str, headers: HeaderList, body: bytes) -> Asked
         raise ValueError("its URL has no valid host") from None
     if parts.path and not parts.path.startswith("/"):
         raise ValueError("its URL begins with neither a scheme nor a slash")
-    return Asked(method.upper(), f"{parts.path or '/'}?{parts.query}", headers, body)
+    # Credentials are learned from any URL in a header, and this one may have a login.
+    return Asked(method.upper(), f"{parts.path or '/'}?{parts.query}", [*headers, ("referer", url)], body)
 
 
 def _capture(asked: Asked, received: Received, note: Note) -> Capture:

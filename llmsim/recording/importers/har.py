@@ -51,7 +51,8 @@ def _request(entry: dict[str, Any]) -> Asked:
     request = entry["request"]
     sent = request.get("postData") or {}
     body = _decoded(sent, is_packed=False) or as_bytes(sent.get("text") or "")
-    return request_of(request["method"], request["url"], _headers(request), body)
+    cookies = [("cookie", f"{one['name']}={one['value']}") for one in request.get("cookies") or ()]
+    return request_of(request["method"], request["url"], _headers(request) + cookies, body)
 
 
 def _response(entry: dict[str, Any], asked: Asked, note: Note) -> Received | None:

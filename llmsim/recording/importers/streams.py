@@ -43,12 +43,14 @@ def mended_stream(text: str, note: Note, *, broke: bool, is_untouched: bool) -> 
         note("Blank lines were added between the frames.")
         frames = _with_names(frames, eol, note)
     _check_payloads(frames, note, is_untouched)
-    if frames and not frames[-1][-1].isspace() and _data(frames[-1]) and not broke:
-        if _is_payload("\n".join(_data(frames[-1]))):
+    if frames and not frames[-1][-1].isspace() and (data := _data(frames[-1])):
+        if not _is_payload("\n".join(data)):
+            note("The last frame is cut short, and replays as it is.")
+        elif broke and is_untouched:
+            note("The break came before the last frame's blank line, so clients will not get that frame.")
+        else:
             note("The last frame is whole, and the line ends after it were added.")
             frames[-1].append(eol if frames[-1][-1].endswith(("\r", "\n")) else eol * 2)
-        else:
-            note("The last frame is cut short, and replays as it is.")
     return "".join([line for frame in frames for line in frame])
 
 

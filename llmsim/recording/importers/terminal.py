@@ -11,7 +11,9 @@ from llmsim.recording.importers.curl import read_curl
 from llmsim.recording.importers.prompts import OUTSIDE_STRINGS, PROMPT, RESPONSE
 from llmsim.recording.importers.saved import Note, as_bytes, is_json, is_text
 
-_CURL = re.compile(r"""(?<![\w-])curl(?:\.exe)? +(?=-|[\\`^]\s|['"]?(?:\$|[\w.-]+[:/]))""")
+_CURL = r"""(?<![\w-])curl(?:\.exe)? +(?=-|[\\`^]\s|['"]?(?:\$|[\w.-]+[:/]))"""
+# A command that stands in a JSON string is the model's.
+_BEFORE_CURL = re.compile(rf"^{OUTSIDE_STRINGS}*?(?={_CURL})", re.MULTILINE)
 
 
 def read_terminal(text: str, note: Note) -> list[Capture]:
@@ -22,7 +24,7 @@ def read_terminal(text: str, note: Note) -> list[Capture]:
     if not commands:
         return [read_curl(_below_prompt(text, note), "", note)]
     note("The prompt and the command were left out.")
-    before = _line_before(text, commands[0].start)
+    before = text[: commands[0].start].rpartition("\n")[2]
     prompt = (found[0] if (found := re.match(PROMPT, before)) else before).strip()
     captures = []
     for command, stop in zip(commands, [*(one.start for one in commands[1:]), len(text)], strict=True):
@@ -32,20 +34,14 @@ def read_terminal(text: str, note: Note) -> list[Capture]:
 
 
 def _commands(text: str) -> Iterator[Command]:
-    """One that stands in a JSON string is the model's, as are all if a response comes first."""
-    at, response = 0, RESPONSE.search(text)
-    while found := _CURL.search(text, at):
-        at, before = found.end(), _line_before(text, found.start())
-        if response and response.start() <= found.start() - len(before):
-            return
-        if re.fullmatch(f"{OUTSIDE_STRINGS}*+", before):
-            command = read_command(text, found.start())
-            yield command
-            at, response = command.stop, None
-
-
-def _line_before(text: str, at: int) -> str:
-    return text[text.rfind("\n", 0, at) + 1 : at]
+    """There are none if a response comes first."""
+    found, response = _BEFORE_CURL.search(text), RESPONSE.search(text)
+    if found and response and response.start() <= found.start():
+        return
+    while found:
+        command = read_command(text, found.end())
+        yield command
+        found = _BEFORE_CURL.search(text, min(command.stop, len(text)))
 
 
 def _below_prompt(text: str, note: Note) -> str:
