@@ -1,5 +1,6 @@
 """A check's results: for people, as JSON, and as JUnit XML."""
 
+import re
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -79,7 +80,8 @@ class CheckReport:
     def _skips(self) -> Iterator[str]:
         names = defaultdict(list)
         for result in self._skipped:
-            names[result.why.removeprefix("this scenario ")].append(result.case.name)
+            why = re.sub("for the protocol .*", "for another protocol", result.why)
+            names[why.removeprefix("this scenario ")].append(result.case.name)
         if names:
             yield f"skipped ({len(self._skipped)}): the program's requests cannot show these. --json has all"
             for why, skipped in sorted(names.items(), key=lambda item: -len(item[1])):

@@ -221,6 +221,11 @@ def test_a_signal_ends_the_programs_too(with_a_child, number):
             process.kill()
 
 
+def test_the_cases_for_other_protocols_share_one_line():
+    result = check("", *only("no_event_lines", "gemini_bare_error"))
+    assert "   2  is written for another protocol: gemini_bare_error, no_event_lines\n" in result.stdout
+
+
 def test_the_report_and_the_command_that_repeats_a_finding():
     cases = only("abort", "length_capped", "line_separator_in_text", "no_done")
     result = check("trusting splits_lines", *cases, "--timeout", "20", before=["env", "A=it's\n$(é)"])
