@@ -178,7 +178,7 @@ class Space:
         elif request is not None and may_be_idle(reply):
             idle = idle_on(reply, self.responder.scenario.dialect, request.protocol)
             self._warn(f"{response.rule}: {warning}" for warning in idle)
-        if request is not None and request.previous_id and not request.earlier_turns:
+        if request is not None and request.previous_id and not (request.earlier_turns or reply.http.body):
             self._warn(
                 [f"no response is stored as {request.previous_id!r:.80}, so that conversation began anew"]
             )
