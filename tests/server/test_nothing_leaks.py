@@ -1,4 +1,4 @@
-"""Clients that leave at random, under pauses, resets and new scenarios, leave nothing behind."""
+"""Clients that leave at random, under pauses, outages, resets and new scenarios, leave nothing behind."""
 
 import asyncio
 import gc
@@ -73,7 +73,7 @@ async def http2_visit(reader, writer, dice):
 
 
 async def client(port, context, visit, dice, outcomes):
-    for _ in range(REQUESTS // CLIENTS):
+    for _ in range(REQUESTS // CLIENTS // (1 if context is None else 3)):  # Handshakes are costly.
         reader, writer = await asyncio.open_connection("127.0.0.1", port)
         outcome = "left"
         if context is not None and dice.random() < 0.1:
@@ -82,7 +82,8 @@ async def client(port, context, visit, dice, outcomes):
             with suppress(TimeoutError, ConnectionError):
                 if context is not None:
                     await writer.start_tls(context, server_hostname="localhost")
-                outcome = await asyncio.wait_for(visit(reader, writer, dice), dice.random() / 20)
+                patience = dice.random() / 20 if dice.random() < 0.9 else 2  # For a busy machine.
+                outcome = await asyncio.wait_for(visit(reader, writer, dice), patience)
         outcomes[outcome] += 1
         dice.choice([writer.close, writer.transport.abort])()
 
@@ -95,6 +96,8 @@ async def meddle(hub, dice):
             ("POST", "pause", b""),
             ("POST", "abort", b""),
             ("POST", "reset", b""),
+            ("POST", "down", {"mode": "hang", "for": "10ms"}),
+            ("POST", "down", {"mode": "unhealthy", "for": "10ms"}),
         ]
         calls += [("POST", "resume", b"")] * 4 + [("PUT", "scenario", scenario) for scenario in SCENARIOS]
         method, route, body = dice.choice(calls)
