@@ -39,7 +39,7 @@ class _Rule:
         self.notes = [*self._notes()]
         self.transcript = Transcript(capture, received, self.conditions.when, timed) if as_script else None
         self.match: dict[str, Any] = {}  # Its name, `when` and `times`.
-        self._written: object = None
+        self._source: object = None  # Of `text`.
         self.text, self.size = "", 0
 
     def _notes(self) -> Iterator[str]:
@@ -66,8 +66,8 @@ class _Rule:
     def write(self, script: dict[str, Any] | None = None, comment: str = "") -> None:
         """A `script` is a whole rule, which stands in for the raw one."""
         keys = script or self.match | self.reply
-        if (keys, comment) != self._written:
-            self._written, self.text = (keys, comment), comment + to_yaml([keys])
+        if (keys, comment) != self._source:
+            self._source, self.text = (keys, comment), comment + to_yaml([keys])
             self.size = len(self.text.encode())
 
 

@@ -467,3 +467,14 @@ def test_an_upstream_that_echoes_the_request_puts_no_key_in_the_log(tmp_path):
         assert fetch(recorder.url, f"/a?key={KEY}", PLAIN).status == 502
         line = recorder.stderr.readline()
     assert ("/a?key=********" in line, pieces_told(line)) == (True, [])
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [{"url": f"http://me:{KEY}@a.test/a"}, {"url": "/a", "cookies": [{"name": "id", "value": KEY}]}],
+    ids=["a URL's login", "a list of cookies"],
+)
+def test_a_har_file_has_credentials_in_places_of_its_own(saved):
+    entry = {"request": {"method": "POST"} | saved, "response": {"status": 401, "content": {"text": KEY}}}
+    result = CliRunner().invoke(importing.command, ["-"], input=json.dumps({"log": {"entries": [entry]}}))
+    assert load_scenario(result.stdout_bytes).rules[0].http.raw_body() == b"*" * len(KEY)
