@@ -76,16 +76,19 @@ def _counts(reply: dict[str, Any], path: KeyPath) -> Found:
         yield path, "there is nothing to count: add `text`"
     elif thought == 0 and reply.get("reasoning"):
         yield (*path, "reasoning_tokens"), "`reasoning` takes at least one token: raise it, or remove it"
-    elif type(total) is int:
-        blocks = {
-            key: len(given) if key in ("tool_calls", "server_tools") and isinstance(given, list) else 1
-            for key in _WORDS
-            if (given := reply.get(key)) or (key == "json" and key in reply)
-        }
-        if total < (
-            least := sum((blocks | ({"reasoning": thought} if type(thought) is int else {})).values())
-        ):
-            yield (*path, "completion_tokens"), f"this output takes at least {least} tokens: raise it"
+    elif type(total) is int and total < (least := _fewest_tokens(reply, thought)):
+        yield (*path, "completion_tokens"), f"this output takes at least {least} tokens: raise it"
+
+
+def _fewest_tokens(reply: dict[str, Any], thought: object) -> int:
+    """One for each block of output, unless the reasoning's are given."""
+    tokens = {key: 1 for key in _WORDS if reply.get(key) or (key == "json" and key in reply)}
+    for key in ("server_tools", "tool_calls"):
+        if isinstance(reply.get(key), list):
+            tokens[key] = len(reply[key])
+    if type(thought) is int:
+        tokens["reasoning"] = thought
+    return sum(tokens.values())
 
 
 def _when(rule: dict[str, Any], path: KeyPath) -> Found:

@@ -191,6 +191,12 @@ def test_the_figures_and_the_field_of_the_reasoning_are_kept(llmsim):
     assert llmsim.wait_ended()[0].problems == []
 
 
+def test_a_streamed_call_may_have_no_arguments():
+    exchanges = captures({"tool_calls": {"name": "now", "arguments": [""]}}, request_for("messages"))
+    (rule,) = saved(exchanges)[0].rules
+    assert [(call.name, call.arguments) for call in rule.tool_calls] == [("now", {})]
+
+
 def test_calls_that_arrive_interleaved_keep_their_own_arguments():
     def call(index, arguments, name=None):
         function = {"name": name, "arguments": arguments}

@@ -70,7 +70,7 @@ def _readable(received: Received) -> Received:
 
 
 def _ids_in(data: bytes) -> set[bytes]:
-    """The long words that have a digit. So are ids, and the stretches of a signature."""
+    """What may be an id or a stretch of a signature: a long word with a digit in it."""
     return {word for word in _WORD.findall(data) if not word.replace(b"_", b"").isalpha()}
 
 

@@ -194,12 +194,17 @@ def _differences(recorded: Reading, played: Reading) -> Iterator[str]:
             yield "other reasoning"
         if was.is_signed and not now.is_signed:
             yield "no signature"
-        if was.calls != now.calls:
+        if _calls(was) != _calls(now):
             yield "other tool calls"
     for name in _FIGURES:
         given, again = (getattr(reading, f"{name}_tokens") for reading in (recorded, played))
         if given and again is not None and given != again:
             yield f"{again} {name.replace('_', ' ')} tokens in place of {given}"
+
+
+def _calls(choice: ChoiceReading) -> list[tuple[str, str]]:
+    """A stream may send nothing for a whole call that has no arguments."""
+    return [(name, text if choice.reason == "length" else text or "{}") for name, text in choice.calls]
 
 
 def _timing(received: Received, protocol: Protocol, tokens: int) -> Json:
