@@ -121,6 +121,10 @@ def test_a_request_whose_body_was_not_saved_matches_by_its_route(llmsim):
     assert "answers any request on its route" in result.notes
 
 
+def test_a_cassette_in_a_markdown_block_is_read():
+    assert imported(f"Mine:\n```yaml\n{LAYOUTS['Ruby']}\n```\n").text == imported(LAYOUTS["Ruby"]).text
+
+
 def test_a_tag_runs_no_code(tmp_path):
     tag = f"!!python/object/apply:os.mkdir ['{tmp_path / 'made'}']"
     imported(LAYOUTS["go-vcr"].replace("""'{"a": 1}'""", tag))
@@ -134,6 +138,7 @@ def test_a_tag_runs_no_code(tmp_path):
         (f"interactions:\n- request: !!int {KEY}", "does not fit its type"),
         (f"interactions:\n- request: {{method: POST, uri: 'http://me:{KEY}@a℀/'}}", "no valid host"),
         ("interactions:\n- request: {method: POST, uri: /a}", "entry 1 .* lacks 'response'"),
+        ("interactions:\n- request: {method: POST., uri: /a}", "its method"),
         ("interactions: []", "no API call"),
     ],
     ids=lambda value: value[:20],

@@ -6,6 +6,7 @@ import re
 from llmsim import jsonio
 from llmsim.recording.capture import Capture
 from llmsim.recording.importers.cassette import load_yaml, read_cassette
+from llmsim.recording.importers.copies import within_fences
 from llmsim.recording.importers.har import read_har
 from llmsim.recording.importers.saved import Note, as_bytes, is_aws_stream
 from llmsim.recording.importers.terminal import read_terminal
@@ -20,7 +21,7 @@ def read_captures(data: bytes, note: Note) -> list[Capture]:
         raise ValueError("this is a gzip or zip file: unpack it first")
     # The bytes of a body that is not text pass through unchanged. AWS's begin with zeros, as UTF-32 does.
     text = data.decode("utf-8" if is_aws_stream(data) else json.detect_encoding(data), "surrogateescape")
-    document = None
+    text, document = within_fences(text, note), None
     if _YAML_CASSETTE.search(text):
         document = load_yaml(text)
     else:

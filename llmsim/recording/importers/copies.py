@@ -13,7 +13,23 @@ _CODES = re.compile(
 )
 _ZSH_MARK = re.compile(r"[%#\u23ce] {20,}\r\u23ce? \r+")  # For a missing line end. Fish has one too.
 _FENCED = re.compile(r"^```\w*[ \t]*\r?\n(.*?)(?:^```[ \t]*\r?$|\Z)", re.MULTILINE | re.DOTALL)
+# A no-break space or a curly quote, where HTTP or JSON has a plain one.
+_RETYPED = re.compile(
+    r"^(?:data: ?|event:|(?:< )?HTTP/[\d.]+(?: \d+)?|[<>])?(?:\xa0[\w{\[]|\{(?:[\u201c\u201d]|&quot;))",
+    re.MULTILINE,
+)
 _BEFORE_A_CHUNK = re.compile(r"""[^{}"\n]*?(?=data:|event:|\{["']|\bb'|HTTP/\d|\b[A-Z]\w+\(\w+=)""")
+
+
+def within_fences(text: str, note: Note) -> str:
+    fence, response = _FENCED.search(text), RESPONSE.search(text)
+    if fence is None or (response and response.start() < fence.start()):
+        return text
+    blocks = _FENCED.findall(text)
+    if sum(bool(RESPONSE.match(block)) for block in blocks) > 1:
+        raise ValueError("several Markdown blocks hold output: keep one")
+    note("Only the text within the Markdown fences was read.")
+    return "".join(blocks)
 
 
 def as_first_written(text: str, note: Note) -> str:
@@ -23,13 +39,14 @@ def as_first_written(text: str, note: Note) -> str:
         (_without_codes, "A terminal's control codes were left out."),
         (_without_added_returns, "The carriage return that was added to each line was left out."),
         (_with_line_feeds, "Each carriage return was read as a line end."),
-        (_within_fences, "Only the text within the Markdown fences was read."),
         (_without_indentation, "The indentation of all lines was left out."),
         (_without_prefixes, "The prefix that every line has was left out."),
     ]:
         if (undone := undo(text)) != text:
             note(told)
         text = undone
+    if _RETYPED.search(text):
+        raise ValueError("an editor or a web page has replaced its quotes or spaces: copy it as plain text")
     return without_reprs(text, note)
 
 
@@ -45,16 +62,6 @@ def _without_added_returns(text: str) -> str:
 def _with_line_feeds(text: str) -> str:
     """An event stream may have such line ends of its own."""
     return text if "\n" in text or text.startswith(("data:", "event:")) else text.replace("\r", "\n")
-
-
-def _within_fences(text: str) -> str:
-    fence, response = _FENCED.search(text), RESPONSE.search(text)
-    if fence is None or (response and response.start() < fence.start()):
-        return text
-    blocks = _FENCED.findall(text)
-    if sum(bool(RESPONSE.match(block)) for block in blocks) > 1:
-        raise ValueError("several Markdown blocks hold output: keep one")
-    return "".join(blocks)
 
 
 def _without_indentation(text: str) -> str:

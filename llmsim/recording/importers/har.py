@@ -110,7 +110,7 @@ def _encoded(text: str, content_type: str, note: Note) -> bytes:
 
 def _check_saved(content: dict[str, Any], received: Received, note: Note) -> None:
     """Tools drop bodies, and cut long ones short, with no word of it."""
-    text, size = content.get("text"), content.get("size") or 0
+    text, size = content.get("text"), int(content.get("size") or 0)
     if not text and ("_file" in content or "_sha1" in content):
         raise NotSaved('its body is in another file. Have Playwright record with the content "embed"')
     if not text and (text is None or "size" in content):

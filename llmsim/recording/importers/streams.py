@@ -11,7 +11,6 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _FIELD = re.compile(r"(data|event|id|retry|):")
 # Some servers end a stream with one.
 _BARE_ERROR = re.compile(r'^\{\s*"error"(?:.*\}[ \t\r]*$|.*\n(?:[ \t].*\n)*\})', re.MULTILINE)
-_RETYPED = re.compile(r"^(?:data|event):(?:\xa0| ?\{(?:[\u201c\u201d]|&quot;))", re.MULTILINE)
 # A string, to pass over, or the place where a field follows another on its line.
 _RUN_ON = re.compile(
     r'"(?:[^"\\\n]|\\.)*+"?|(?P<end>[}\]]|\bevent: ?[\w.]+(?= ))[ \t]*(?=(?:data|event): ?\S)'
@@ -32,10 +31,6 @@ def mended_stream(text: str, note: Note, *, broke: bool, is_untouched: bool) -> 
     mended, parted = re.subn(r"(?m)(?<![^\n]\n)^(event:.*\n)(?:\r?\n)+(?=data:)", r"\1", mended)
     if parted:
         note("Blank lines between an event's name and its data were left out.")
-    if _RETYPED.search(mended):
-        raise ValueError(
-            "an editor or a web page has replaced the stream's quotes or spaces: copy it as plain text"
-        )
     _check_lines(mended, note, is_untouched)
     blocks = _blocks(mended)
     frames = [frame for block in blocks for frame in _parted(block, eol)]
