@@ -86,7 +86,8 @@ def test_links(page):
         path = (ROOT / page).parent / (target or page.split("/")[-1])
         assert path.exists(), target
         if anchor:
-            assert f"# {anchor.replace('-', ' ')}\n" in path.read_text("utf-8").lower()
+            headings = re.findall(r"^#+ (.*)", path.read_text("utf-8").lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
 
 
 def test_no_example_swallows_what_the_code_raises():
