@@ -123,6 +123,11 @@ def test_a_whole_frame_before_a_break_is_ended_unless_the_file_is_as_curl_wrote_
     assert imported(saved.replace("\r\n", "\n")).reply.body.decode() == FRAMES[0]
 
 
+def test_a_head_that_is_dropped_is_noted():
+    result = imported(f"HTTP/1.1 429 Later\r\ncontent-length: 0\r\n\r\n{HEAD}{STREAM}")
+    assert (result.reply.status, "Only the last head" in result.notes) == (200, True)
+
+
 def test_a_key_in_the_lines_of_verbose_is_masked_in_the_reply():
     lines = f"> POST /v1/messages?key=query-key-123 HTTP/2\n> x-api-key: {KEY}\n>\n< HTTP/2 401\n<\n"
     result = imported(f'{lines}{{"error": "not {KEY}, nor query-key-123"}}')
@@ -135,6 +140,8 @@ def test_a_key_in_the_lines_of_verbose_is_masked_in_the_reply():
     ("text", "cause"),
     [
         (HEAD + STREAM + HEAD + STREAM, "several responses"),
+        (f"Output:\n{HEAD}{STREAM}", "above the response's head"),
+        (f"HTTP/2 200\ncontent-type: application/json\n\nOutput:\n{UNARY}", "above the JSON body"),
         (f"curl: (6) Could not resolve host: {KEY}\n", "only curl's error 6"),
         (f"{HEAD}{FRAMES[0]}curl: (23) Failure writing output\n", "its error 23"),
         ("> POST /a HTTP/2\n>\n< HTTP/2 200\n<\n{ [9 bytes data]\n", "without -o"),

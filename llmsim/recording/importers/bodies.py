@@ -91,5 +91,7 @@ def _check_json(text: str, is_untouched: bool) -> None:
     documents, rest = documents_in(text)
     if documents and rest and not _JSON.match(rest):
         raise ValueError("other text follows the JSON body: remove it")
+    if not is_untouched and not _JSON.match(text) and '\n{"' in text:
+        raise ValueError("other text stands above the JSON body: remove it")
     if _JSON.match(rest) and not is_untouched and "\n" in text.strip() and not _INDENTED.match(text):
         raise ValueError("the JSON body is broken by a line end, as when a terminal wraps it: join its lines")

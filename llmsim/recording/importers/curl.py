@@ -27,17 +27,20 @@ _HARMLESS = ("22", "3", "6")  # Of --fail, and of a stray word that curl took fo
 
 
 def read_curl(text: str, prompt: str, note: Note) -> Capture:
-    head, body = _split_head(text)
-    if head and declared_length(known := _received(head)) == len(as_bytes(body)):  # Nothing was added.
-        return Capture(None, read_body(known, body, note, is_untouched=True))
-    found = separate(text)
+    """`prompt` is the shell's, if the command stood behind one."""
+    is_exact = _has_its_length(text)
+    found = Separated(output=text) if is_exact else separate(text)
     if found.output != text:
         note("curl's own messages were left out.")
-    head, body = _split_head(found.output)
-    head = head or _shown_head(found)
+    heads, body = _split_heads(found.output)
+    if max(len(heads), len(found.received)) > 1:
+        note("Only the last head was kept: those before it are of a redirect, a tunnel, a retry or the like.")
+    head = heads[-1] if heads else _shown_head(found)
+    if is_exact:
+        return Capture(None, read_body(_received(head), body, note, is_untouched=True))
     is_prose = has_prose(head) and not re.match(r'\s*(data:|event:|\{")', body)
     if not is_prose and _ANOTHER_HEAD.search(body):
-        raise ValueError(_SEVERAL)
+        raise ValueError(_SEVERAL if head else "other text stands above the response's head: remove it")
     ended = _ending(found.messages, note)
     if is_text(as_bytes(body)):
         body, interrupted = without_shell(body, prompt, is_prose, note)
@@ -57,12 +60,18 @@ def read_curl(text: str, prompt: str, note: Note) -> Capture:
     return _capture(found, received)
 
 
-def _split_head(text: str) -> tuple[str, str]:
-    """The heads of a proxy's tunnel, `100 Continue` and redirects come before the one that counts."""
-    head = ""
+def _has_its_length(text: str) -> bool:
+    """Then nothing was added to the body, whatever it looks like."""
+    heads, body = _split_heads(text)
+    return bool(heads) and declared_length(Received(*parse_head(as_bytes(heads[-1])))) == len(as_bytes(body))
+
+
+def _split_heads(text: str) -> tuple[list[str], str]:
+    heads = []
     while found := _HEAD.match(text):
-        head, text = found[0], text[found.end() :]
-    return head, text
+        heads.append(found[0])
+        text = text[found.end() :]
+    return heads, text
 
 
 def _shown_head(found: Separated) -> str:
