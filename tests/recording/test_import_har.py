@@ -133,3 +133,8 @@ def test_a_login_and_a_listed_cookie_are_masked(asked):
         imported(har(entry({"text": f'"{KEY}"'}, request=asked))).scenario.rules[0].http.body
         == f'"{"*" * 19}"'
     )
+
+
+def test_an_entry_with_a_null_url_is_refused():
+    with pytest.raises(ValueError, match="its URL is no text"):
+        imported(har(entry({"text": UNARY}, request={"url": None})))
