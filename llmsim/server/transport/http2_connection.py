@@ -16,7 +16,7 @@ from llmsim import limits
 from llmsim.server.transport.channel import too_large
 from llmsim.server.transport.connection import Connection
 from llmsim.server.transport.http2 import Http2Channel
-from llmsim.server.transport.http2_frames import Frames
+from llmsim.server.transport.http2_frames import FrameCutter
 
 _WINDOW = limits.MIB  # For uploads, on each stream and on the connection.
 _UNREAD_BYTES = limits.MIB  # Of answers to pings and the like, for a client that does not read.
@@ -34,7 +34,7 @@ class Http2Connection(asyncio.Protocol):
         # A scenario may ask for headers that are wrong.
         self.h2 = H2Connection(H2Configuration(client_side=False, validate_outbound_headers=False))
         self.closes_when_idle = False
-        self._frames = Frames()
+        self._frames = FrameCutter()
         self._channels: dict[int, Http2Channel] = {}
         self._waiting: dict[Http2Channel, None] = {}  # With something to send, in the order of their turns.
         self._tasks: set[asyncio.Task[None]] = set()  # A task can outlast its stream.

@@ -10,7 +10,7 @@ _PAYLOAD_BYTES = 16 << 10  # At most, since llmsim does not offer more.
 _SETTINGS, _GOAWAY = 4, 7
 
 
-class Frames:
+class FrameCutter:
     def __init__(self) -> None:
         self._data = bytearray()
         self._has_preface = self._has_settings = False

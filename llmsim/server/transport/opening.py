@@ -8,7 +8,7 @@ from llmsim.server.transport.connection import Connection
 _HTTP2_PREFACE = b"PRI * HTTP/2.0"
 
 
-class Host(Protocol):
+class PortOfEntry(Protocol):
     connections: set[Connection]  # Those that are open.
 
     def on_connection(self) -> int: ...
@@ -17,14 +17,14 @@ class Host(Protocol):
 
 
 class Opening(asyncio.Protocol):
-    def __init__(self, host: Host) -> None:
-        self._host = host
+    def __init__(self, port: PortOfEntry) -> None:
+        self._port = port
         self._start: bytes | None = b""  # Until it shows which HTTP that is.
         self._http = asyncio.Protocol()  # It ignores everything.
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._connection = Connection(self._host.on_connection(), cast(asyncio.Transport, transport))
-        self._host.connections.add(self._connection)
+        self._connection = Connection(self._port.on_connection(), cast(asyncio.Transport, transport))
+        self._port.connections.add(self._connection)
 
     def data_received(self, data: bytes) -> None:
         if self._start is not None:
@@ -32,7 +32,7 @@ class Opening(asyncio.Protocol):
             if _HTTP2_PREFACE.startswith(data):
                 return
             self._start = None
-            self._http = self._host.speak(self._connection, http2=data.startswith(_HTTP2_PREFACE))
+            self._http = self._port.speak(self._connection, http2=data.startswith(_HTTP2_PREFACE))
             self._http.connection_made(self._connection.transport)
         self._http.data_received(data)
 
@@ -46,6 +46,6 @@ class Opening(asyncio.Protocol):
         self._http.resume_writing()
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._host.connections.discard(self._connection)
+        self._port.connections.discard(self._connection)
         self._connection.cancel_idle_timer()
         self._http.connection_lost(exc)
