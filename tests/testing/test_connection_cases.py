@@ -1,5 +1,6 @@
 """Sweeps and `check` on the cases about the connection, and for clients that pool or speak HTTP/2."""
 
+import gc
 from functools import partial
 
 import pytest
@@ -57,6 +58,7 @@ def test_a_retry_that_is_glued_to_a_reset_stream_is_wrong(server, client):
         server.check(partial(answer, client, "glues retries"))
 
 
+@pytest.mark.filterwarnings("ignore::ResourceWarning")
 def test_code_that_retries_a_dead_port_without_end_hangs(llmsim):
     lay(llmsim, "dead_port")
     with (
@@ -64,6 +66,7 @@ def test_code_that_retries_a_dead_port_without_end_hangs(llmsim):
         pytest.raises(AssertionError, match="hung, with the fault on every"),
     ):
         llmsim.check(partial(answer, client, "never gives up"), timeout=1)
+    gc.collect()  # The code may have been interrupted while it opened a socket.
 
 
 @pytest.mark.parametrize("down", ["unhealthy", "hang"])

@@ -101,7 +101,7 @@ def test_a_sweep_whose_requests_are_all_refused_fails(pytester):
     result, counts = outcomes(
         pytester, "@pytest.mark.llmsim_sweep(['transport'])\n" + SENDS % "max_tokens=-1"
     )
-    assert counts == {"failed": len(tagged(["transport"]))}
+    assert counts == {"failed": len(tagged(["transport"], edition(1)))}
     result.stdout.fnmatch_lines(["*refused every request*"])
 
 
