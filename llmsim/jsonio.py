@@ -46,6 +46,14 @@ def loads(data: bytes) -> Any:
     raise ValueError(f"nested more than {limits.NESTING} levels deep")
 
 
+def is_json(data: bytes) -> bool:
+    try:
+        loads(data)
+    except ValueError:
+        return False
+    return True
+
+
 def parsed_or_text(arguments: str) -> Any:
     """A tool call's arguments, parsed if they are JSON. None at all are an empty map."""
     try:

@@ -10,7 +10,7 @@ from llmsim.audit.conclusions import judge_reached
 from llmsim.audit.results import Result
 from llmsim.audit.settings import Settings
 from llmsim.audit.upstream import Upstream
-from llmsim.client.connection import Connection, send_request
+from llmsim.client.connection import ClientConnection, send_request
 from llmsim.journal import Exchange
 from llmsim.judging.gateway import Difference
 from llmsim.server.journal.examination import Examination
@@ -49,7 +49,7 @@ class Sender:
             judge_reached(result, journal, framed=booking.framed)
         return result
 
-    async def _receive(self, connection: Connection, space: Space, result: Result) -> None:
+    async def _receive(self, connection: ClientConnection, space: Space, result: Result) -> None:
         case, patience = result.case, self._settings.patience
         if case.is_timed:
             reading = asyncio.create_task(_until_text(connection, result))
@@ -96,7 +96,7 @@ def _is_held(space: Space, result: Result) -> bool:
     return result.received.ended == "open" and HOLDS[0] in space.engine.held
 
 
-async def _until_text(connection: Connection, result: Result) -> None:
+async def _until_text(connection: ClientConnection, result: Result) -> None:
     """A gateway may look a token or two ahead, as for a stop string."""
     while result.received.ended == "open" and len(result.arrived.choices[0].text.split()) < 3:
         await connection.read()

@@ -61,7 +61,7 @@ class Target:
         return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
-class Connection(asyncio.Protocol):
+class ClientConnection(asyncio.Protocol):
     """One request's connection. Iterate over it for the raw bytes, or `finish` it."""
 
     def __init__(self, bodiless: bool) -> None:
@@ -99,12 +99,12 @@ class Connection(asyncio.Protocol):
 @asynccontextmanager
 async def send_request(
     target: Target, method: str, path: str, headers: HeaderList, body: bytes, *, version: str = "1.1"
-) -> AsyncIterator[Connection]:
+) -> AsyncIterator[ClientConnection]:
     """Send a request. Leaving the block hangs up."""
     try:
         async with asyncio.timeout(_CONNECT_SECONDS):
             transport, connection = await asyncio.get_running_loop().create_connection(
-                lambda: Connection(method == "HEAD"), target.host, target.port, ssl=target.tls_context
+                lambda: ClientConnection(method == "HEAD"), target.host, target.port, ssl=target.tls_context
             )
     except (OSError, UnicodeError) as error:
         kind = NotListeningError if _is_refusal(error) else UnreachableError

@@ -9,6 +9,8 @@ import h11
 
 from llmsim.wire.http import HeaderList
 
+ResponseEnding = Literal["open", "clean", "close", "reset"]
+
 
 @dataclass
 class Received:
@@ -17,7 +19,7 @@ class Received:
     status: int | None = None
     headers: HeaderList = field(default_factory=list)
     chunks: list[bytes] = field(default_factory=list)
-    ended: Literal["open", "clean", "close", "reset"] = "open"
+    ended: ResponseEnding = "open"
     head_time: float = 0
     times: list[float] = field(default_factory=list)
 

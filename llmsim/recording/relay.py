@@ -7,7 +7,7 @@ from functools import partial
 from uuid import uuid4
 
 from llmsim import jsonio, limits
-from llmsim.client.connection import Connection, Target, UnreachableError, send_request
+from llmsim.client.connection import ClientConnection, Target, UnreachableError, send_request
 from llmsim.recording.capture import HOP_HEADERS, Asked, Capture
 from llmsim.recording.credentials import sent_in
 from llmsim.recording.secrets import Search, Secrets
@@ -56,12 +56,12 @@ def _has_passed_here(headers: HeaderList) -> bool:
     return any(_VIA[1] in value for name, value in headers if name.lower() == "via")
 
 
-def _keep_unless_looped(keep: Callable[[Capture], None], asked: Asked, upstream: Connection) -> None:
+def _keep_unless_looped(keep: Callable[[Capture], None], asked: Asked, upstream: ClientConnection) -> None:
     if upstream.received.status != 508 or not _has_passed_here(upstream.received.headers):
         keep(Capture(asked, upstream.received))
 
 
-async def _pass_back(upstream: Connection, channel: Http1Channel, keep: Callable[[], None]) -> None:
+async def _pass_back(upstream: ClientConnection, channel: Http1Channel, keep: Callable[[], None]) -> None:
     received = upstream.received
     try:
         async for data in upstream:

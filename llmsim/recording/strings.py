@@ -18,19 +18,19 @@ _TOKEN = re.compile(
 )
 _BYTE = re.compile(rb"\d{1,3}")
 
-KeyPath = tuple[bytes | int, ...]
+_Place = tuple[bytes | int, ...]
 
 
 @dataclass(slots=True)
 class _Container:
-    path: KeyPath = ()
+    path: _Place = ()
     key: bytes | int | None = None  # The last one read, if it is a map.
     keys: int = 0
     # Its own `index` and the like, and those of the containers around it. Each may follow the strings.
     indexes: tuple[list[bytes], ...] = ()
 
     @property
-    def place(self) -> KeyPath:
+    def place(self) -> _Place:
         return self.path if self.key is None else (*self.path, self.key)
 
 
@@ -41,7 +41,7 @@ class String:
     start: int
     raw: bytes
     frame: int
-    path: KeyPath
+    path: _Place
     indexes: tuple[list[bytes], ...]
     is_key: bool = False
     is_numbers: bool = False

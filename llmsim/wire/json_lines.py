@@ -25,7 +25,7 @@ class JsonLines(Framing):
     def split(self, body: bytes) -> Iterator[Event]:
         """Clients read a last line that lacks its end too, so that counts if it is whole."""
         for line in body.removeprefix(BOM_UTF8).splitlines(keepends=True):
-            if line.strip() and (line.endswith((b"\n", b"\r")) or _is_document(line)):
+            if line.strip() and (line.endswith((b"\n", b"\r")) or jsonio.is_json(line)):
                 yield Event(None, line.strip())
 
 
@@ -37,12 +37,4 @@ def lines_or_body(body: bytes) -> Framing:
         return Sse()
     if len(lines) == 1:
         return JsonLines() if text.endswith((b"\n", b"\r")) else JsonBody()
-    return JsonBody() if _is_document(text) else JsonLines()
-
-
-def _is_document(data: bytes) -> bool:
-    try:
-        jsonio.loads(data)
-    except ValueError:
-        return False
-    return True
+    return JsonBody() if jsonio.is_json(text) else JsonLines()

@@ -9,7 +9,7 @@ from llmsim.protocols.encoding.chunks import DONE
 from llmsim.protocols.protocol import Protocol
 from llmsim.protocols.reading import Reading, as_map, as_text
 from llmsim.protocols.registry import PROTOCOLS
-from llmsim.recording.importers.saved import Note, as_bytes, is_json
+from llmsim.recording.importers.saved import Note, as_bytes
 from llmsim.recording.importers.streams import event_name
 from llmsim.scenario.delivery import Wire
 from llmsim.wire.framing import Framing, Sse
@@ -21,12 +21,12 @@ _ADDED_BY_BEDROCK = "amazon-bedrock-invocationMetrics"  # To the last of the eve
 _REASONS = ("stop", "length", "tool_calls", "content_filter", "abort")
 
 
-class Document(NamedTuple):
+class LoggedJson(NamedTuple):
     value: Any
     line: bytes  # As it was written, if that was on one line.
 
 
-def documents_in(text: str) -> tuple[list[Document], str]:
+def documents_in(text: str) -> tuple[list[LoggedJson], str]:
     """Those with which the text begins, and the rest of it."""
     decoder, documents, at = json.JSONDecoder(), [], 0
     while (space := _SPACE.match(text, at)) and text.startswith(("{", "["), at := space.end()):
@@ -34,9 +34,9 @@ def documents_in(text: str) -> tuple[list[Document], str]:
             value, stop = decoder.raw_decode(text, at)
         except (ValueError, RecursionError):
             break
-        if not is_json(source := as_bytes(text[at:stop])):
+        if not jsonio.is_json(source := as_bytes(text[at:stop])):
             break
-        documents.append(Document(value, jsonio.dumps(value) if re.search(rb"[\r\n]", source) else source))
+        documents.append(LoggedJson(value, jsonio.dumps(value) if re.search(rb"[\r\n]", source) else source))
         at = stop
     return documents, text[at:]
 
@@ -66,7 +66,7 @@ def as_stream(text: str, note: Note, *, broke: bool) -> tuple[str, bytes] | None
         raise _not_json(text, rest)
     is_array = len(documents) == 1 and isinstance(documents[0].value, list)
     if is_array:
-        documents = [Document(value, jsonio.dumps(value)) for value in documents[0].value]
+        documents = [LoggedJson(value, jsonio.dumps(value)) for value in documents[0].value]
     elif len(documents) == 1 and not (rest or has_done or broke or _is_chunk(documents[0].value)):
         return None
     protocol = _protocol_of(documents)
@@ -131,7 +131,7 @@ def _framing(protocol: Protocol) -> Framing:
     return protocol.framing(Wire.model_construct())
 
 
-def _framed(framing: Framing, documents: list[Document]) -> bytes:
+def _framed(framing: Framing, documents: list[LoggedJson]) -> bytes:
     return b"".join(
         [
             framing.wrap(line, event_name(value) if isinstance(framing, Sse) else None)
@@ -140,12 +140,12 @@ def _framed(framing: Framing, documents: list[Document]) -> bytes:
     )
 
 
-def _read(protocol: Protocol, documents: list[Document]) -> Reading:
+def _read(protocol: Protocol, documents: list[LoggedJson]) -> Reading:
     framing = _framing(protocol)
     return protocol.read(framing.split(_framed(framing, documents)))
 
 
-def _protocol_of(documents: list[Document]) -> Protocol | None:
+def _protocol_of(documents: list[LoggedJson]) -> Protocol | None:
     """The one whose reader finds the most in them."""
     if not all(isinstance(document.value, dict) for document in documents):
         return None
@@ -160,7 +160,7 @@ def _speaking(reading: Reading) -> set[int]:
     return {index for index, one in reading.choices.items() if one.text or one.reasoning or one.calls}
 
 
-def _check_one_reply(protocol: Protocol, documents: list[Document]) -> None:
+def _check_one_reply(protocol: Protocol, documents: list[LoggedJson]) -> None:
     """A log may hold several, one after another or mixed. Some servers give each chunk an id of its own."""
     values = [document.value for document in documents]
     ids = [id for value in values if (id := as_text(value.get("id") or value.get("responseId")))]

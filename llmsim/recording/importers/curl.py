@@ -1,9 +1,8 @@
 """The output of curl: a body, with its head if it was run with `-i` or `-v`."""
 
 import re
-from typing import Literal
 
-from llmsim.client.response import Received, ResponseReader, parse_head
+from llmsim.client.response import Received, ResponseEnding, ResponseReader, parse_head
 from llmsim.recording.capture import Asked, Capture
 from llmsim.recording.importers.bodies import read_body
 from llmsim.recording.importers.curl_messages import Separated, separate
@@ -15,9 +14,8 @@ _HEAD = re.compile(r"\s*HTTP/[\d.]+ \d{3}.*?(?:\n[ \t]*\r?\n|\n(?=data:|event:|[
 _ANOTHER_HEAD = re.compile(r'HTTP/[\d.]+ \d{3}[^\n"\\]*\n[\w-]+: ')
 _SEVERAL = "this holds several responses, with no command between them: save each to a file of its own"
 
-Ending = Literal["open", "clean", "close", "reset"]
 # By curl's exit code, or with `-sv` by its words. The first that fits counts.
-_BREAKS: dict[str, Ending] = {
+_BREAKS: dict[str, ResponseEnding] = {
     r"curl: \((56\) (?!.*(eof|close))|92)|\* (Recv failure|HTTP/[23] stream \d+ (reset|.*\(err \d))": "reset",
     r"curl: \(28\)|\* Operation t": "open",
     r"curl: \((16|18|52|56|95)\)|\* (transfer closed|end of response with|Empty reply|\w+ SSL_read"
@@ -98,7 +96,7 @@ def _with_raw_chunks(received: Received, body: str) -> Received:
     return Received(received.status, received.headers, reader.received.chunks, ended)
 
 
-def _ending(messages: list[str], note: Note) -> Ending:
+def _ending(messages: list[str], note: Note) -> ResponseEnding:
     for pattern, ending in _BREAKS.items():
         if any(re.match(pattern, message) for message in messages):
             note(f"By curl's message, the reply ends {ENDINGS[ending]}.")
@@ -119,7 +117,7 @@ def _status_in(messages: list[str]) -> int | None:
     return int(found[1]) if found else None
 
 
-def _check_nothing_came(found: Separated, head: str, ended: Ending, note: Note) -> None:
+def _check_nothing_came(found: Separated, head: str, ended: ResponseEnding, note: Note) -> None:
     """An empty body may be one that was saved elsewhere."""
     if not head:
         codes = _exit_codes(found.messages)

@@ -61,7 +61,7 @@ def note_if_unfinished(received: Received, note: Note) -> None:
     reading = read_reply(received.body, None, None)
     if reading.choices and not (reading.terminated or reading.error):
         note("The stream stops before its protocol's end. Nothing says that it broke, so it ends cleanly.")
-    elif (received.header("content-type") or "").startswith(JSON) and not is_json(received.body):
+    elif (received.header("content-type") or "").startswith(JSON) and not jsonio.is_json(received.body):
         note("The body is not one JSON document, and replays as it is.")
 
 
@@ -70,17 +70,9 @@ def as_bytes(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
 
 
-def is_json(data: bytes) -> bool:
-    try:
-        jsonio.loads(data)
-    except ValueError:
-        return False
-    return True
-
-
 def is_whole(body: bytes) -> bool:
     """Whether it is a JSON document, or a stream with its last frame."""
-    if is_json(body):
+    if jsonio.is_json(body):
         return True
     reading = read_reply(body, None, None)
     return reading.terminated and reading.error is None

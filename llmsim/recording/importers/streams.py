@@ -5,7 +5,7 @@ from itertools import groupby
 
 from llmsim import jsonio
 from llmsim.protocols.encoding.chunks import DONE
-from llmsim.recording.importers.saved import Note, as_bytes, is_json
+from llmsim.recording.importers.saved import Note, as_bytes
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _FIELD = re.compile(r"(data|event|id|retry|):")
@@ -16,7 +16,7 @@ _RUN_ON = re.compile(
     r'"(?:[^"\\\n]|\\.)*+"?|(?P<end>[}\]]|\bevent: ?[\w.]+(?= ))[ \t]*(?=(?:data|event): ?\S)'
 )
 
-Frame = list[str]  # Its lines, and the blank ones after them.
+_Lines = list[str]  # A frame's lines, and the blank ones after them.
 
 
 def mended_stream(text: str, note: Note, *, broke: bool, is_untouched: bool) -> str:
@@ -49,8 +49,8 @@ def mended_stream(text: str, note: Note, *, broke: bool, is_untouched: bool) -> 
     return "".join([line for frame in frames for line in frame])
 
 
-def _blocks(text: str) -> list[Frame]:
-    blocks: list[Frame] = []
+def _blocks(text: str) -> list[_Lines]:
+    blocks: list[_Lines] = []
     for is_blank, lines in groupby(_LINE.findall(text), lambda line: not line.strip("\r\n")):
         if is_blank and blocks:
             blocks[-1] += lines
@@ -59,15 +59,15 @@ def _blocks(text: str) -> list[Frame]:
     return blocks
 
 
-def _data(frame: Frame) -> list[str]:
+def _data(frame: _Lines) -> list[str]:
     return [line[5:].strip() for line in frame if line.startswith("data:")]
 
 
 def _is_payload(data: str) -> bool:
-    return as_bytes(data) == DONE or (data.startswith("{") and is_json(as_bytes(data)))
+    return as_bytes(data) == DONE or (data.startswith("{") and jsonio.is_json(as_bytes(data)))
 
 
-def _parted(block: Frame, eol: str) -> list[Frame]:
+def _parted(block: _Lines, eol: str) -> list[_Lines]:
     """One frame may have several `data:` lines, but then they are not each a payload."""
     data = _data(block)
     if len(data) < 2 or not any(map(_is_payload, data)) or _is_payload("\n".join(data)):
@@ -86,7 +86,7 @@ def _parted(block: Frame, eol: str) -> list[Frame]:
     return [[*frame, eol] for frame in frames[:-1]] + frames[-1:]
 
 
-def _with_names(frames: list[Frame], eol: str, note: Note) -> list[Frame]:
+def _with_names(frames: list[_Lines], eol: str, note: Note) -> list[_Lines]:
     """`grep data:` drops the events' names too, and some SDKs pass over a frame that has none."""
     if any(line.startswith("event:") for frame in frames for line in frame):
         return frames
@@ -121,7 +121,7 @@ def _check_lines(text: str, note: Note, is_untouched: bool) -> None:
             return
 
 
-def _check_payloads(frames: list[Frame], note: Note, is_untouched: bool) -> None:
+def _check_payloads(frames: list[_Lines], note: Note, is_untouched: bool) -> None:
     payloads = ["\n".join(data) for data in map(_data, frames) if data]
     if not is_untouched and [*map(as_bytes, payloads)].count(DONE) > 1 and as_bytes(payloads[-2]) != DONE:
         raise ValueError("this holds several streams: save each to a file of its own")

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from llmsim import jsonio
 from llmsim.recording.capture import Capture
 from llmsim.recording.importers.command import Command, read_command
 from llmsim.recording.importers.copies import as_first_written
 from llmsim.recording.importers.curl import read_curl
 from llmsim.recording.importers.prompts import OUTSIDE_STRINGS, PROMPT, RESPONSE
-from llmsim.recording.importers.saved import Note, as_bytes, is_json, is_text
+from llmsim.recording.importers.saved import Note, as_bytes, is_text
 
 _CURL = r"""(?<![\w-])curl(?:\.exe)? +(?=-|[\\`^]\s|['"]?(?:\$|[\w.-]+[:/]))"""
 # A command that stands in a JSON string is the model's.
@@ -55,7 +56,7 @@ def _below_prompt(text: str, note: Note) -> str:
 
 def _told_apart(capture: Capture) -> Capture:
     """Among several commands, each reply is for the body that its own command sent."""
-    is_known = capture.asked is not None and capture.match == "route" and is_json(capture.asked.body)
+    is_known = capture.asked is not None and capture.match == "route" and jsonio.is_json(capture.asked.body)
     return replace(capture, match="all") if is_known else capture
 
 
