@@ -114,6 +114,5 @@ def _never_answered(entry: Entry, keys: list[str], why: str) -> str:
 
 
 def _hint(entry: Entry) -> str:
-    return " (`reused: true` needs a client that sends a second request on one connection)" * bool(
-        entry.when.reused
-    )
+    needs = " (`reused: true` needs a client that sends a second request on one connection)"
+    return needs if entry.when.reused else ""

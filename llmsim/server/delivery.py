@@ -52,9 +52,8 @@ class Delivery:
         except (Gone, ConnectionError):
             pass
         finally:
-            self._end(
-                "clean" if job.record is not None and job.record.has_every_byte else self._channel.lost_as
-            )
+            is_whole = job.record is not None and job.record.has_every_byte
+            self._end("clean" if is_whole else self._channel.lost_as)
             self._space.forget(job)
             job.playback.close()
 
@@ -122,10 +121,8 @@ class Delivery:
     def _compare_with_length(self, sent: int) -> None:
         head, record = self._head, self._job.record
         if head is not None and record is not None and 0 < head.length <= sent:
-            record.has_every_byte, record.has_wrong_length = (
-                self._channel.length_ends_body,
-                sent > head.length,
-            )
+            record.has_every_byte = self._channel.length_ends_body
+            record.has_wrong_length = sent > head.length
 
     def _note_wait(self, waits_for: Literal["ever", "test"] | None) -> None:
         if self._job.record is not None and not self._job.is_hung:
