@@ -28,8 +28,8 @@ def serve(request):
 
         def serve(kind):
             simulator.reply(text=FOX, faults=[CUTS[kind] | {"after": "token 5"}] if CUTS[kind] else [])
-            names = ("CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS") if request.param else ()
-            return simulator, {name: simulator.ca_file for name in names}
+            names = ("CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
+            return simulator, dict.fromkeys(names, simulator.ca_file) if request.param else {}
 
         yield serve
         assert [(one.http_version, one.tls) for one in simulator.journal] == [("2", request.param)]

@@ -35,8 +35,8 @@ def first_run(runner: Runner, answer: str | None) -> FirstRun:
         with runner.case(own, _NO_CASE) as trials:
             trials.begin()
             run = runner.run(trials)
-        answered = [one for one in run.exchanges if one.rule and _parsed(one)]
-        requests = [*filter(None, map(_parsed, answered))]
+        answered = [(one, request) for one in run.exchanges if one.rule and (request := _parsed(one))]
+        requests = [request for _, request in answered]
         tried, own = own, _suitable(requests, answer)
         if own == tried:
             break
@@ -46,7 +46,7 @@ def first_run(runner: Runner, answer: str | None) -> FirstRun:
         own=tried,
         takes_any_text=answer is None and tried.text == marked_answer(),
         requests=requests,
-        exchanges=answered,
+        exchanges=[exchange for exchange, _ in answered],
         result_call=trials.result_call,
     )
 

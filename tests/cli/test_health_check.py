@@ -2,13 +2,14 @@
 
 import json
 import re
-import socket
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from e2e.running import free_port
+from llmsim.server.transport.port import bind
 from tests.support.client import PATIENCE
 from tests.support.pages import ROOT
 from tests.support.processes import started
@@ -17,12 +18,9 @@ _, *WORDS = json.loads(re.search(r"HEALTHCHECK .* CMD (.*)", (ROOT / "Dockerfile
 pytestmark = pytest.mark.skipif(not Path("/proc/self").exists(), reason="the image is Linux")
 
 
-def free_port(host):
+def skip_without(host):
     try:
-        with socket.create_server(
-            (host, 0), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        ) as sock:
-            return sock.getsockname()[1]
+        bind(host, 0).close()
     except OSError:
         pytest.skip(f"this machine lacks {host}")
 
@@ -37,7 +35,8 @@ def free_port(host):
     ],
 )
 def test_it_follows_the_server_unnoticed_beside_a_mounted_module(tmp_path, host, options, variables):
-    port = free_port(host)
+    skip_without(host)
+    port = free_port()
     env = dict(word.split("=") for word in variables.format(port).split())
     (tmp_path / "llmsim.py").write_text("raise SystemExit('the wrong llmsim')")
 

@@ -1,9 +1,8 @@
 """What passes through the recorder and must not spoil its file: health checks, odd requests and loops."""
 
-import socket
-
 import pytest
 
+from e2e.running import free_port
 from llmsim import Simulator
 from llmsim.scenario.loading import load_file
 from tests.support.canned import canned
@@ -56,11 +55,6 @@ def test_the_file_loads_after_any_request(tmp_path, options):
             assert fetch(recorder.url, path, body, method).body == b"{}", number
             assert "saved in" in recorder.stderr.readline(), number
             assert len(load_file(out).rules) == number
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
