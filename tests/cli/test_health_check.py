@@ -2,6 +2,7 @@
 
 import json
 import re
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +10,6 @@ from pathlib import Path
 import pytest
 
 from e2e.running import free_port
-from llmsim.server.transport.port import bind
 from tests.support.client import PATIENCE
 from tests.support.pages import ROOT
 from tests.support.processes import started
@@ -19,8 +19,9 @@ pytestmark = pytest.mark.skipif(not Path("/proc/self").exists(), reason="the ima
 
 
 def skip_without(host):
+    """Not through llmsim's `bind`, whose faults must fail the test."""
     try:
-        bind(host, 0).close()
+        socket.create_server((host, 0), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
     except OSError:
         pytest.skip(f"this machine lacks {host}")
 
