@@ -6,6 +6,7 @@ from e2e.installing import NO_TELEMETRY
 
 PARTS = {
     "cpu": cpu.measure,
+    "variants": cpu.measure_variants,
     "pacing": pacing.measure,
     "fairness": pacing.measure_fairness,
     "launch": launch.measure,

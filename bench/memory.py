@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
-from bench import servers
-from bench.servers import megabytes, wrk
+from bench import loads, servers
+from bench.servers import megabytes
 from tests.support.client import Connection, asking, fetch
 
 HUGE = {"tokens": 1_000_000, "context": 10**7}
@@ -31,9 +31,9 @@ def measure() -> Iterator[tuple[str, str]]:
             added.append(megabytes(server) - before)
         yield "a client that never reads", f"{added[0]:.2f} MB; each of {STUCK}: {added[1] / STUCK:.2f} MB"
     with servers.llmsim({"tokens": 256}) as server:
-        sent, sizes = 0, []
+        sent, sizes, load = 0, [], loads.chat(stream=True)
         for total in (10_000, 100_000):
             while sent < total:
-                sent += wrk(server, *asking(), 1)
+                sent += loads.over_http1(server, load, 1)
             sizes.append(megabytes(server))
         yield "from 10,000 to 100,000 requests", f"{sizes[0]:.1f} MB, then {sizes[1] - sizes[0]:+.1f} MB"
