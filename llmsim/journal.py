@@ -129,6 +129,7 @@ class Truth:
     # Of the first choice, as the text is.
     cached_tokens: int = 0  # Its prompt's tokens that were in the prefix cache.
     weight_versions: list[WeightSpan] = field(default_factory=list)
+    shortened: bool = False  # It is too long for the journal, so some text has only its start.
 
 
 @dataclass(frozen=True)
@@ -274,4 +275,5 @@ def _truth(given: Mapping[str, Any]) -> Truth:
         given.get("refusal", ""),
         given.get("cached_tokens", 0),
         [WeightSpan(one["version"], one["start"], one["end"]) for one in given.get("weight_versions", ())],
+        given.get("shortened", False),
     )

@@ -15,6 +15,7 @@ FINDINGS: tuple[Verdict, ...] = ("wrong", "truncated", "crashed", "hung")
 NO_SIGN = "the failure left no sign on the wire that this request could see"
 _UNREAD = "llmsim cannot decompress the raw body, so it does not know the answer"
 _STARTS_OVER = "the code asked to continue the answer, which a raw body cannot do: import it with --as-script"
+_TOO_LONG = "the answer is too long for llmsim to compare"
 _LEFT = "the code left before the end of a reply that had nothing wrong with it"
 
 
@@ -74,6 +75,8 @@ def judge(attempts: Sequence[Attempt], conclusion: Conclusion) -> Judgement:
             or _is_every_answer(value, last)
             or _is_all_that_was_said(value, last)
         )
+    if not is_whole and standings <= {*WITH_WHOLE_ANSWER} and any(one.starts for one in attempts):
+        return Judgement("skipped", _TOO_LONG)
     return Judgement("passed") if is_whole else _what_went_wrong(value, last)
 
 
@@ -146,7 +149,7 @@ def _what_went_wrong(value: object, attempts: Sequence[Attempt]) -> Judgement:
         return Judgement("wrong", "the model refused, and the code neither raised nor passed the refusal on")
     is_start = any(
         is_start_of(value, text) for texts in ([attempt.sent_text], *attempt.answers) for text in texts
-    )
+    ) or (isinstance(value, str) and any(value.lstrip().startswith(one.strip()) for one in attempt.starts))
     if attempt.standing == "limited" and is_start:
         return Judgement(
             "truncated", "the reply said that its budget ran out, and the code took it for whole"

@@ -1,5 +1,6 @@
 """An attempt: one request of the code that `check` calls, and what its reply left that code to do."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -8,7 +9,8 @@ from llmsim.generation.outcome import Part
 from llmsim.generation.script import ENDLESS
 from llmsim.journal import Problem
 from llmsim.judging.problems import Facts
-from llmsim.judging.truth import ChoiceTruth, text_in
+from llmsim.judging.texts import SHORTENED_CHARACTERS, Allowance, have_room, spelled, text_of
+from llmsim.judging.truth import ChoiceTruth
 from llmsim.protocols.reading import ChoiceReading
 from llmsim.tokens.tokenizer import MARKERS
 
@@ -27,11 +29,15 @@ Standing = Literal[
 ]
 
 WITH_WHOLE_ANSWER: tuple[Standing, ...] = ("whole", "blemished", "doubtful")
+SHORTENED = (
+    " [llmsim left out the rest]"  # It ends an answer that is too long, so that no value passes for it.
+)
 
 _FAILURES = {"error_status", "failed", "aborted", "cut", "altered_answer", "paused_turn"}
 _BUSY = ("context", "engine", "overloaded", "paused", "scripted")  # Causes that a scenario brings about.
 _NATURAL = ("stop", "tool_calls")
 _LONGEST_LOOP = 1 << 12  # Tokens that are spelled out of a loop. White space is all that can be stripped.
+_LOOP_CHARACTERS = 4 * SHORTENED_CHARACTERS
 
 
 @dataclass(kw_only=True)
@@ -59,6 +65,13 @@ class Attempt:
     def intended(self) -> str | None:
         """The first choice's answer, if it has one."""
         return self.answers[0][0] if self.answers and self.answers[0] else None
+
+    @property
+    def starts(self) -> list[str]:
+        """What there is of the answers that are too long."""
+        return [
+            one.removesuffix(SHORTENED) for texts in self.answers for one in texts if one.endswith(SHORTENED)
+        ]
 
 
 def standing_of(facts: Facts, problems: Sequence[Problem], *, endless: bool, suspect: bool) -> Standing:
@@ -119,21 +132,37 @@ def _shows(facts: Facts, sent: list[ChoiceReading]) -> bool:
     )
 
 
-def answers_of(choice: ChoiceTruth, stops: Sequence[str], sent: str | None) -> list[str]:
+def room_for(choices: Sequence[ChoiceTruth], left: int) -> int:
+    """How many characters each of their answers may have, if a trial's answers have so many `left`."""
+    parts = [part for choice in choices for part in _answering(choice)]
+    if any(part.pieces.length >= ENDLESS for choice in choices for part in choice.script):
+        left = min(left, _LOOP_CHARACTERS)
+    return left if have_room(parts, left) else SHORTENED_CHARACTERS // len(choices)
+
+
+def answers_of(choice: ChoiceTruth, stops: Sequence[str], sent: str | None, room: int) -> list[str]:
     """`sent` is the text that arrived, if the reply was whole: it may have an echo, markup or filler too."""
     if not choice.script and not choice.parts:
         return [""]
     if choice.script and (tool := choice.script[-1].server_tool) is not None and tool.result is None:
         return []  # The answer comes only when the turn goes on.
-    intended = text_in([_spelled(part) for part in choice.script]) + text_in(choice.script, "refusal")
+    parts, allowance = _answering(choice), Allowance(room)
+    written = spelled(map(text_of, parts)) if have_room(parts, room) else "".join(map(allowance.take, parts))
+    intended = written
     for stop in filter(None, stops):
         intended = intended.partition(stop)[0]
+    if allowance.was_exceeded and intended == written:
+        intended += SHORTENED
     answers = [intended] if choice.script else []
     opening, closing = map(str, MARKERS["reasoning"])
-    if answers and intended.lstrip().startswith(opening) and closing in intended:
+    if answers and re.match(rf"\s*{opening}", intended) and closing in intended:
         answers.append(intended.partition(closing)[2])  # A recorded server left the thought in the text.
     return answers if sent is None or choice.continues else [*answers, sent]
 
 
-def _spelled(part: Part) -> Part:
+def _answering(choice: ChoiceTruth) -> list[Part]:
+    return [_finite(part) for kind in ("text", "refusal") for part in choice.script if part.kind == kind]
+
+
+def _finite(part: Part) -> Part:
     return part if part.pieces.length < ENDLESS else Part(part.kind, part.pieces.slice(0, _LONGEST_LOOP))

@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from llmsim import jsonio
+from llmsim.generation.outcome import Part
 from llmsim.journal import Ended, Problem, ProblemKind
+from llmsim.judging.texts import have_room, spelled
 from llmsim.judging.truth import ChoiceTruth, calls_in
 from llmsim.protocols.reading import BROKEN_JSON, ChoiceReading, Reading
 from llmsim.wire.http import Refusal, phrase
@@ -12,6 +15,17 @@ from llmsim.wire.http import Refusal, phrase
 KindAndMessage = tuple[ProblemKind, str]
 
 _BREAKS = {"close": "The connection was closed", "reset": "The connection was reset"}
+
+
+class Unedited(NamedTuple):
+    """What a choice's frames said before a fault changed them."""
+
+    echo: str
+    parts: Sequence[Part]  # As they are shown.
+
+    def has_text(self, text: str) -> bool:
+        parts = [part for part in self.parts if part.shown_as == "text"]
+        return have_room(parts, len(text)) and spelled([self.echo, *map(Part.text, parts)]) == text
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +48,7 @@ class Facts:
     failure: Refusal | None
     choices: Sequence[ChoiceTruth]
     reasoning_in_text: bool
-    unedited_texts: Sequence[str] | None  # What each choice's frames said, if a fault then changed frames.
+    unedited: Sequence[Unedited] | None  # For each choice, if a fault changed frames.
 
     # The wire.
     status: int | None
@@ -154,10 +168,10 @@ def _of_report(facts: Facts, index: int, choice: ChoiceTruth) -> Iterator[KindAn
     is_filtered = facts.is_unary and sent.reason == "content_filter" and not (sent.text or sent.calls)
     if (sent.withheld or is_filtered) and choice.has_answer and not (choice.refuses or facts.raw):
         yield "no_answer", "The server withheld the answer."
-    elif facts.unedited_texts is not None and choice.has_answer and choice.reason != "length":
+    elif facts.unedited is not None and choice.has_answer and choice.reason != "length":
         if not (sent.text or sent.calls):
             yield "no_answer", "None of the answer was sent."
-        elif sent.text != facts.unedited_texts[index]:
+        elif not facts.unedited[index].has_text(sent.text):
             yield "altered_answer", "The text that was sent is not the text that was generated."
         elif not facts.only_text and _calls_differ(choice, sent):
             yield "altered_answer", "The tool calls that were sent are not those that were generated."

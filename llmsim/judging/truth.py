@@ -9,6 +9,7 @@ from llmsim.generation.counts import split_again
 from llmsim.generation.outcome import Kind, Outcome, Part
 from llmsim.journal import GeneratedCall, Reason, WeightSpan
 from llmsim.judging.observed import unzipped
+from llmsim.judging.texts import spelled, text_of
 from llmsim.protocols.protocol import Protocol
 from llmsim.protocols.reading import ChoiceReading, Reading
 from llmsim.protocols.registry import read_reply
@@ -20,6 +21,7 @@ from llmsim.tokens.tokenizer import Tokenizer
 _WORST_FIRST = ("abort", "length")
 # A raw body that ends so does not have all that the model would have written.
 _STOPPED = (None, *_WORST_FIRST, "pause_turn", "content_filter", "prompt_blocked", "repetition", "error")
+_BLANKS = [""] * 4096  # The tokens that a raw body counts, and has no characters for.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,11 +61,11 @@ def is_visible(pieces: Pieces) -> bool:
 
 
 def text_in(parts: Sequence[Part], kind: Kind = "text") -> str:
-    return "".join([str(part.pieces.text()) for part in parts if part.kind == kind])
+    return spelled([text_of(part) for part in parts if part.kind == kind])
 
 
 def calls_in(parts: Sequence[Part]) -> list[GeneratedCall]:
-    return [GeneratedCall(part.call.name, str(part.pieces.text())) for part in parts if part.call]
+    return [GeneratedCall(part.call.name, str(text_of(part))) for part in parts if part.call]
 
 
 def worst_reason(choices: Sequence[ChoiceTruth | Outcome]) -> str | None:
@@ -104,11 +106,12 @@ def is_unreadable(http: Http) -> bool:
 def _read_truth(choice: ChoiceReading, usage: Reading) -> ChoiceTruth:
     """Where `usage` has no figure, llmsim counts."""
     split = Tokenizer().split
-    thoughts = split(choice.reasoning)
-    if 0 < (usage.reasoning_tokens or 0) <= limits.REPLY_TOKENS:
-        thoughts = split_again(thoughts, usage.reasoning_tokens or 0)
+    thoughts = Pieces.of(split(choice.reasoning))
+    if 0 < (count := usage.reasoning_tokens or 0) <= limits.REPLY_TOKENS:
+        written = split_again(thoughts.head, min(count, len(choice.reasoning))) if choice.reasoning else []
+        thoughts = Pieces(written, count, _BLANKS, widest=max(map(len, written), default=0))
     parts = [
-        Part("reasoning", Pieces.of(thoughts)),
+        Part("reasoning", thoughts),
         Part("text", Pieces.of(split(choice.text))),
         *([Part("refusal", Pieces.of(split(choice.refusal)))] if choice.refusal else []),
         *(

@@ -9,7 +9,7 @@ from llmsim.scenario.library import bare_name, bundled, bundled_files, nearest
 from llmsim.scenario.schema import Reply, Scenario
 from llmsim.server.clock import Ticker
 from llmsim.server.journal.ledger import Ledger
-from llmsim.server.log import warn
+from llmsim.server.log import finish_log, warn
 from llmsim.server.outages import Gate
 from llmsim.server.space import Space
 from llmsim.tokens.huggingface import find_tokenizer
@@ -147,6 +147,7 @@ class Hub:
         for space in self.spaces.values():
             space.hang_up()
         self.ticker = Ticker()  # The old one's timers may be on a loop that is about to close.
+        finish_log()
 
     def end_test(self, space: Space) -> None:
         """End a space's requests, so that no retry of one reaches the next test."""

@@ -1,12 +1,14 @@
 """A trial: one call of the code that `check` judges. It keeps that call's requests, and knows the retries."""
 
+from copy import copy
 from dataclasses import dataclass, replace
 
 from llmsim import jsonio
 from llmsim.faults.hold import Hold
 from llmsim.generation.request import ParsedRequest
-from llmsim.judging.attempts import WITH_WHOLE_ANSWER, Attempt, Standing, answers_of, standing_of
+from llmsim.judging.attempts import WITH_WHOLE_ANSWER, Attempt, Standing, answers_of, room_for, standing_of
 from llmsim.judging.sequels import allow_scripted_rest, asks_afresh, is_passed_on
+from llmsim.judging.texts import TRUTH_CHARACTERS
 from llmsim.judging.tool_results import ToolUse, judge_results
 from llmsim.judging.truth import calls_in
 from llmsim.pipeline.cases.needs import NEEDS_REUSE
@@ -37,19 +39,19 @@ class Trial:
         self.needs_reuse = scenario.needs.reused
         self._scenario, self._patience = scenario, patience
         self._kept: list[_Kept] = []
-        self._followed: _Kept | None = None  # By the request that is being answered.
+        # What the requests that are being answered follow, by their ids. Holding each keeps its id its own.
+        self._followed: dict[int, tuple[ParsedRequest, _Kept]] = {}
 
     @property
     def jobs(self) -> list[Job]:
         return [kept.job for kept in self._kept]
 
     def find_retry(self, request: ParsedRequest) -> Retry:
-        self._followed = next(
-            (kept for kept in reversed(self._kept) if self._is_followed(kept, request)), None
-        )
-        if self._followed is None or self._followed.first is None:
+        followed = next((kept for kept in self._kept[::-1] if self._is_followed(kept, request)), None)
+        if followed is None or followed.first is None:
             return Retry()
-        laid, first = self._followed.job.response.laid, self._followed.first
+        self._followed[id(request)] = request, followed
+        laid, first = followed.job.response.laid, followed.first
         return Retry(
             laid.own if laid is not None and laid.faulted else None, _written(first, request), first.n
         )
@@ -69,7 +71,7 @@ class Trial:
         return standing not in ("whole", "refused")
 
     def note(self, job: Job, record: Record) -> None:
-        followed, self._followed = self._followed, None
+        _, followed = self._followed.pop(id(job.response.request), (None, None))
         kept = _Kept(job=job, record=record, first=job.response.request)
         if followed is not None and followed.first is not None and job.response.request is not None:
             followed.retried, kept.first = True, followed.first
@@ -93,9 +95,21 @@ class Trial:
             and (job.record.has_every_byte or self._is_endless(job, job.record))
         )
 
+    def snapshot(self) -> "Trial":
+        """One that later requests do not change, so that another thread can work out its attempts."""
+        still = copy(self)
+        still._kept = [
+            replace(kept, job=copy(kept.job), record=kept.record.snapshot()) for kept in self._kept
+        ]
+        return still
+
     def attempts(self) -> list[Attempt]:
-        found = [Examination(kept.record) for kept in self._kept]
-        attempts = [*map(self._attempt, self._kept, found)]
+        attempts, call_ids, left = [], [], TRUTH_CHARACTERS
+        for kept in self._kept:
+            found = Examination(kept.record)
+            attempts.append(self._attempt(kept, found, room_for(found.choices, left)))
+            call_ids.append(found.reading.choice(0).call_ids)
+            left = max(0, left - sum([len(texts[0]) for texts in attempts[-1].answers if texts]))
         requests = [kept.job.response.request for kept in self._kept]
         prompts = ["" if request is None else request.prompts[0].text for request in requests]
         uses = [ToolUse.of(() if request is None else request.turns) for request in requests]
@@ -104,13 +118,12 @@ class Trial:
             if attempt.retried:
                 allow_scripted_rest(attempt, attempts[later:], [kept.written for kept in self._kept[later:]])
             elif attempt.calls:
-                ids = found[index].reading.choice(0).call_ids
-                judge_results(attempt, ids, uses[index], uses[later:])
+                judge_results(attempt, call_ids[index], uses[index], uses[later:])
             elif is_passed_on(attempt, prompts[index], attempts[later:], prompts[later:]):
                 attempt.mishandled = "the reply was not whole, and the code put its text into a later request"
         return attempts
 
-    def _attempt(self, kept: _Kept, found: Examination) -> Attempt:
+    def _attempt(self, kept: _Kept, found: Examination, room: int) -> Attempt:
         record, request, standing = found.record, kept.job.response.request, self._standing(kept, found)
         sent = [found.reading.choice(index).text for index in range(len(found.choices))]
         is_whole = standing in WITH_WHOLE_ANSWER and not (record.truncated or found.facts.reasoning_in_text)
@@ -119,7 +132,7 @@ class Trial:
             ordinal=record.ordinal,
             standing=standing,
             answers=[
-                answers_of(choice, request.stop if request else (), text if is_whole else None)
+                answers_of(choice, request.stop if request else (), text if is_whole else None, room)
                 for choice, text in zip(found.choices, sent, strict=True)
             ],
             calls=[[call.name, jsonio.parsed_or_text(call.arguments)] for call in calls],
@@ -154,10 +167,10 @@ class Trial:
         standing = standing_of(
             replace(found.facts, reading=found.reading),
             found.problems,
-            endless=self._is_endless(kept.job, kept.record),
+            endless=self._is_endless(kept.job, found.record),
             suspect="valid" not in tags and (is_edited or (laid is not None and "broken" in tags)),
         )
-        kept.standing = None if kept.record.ended == "open" else standing
+        kept.standing = None if found.record.ended == "open" else standing
         return standing
 
     def _is_endless(self, job: Job, record: Record) -> bool:

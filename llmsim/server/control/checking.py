@@ -1,5 +1,6 @@
 """The controls behind sweeps and `check`: the case that is laid over a space, and the trials."""
 
+from collections.abc import Callable
 from dataclasses import asdict
 
 from llmsim.jsonio import Json
@@ -10,8 +11,10 @@ from llmsim.pipeline.cases.recipes import recipe
 from llmsim.scenario.failures import refuses_port
 from llmsim.server.control.order import Order
 from llmsim.server.job import Job
+from llmsim.server.prepared import aside_if_large
 from llmsim.server.space import Space
 from llmsim.server.trial import Trial
+from llmsim.server.workers import aside
 from llmsim.wire.http import Refusal
 
 _SCHEDULES: dict[str, Schedule] = {"as_written": "as_written", "always": "always", "never": "never"}
@@ -42,11 +45,12 @@ async def get_case(order: Order) -> Json:
         space.setup.sweep,
         [record.reply for record in space.journal.records if record.rule and record.protocol],
     )
+    scenario = space.responder.scenario
     return {
         "applicable": sweep is None or sweep.was_applicable,
         "unmet": None if sweep is None or sweep.was_met else sweep.unmet or NOT_MET,
         "strays": [*space.traffic.strays],
-        "scenario": recipe(space.responder.scenario, replies),
+        "scenario": await aside_if_large(lambda: recipe(scenario, replies), scenario, replies),
     }
 
 
@@ -61,7 +65,7 @@ async def begin_trial(order: Order) -> Json:
 
 
 async def get_trial(order: Order) -> Json:
-    return _report(order.space, _trial(order.space))
+    return await aside(_report(order.space, _trial(order.space)))
 
 
 async def end_trial(order: Order) -> Json:
@@ -77,7 +81,7 @@ async def end_trial(order: Order) -> Json:
     space.dismiss(trial.jobs)
     if space.setup.trial is trial:
         space.setup.end_trial()
-    return report
+    return await aside(report)
 
 
 def _trial(space: Space) -> Trial:
@@ -86,10 +90,12 @@ def _trial(space: Space) -> Trial:
     return space.setup.trial
 
 
-def _report(space: Space, trial: Trial) -> Json:
+def _report(space: Space, trial: Trial) -> Callable[[], Json]:
+    """What works out the report on the trial as it is now."""
+    still, strays, scenario = trial.snapshot(), [*space.traffic.strays], space.responder.scenario
     replies = [job.playback.reply for job in trial.jobs if job.response.rule is not None]
-    return {
-        "attempts": [*map(asdict, trial.attempts())],
-        "strays": [*space.traffic.strays],
-        "scenario": recipe(space.responder.scenario, replies, pauses=trial.paused),
+    return lambda: {
+        "attempts": [*map(asdict, still.attempts())],
+        "strays": strays,
+        "scenario": recipe(scenario, replies, pauses=still.paused),
     }

@@ -1,17 +1,21 @@
 """The controls over HTTP."""
 
+from collections.abc import Mapping
+from typing import Any
 from urllib.parse import parse_qsl
 
 from llmsim import jsonio, limits
-from llmsim.jsonio import Json
+from llmsim.scenario.portions import is_small
 from llmsim.server.clock import let_others_run
+from llmsim.server.control.answers import blocks_of
 from llmsim.server.control.guard import check_origin, check_token
 from llmsim.server.control.order import Order
 from llmsim.server.control.page import FILES, serve_file
 from llmsim.server.control.routes import perform
 from llmsim.server.hub import Hub
 from llmsim.server.transport.channel import Channel
-from llmsim.wire.http import JSON, HttpRequest, Refusal
+from llmsim.server.workers import aside
+from llmsim.wire.http import JSON, HeaderList, HttpRequest, Refusal
 from llmsim.wire.sources import Batch
 from llmsim.wire.steps import Head
 
@@ -33,23 +37,39 @@ async def serve_control(hub: Hub, space: str, http: HttpRequest, channel: Channe
     except Refusal as refusal:
         allow = [("allow", ", ".join(refusal.details.pop("allow")))] if refusal.status == 405 else []
         error = {"error": refusal.message, **refusal.details}
-        channel.answer(refusal.status, _HEADERS + allow, jsonio.dumps(error))
+        await _send(channel, refusal.status, _HEADERS + allow, error)
         return
     if http.path == "/_llmsim/journal" and http.method == "GET":
-        await _stream_journal(answer, channel)
+        await _stream(channel, answer)
     else:
-        channel.answer(200, _HEADERS, jsonio.dumps(answer, fallback=dict))
+        await _send(channel, 200, _HEADERS, answer)
 
 
-async def _stream_journal(answer: Json, channel: Channel) -> None:
-    """One exchange at a time: a full journal is hundreds of megabytes, and replies must go on meanwhile."""
+async def _send(channel: Channel, status: int, headers: HeaderList, answer: Mapping[str, Any]) -> None:
+    if is_small(answer):
+        channel.answer(status, headers, jsonio.dumps(answer))
+        return
+    *blocks, last = await aside(lambda: [*blocks_of(answer)])
+    length = sum(map(len, blocks)) + len(last)
+    channel.send_head(Head(status, [*headers, ("content-length", str(length))]))
+    blocks.reverse()
+    while blocks and not channel.is_closed:
+        await _send_block(channel, blocks.pop())
+    channel.finish([Batch([last])])
+
+
+async def _stream(channel: Channel, answer: Mapping[str, Any]) -> None:
+    """With no length, so that it is worked out only as fast as the client reads."""
     chunked = channel.request.chunked_replies
     headers = [*_HEADERS, ("transfer-encoding", "chunked")] if chunked else _HEADERS
     channel.send_head(Head(200, headers, chunked=chunked, closes=not chunked))
-    channel.send([Batch([b'{"exchanges":['])])
-    exchanges = answer.pop("exchanges")[::-1]
-    while exchanges and not channel.is_closed:
-        channel.send([Batch([jsonio.dumps(dict(exchanges.pop())) + (b"," if exchanges else b"")])])
-        await channel.drain()
-        await let_others_run()
-    channel.finish([Batch([b"]," + jsonio.dumps(answer)[1:]])])
+    blocks = blocks_of(answer)
+    while not channel.is_closed and (block := await aside(lambda: next(blocks, b""))):
+        await _send_block(channel, block)
+    channel.finish()
+
+
+async def _send_block(channel: Channel, block: bytes) -> None:
+    channel.send([Batch([block])])
+    await channel.drain()
+    await let_others_run()

@@ -1,9 +1,9 @@
 """The controls. HTTP, `Simulator` and `RemoteSimulator` all come here, with a method, a path and a body."""
 
 import json
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from llmsim import __version__, jsonio
 from llmsim.faults.hold import Hold
@@ -19,10 +19,14 @@ from llmsim.server.control.page import description
 from llmsim.server.journal.examination import Examination
 from llmsim.server.journal.fields import Fields
 from llmsim.server.journal.overview import in_brief
+from llmsim.server.journal.record import Record
 from llmsim.server.log import warn
 from llmsim.server.space import Space
+from llmsim.server.workers import aside
 from llmsim.values import as_data, suggest
 from llmsim.wire.http import Refusal
+
+_FRAMES_IN_A_TURN = 50_000
 
 
 async def health(order: Order) -> Json:
@@ -30,7 +34,7 @@ async def health(order: Order) -> Json:
 
 
 async def openapi(order: Order) -> Json:
-    return description()
+    return await aside(description)
 
 
 async def list_spaces(order: Order) -> Json:
@@ -77,34 +81,44 @@ async def journal(order: Order) -> Json:
     last = order.count("last", 10**15 - 1)
     if not await space.signal.until(lambda: space.journal.ended >= count, timeout):
         raise _timed_out(space, f"{count} exchanges to end", f"{space.journal.ended} did", timeout)
-    records = space.journal.records
-    shown = [*islice(reversed(records), last)][::-1]
-    return {"exchanges": [Fields(Examination(record)) for record in shown], "dropped": space.journal.dropped}
+    dropped = space.journal.dropped
+    found = await _examined([*islice(reversed(space.journal.records), last)][::-1])
+    return {"exchanges": [*map(Fields, found)], "dropped": dropped}
 
 
-async def get_exchange(order: Order) -> Json:
+async def _examined(records: list[Record]) -> list[Examination]:
+    """Each as it is now. One that is open has to be copied, so others get a turn between long ones."""
+    found, copied = [], 0
+    for record in records:
+        found.append(Examination(record))
+        if record.duration is None and (copied := copied + record.sent.frames + 50) > _FRAMES_IN_A_TURN:
+            copied = 0
+            await let_others_run()
+    return found
+
+
+async def get_exchange(order: Order) -> Fields:
     for record in reversed(order.space.journal.records):
         if str(record.ordinal) == order.name:
-            return dict(Fields(Examination(record)))
+            return Fields(Examination(record))
     raise Refusal(404, f"the journal has no exchange {order.name!r:.60}")
 
 
 async def overview(order: Order) -> Json:
     space, since, now = order.space, order.seconds("since", 0), monotonic()
-    records, briefs = [*space.journal.records], []
-    for record in records:
-        if record.duration is None or record.started + record.duration >= since:
-            briefs.append(in_brief(record))
-            await let_others_run()  # Reading a full journal must not delay the streams.
-    return {
+    records = [*space.journal.records]
+    state = {
         "now": now,
         "oldest": min([record.started for record in records], default=None),
         "dropped": space.journal.dropped,
         "paused": space.engine.paused,
         "down": space.outages.mode,
         "holds": {name: len(jobs) for name, jobs in space.engine.held.items() if jobs},
-        "exchanges": briefs,
     }
+    found = await _examined(
+        [one for one in records if one.duration is None or one.started + one.duration >= since]
+    )
+    return state | {"exchanges": await aside(lambda: [in_brief(one.record) for one in found])}
 
 
 async def wait_held(order: Order) -> Json:
@@ -235,7 +249,7 @@ async def remove_space(order: Order) -> Json:
 
 
 class Control(NamedTuple):
-    run: Callable[[Order], Awaitable[Json]]
+    run: Callable[[Order], Awaitable[Mapping[str, Any]]]
     parameters: tuple[str, ...] = ()
 
 
@@ -269,7 +283,7 @@ CONTROLS = {
 }
 
 
-async def perform(method: str, path: str, order: Order) -> Json:
+async def perform(method: str, path: str, order: Order) -> Mapping[str, Any]:
     """Run a control, or raise a Refusal that says why not."""
     segments = path.split("/")
     if len(segments) > 3:

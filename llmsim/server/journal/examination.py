@@ -8,15 +8,18 @@ from functools import cached_property
 from llmsim import limits
 from llmsim.journal import Problem
 from llmsim.judging.observed import unzipped
-from llmsim.judging.problems import Facts, find_problems
-from llmsim.judging.truth import ChoiceTruth, generated_truth, is_unreadable, is_visible, raw_truth, text_in
+from llmsim.judging.problems import Facts, Unedited, find_problems
+from llmsim.judging.truth import ChoiceTruth, generated_truth, is_unreadable, is_visible, raw_truth
 from llmsim.protocols.reading import Reading
 from llmsim.protocols.registry import PROTOCOLS, read_reply
 from llmsim.scenario.delivery import Usage
+from llmsim.scenario.portions import is_small
 from llmsim.scenario.schema import Reply
+from llmsim.server.journal.endings import without_logprobs
 from llmsim.server.journal.record import Record, Requested
 from llmsim.wire.binary import BinaryFraming
 
+_QUICK_BYTES, _QUICK_FRAMES, _QUICK_CHOICES = 128 << 10, 1000, 32
 _TRUE_USAGE = Usage.model_construct()
 _MAY_SPOIL = Reply.model_fields.keys() - {
     "text",
@@ -41,6 +44,23 @@ def is_plainly_sound(record: Record) -> bool:
         and is_visible(choice.parts[-1].pieces)
         and record.reply.model_fields_set.isdisjoint(_MAY_SPOIL)
     )
+
+
+def is_quick_to_examine(record: Record) -> bool:
+    """Whether its problems take a few milliseconds at most."""
+    if (
+        record.sent.size > _QUICK_BYTES
+        or record.sent.frames > _QUICK_FRAMES
+        or len(record.choices) > _QUICK_CHOICES
+    ):
+        return False
+    if (body := record.reply.http.body) is not None:  # All of it is read, however little was sent.
+        is_text = (
+            all(isinstance(chunk, str) for chunk in body[:_QUICK_FRAMES]) if isinstance(body, list) else True
+        )
+        return is_text and is_small(body)  # Binary chunks may be compressed.
+    parts = [part for choice in record.choices for part in choice.parts]
+    return len(parts) + sum([len(part.pieces.head) for part in parts]) <= _QUICK_BYTES // 8
 
 
 def _as_asked(choice: ChoiceTruth, asked: Requested) -> ChoiceTruth:
@@ -97,7 +117,10 @@ class Examination:
 
     @cached_property
     def _ending(self) -> Reading:
-        return read_reply(b"".join(self.record.sent.ending_frames), self._protocol, self.record.framing)
+        frames, framing = self.record.sent.ending_frames, self.record.framing
+        if not isinstance(framing, BinaryFraming):
+            frames = [*map(without_logprobs, frames)]
+        return read_reply(b"".join(frames), self._protocol, framing)
 
     @cached_property
     def choices(self) -> list[ChoiceTruth]:
@@ -122,11 +145,11 @@ class Examination:
         may_be_unsound = raw or has_calls or bool(record.fired or reply.wire.model_fields_set)
         # The ending alone does not show whether some of the answer came before it.
         may_be_unsound = may_be_unsound or any(one.withheld for one in self._ending.choices.values())
-        is_edited = record.unedited_texts is not None
+        is_edited = record.unedited is not None
         usage = reply.usage if isinstance(reply.usage, Usage) else _TRUE_USAGE
-        unedited_texts = record.unedited_texts
+        unedited = record.unedited
         if raw and self._is_edited and not record.truncated:
-            unedited_texts = [text_in(choice.parts) for choice in self.choices]
+            unedited = [Unedited("", choice.parts) for choice in self.choices]
         raw_text = protocol is not None and protocol.encoder.raw_text
         return Facts(
             generates=protocol is not None and record.method == "POST" and not is_unreadable(reply.http),
@@ -148,7 +171,7 @@ class Examination:
             reasoning_in_text=record.leaks_reasoning
             or reply.frames.reasoning == "closing_tag"
             or (reply.frames.reasoning == "tags" and not raw_text),
-            unedited_texts=unedited_texts,
+            unedited=unedited,
             status=record.status,
             ended=record.ended,
             cut=record.cut,

@@ -5,10 +5,13 @@ from copy import copy
 from itertools import chain
 from typing import Literal, NamedTuple
 
+from llmsim import limits
 from llmsim.faults.base import Fault
 from llmsim.generation.outcome import Outcome
 from llmsim.generation.request import ParsedRequest, Turn
 from llmsim.journal import Ended
+from llmsim.judging.problems import Unedited
+from llmsim.pipeline.encoded import EncodedContent
 from llmsim.pipeline.playback import Playback
 from llmsim.pipeline.response import Response
 from llmsim.realtime import monotonic
@@ -35,7 +38,7 @@ _NOTHING_ASKED = Requested(None, False, False, False, False)
 class Record:
     # These are seldom anything else, and every reply would pay for setting them.
     fired: Sequence[Fault] = ()
-    unedited_texts: Sequence[str] | None = None  # What each choice's frames said before a fault changed them.
+    unedited: Sequence[Unedited] | None = None  # For each choice, if a fault changed the frames.
     reached: Sequence[int] | None = None  # Each choice's tokens, if generation did not get to its end.
     batch: Sequence[Requested] = ()  # For each prompt, if they have parameters of their own.
     prompt_tokens: int | None = None  # Only where the scenario may falsify them.
@@ -53,9 +56,9 @@ class Record:
         self.method, self.path, self.headers, self.body = http.method, http.path, headers, http.body
         self.http_version, self.tls = http.version, http.tls
         self.connection, self.reused = http.connection, http.reused
-        route, request = response.playback.call.route, response.request
-        self.replica = response.playback.call.scenario.replica
-        self.protocol = None if route is None else route.protocol
+        call, request = response.playback.call, response.request
+        self.replica = call.scenario.replica
+        self.protocol = None if call.route is None else call.route.protocol
         self.raw_path, self.query, self.parsed = http.raw_path, http.query, request is not None
         self.framing: Framing | None = None  # The body's, if llmsim encoded it.
         self.asked = _NOTHING_ASKED if request is None else _asked(request)
@@ -70,7 +73,7 @@ class Record:
         self.unfired: list[str] = []
         self.marks: list[tuple[str, float, int]] = []
         self.sent = SentBody()
-        self.request_cost = 1500 + len(http.body) + 150 * len(headers) + sum(map(len, chain(*headers)))
+        self.request_cost = 1500 + len(http.body) + 150 * len(headers) + len(b"".join(chain(*headers)))
         if request is not None and (request.earlier_turns or request.prompts[0].ids is not None):
             self.earlier_turns, self.prompt = request.earlier_turns, request.asked
             self.request_cost += sum([len(prompt.text) for prompt in request.prompts])
@@ -153,9 +156,20 @@ class Record:
         detokenizer = encoded.encoder.detokenizer
         is_edited = self.fired and any(fault.changes_frames for fault in self.fired)
         if (is_edited or detokenizer.loses_calls()) and not self.truncated:
-            self.unedited_texts = encoded.unedited_texts()
+            self.unedited = _unedited(encoded)
         if detokenizer.leaks_reasoning():
             self.leaks_reasoning = True
+
+
+def _unedited(encoded: EncodedContent) -> list[Unedited] | None:
+    encoder = encoded.encoder  # Once, as a worker may be replacing it.
+    request, choices = encoder.plan.request, encoder.plan.choices
+    if sum([choice.tokens for choice in choices]) > limits.SENT_BYTES // 8:
+        return None
+    return [
+        Unedited(request.prompt_of(one.index).text if encoder.echoes else "", encoder.detokenizer.parts(one))
+        for one in choices
+    ]
 
 
 def _asked(request: ParsedRequest) -> Requested:

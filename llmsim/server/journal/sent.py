@@ -8,19 +8,23 @@ from typing import Any
 
 from llmsim import limits
 from llmsim.wire.sources import Batch
-from llmsim.wire.steps import Write
+from llmsim.wire.steps import Label, Write
 
 _PACK_AT = 128 << 10  # Frames compress twentyfold, which pays once a reply is this long.
 _MOST_FRAMES = limits.SENT_BYTES // 8
 
 
 class SentBody:
+    # Few replies change these, and every reply would pay for setting them.
+    _packed_bytes = _ending_bytes = 0
+    _last_ending: Label | None = None  # Once they are too many to keep them all.
+
     def __init__(self) -> None:
         self.size = self.frames = 0  # So far, before gzip.
         self.ending_frames: list[bytes] = []  # Those that report the ending, kept even when the body is not.
-        self._packed: list[bytes] = []
-        self._loose: list[bytes | Batch] = []
-        self._loose_bytes = self._other_bytes = 0  # The others are those packed, and the ending frames.
+        # What is packed, and what is loose behind it. They change as one, as another thread may be reading.
+        self._body: tuple[list[bytes], list[bytes | Batch]] = [], []
+        self._loose_bytes = 0
         # Five values for each label, in one flat list. An object each would keep the collector busy.
         self._labels: list[Any] = []
         self._kept_frames = 0
@@ -33,7 +37,7 @@ class SentBody:
     @property
     def cost(self) -> int:
         """About how many bytes of memory it takes."""
-        body = self._loose_bytes + self._other_bytes
+        body = self._loose_bytes + self._packed_bytes + self._ending_bytes
         return body + 8 * self._kept_frames + 32 * len(self._labels) + 64 * len(self._later_bytes)
 
     def add(self, writes: list[Write], now: float) -> None:
@@ -43,12 +47,14 @@ class SentBody:
                 # Many frames are smaller as they are, with their shared ends stored once.
                 chunks = write.chunks
                 as_it_is = len(chunks.middles) > 4 and chunks.size <= limits.SENT_BYTES
-                self._loose.append(chunks if as_it_is else chunks.joined()[: limits.SENT_BYTES])
+                self._body[1].append(chunks if as_it_is else chunks.joined()[: limits.SENT_BYTES])
                 self._loose_bytes += min(chunks.size, limits.SENT_BYTES) + 40
             for label in write.labels:
                 if label.ending_frame:
+                    if self._ending_bytes > limits.SENT_BYTES:
+                        self._drop_overruled(label)
                     self.ending_frames.append(label.ending_frame)
-                    self._other_bytes += len(label.ending_frame)
+                    self._ending_bytes += len(label.ending_frame)
                 if label.continues is None:
                     if keep and self.frames < _MOST_FRAMES:
                         self._labels += (now, label.kinds, label.event, label.shared, tuple(label.sizes))
@@ -60,22 +66,33 @@ class SentBody:
         if self._loose_bytes > _PACK_AT:
             self.shrink()
 
+    def _drop_overruled(self, label: Label) -> None:
+        """The last ending frame, if this one repeats it, or if both have only the usage so far."""
+        last, self._last_ending = self._last_ending, label
+        if last is not None and (
+            last.ending_frame == label.ending_frame or "finish" not in (*last.kinds, *label.kinds)
+        ):
+            self._ending_bytes -= len(self.ending_frames.pop())
+
     def shrink(self) -> None:
-        if self._loose:
-            self._packed.append(zlib.compress(self._loose_data(), 1))
-            self._other_bytes += len(self._packed[-1])
-            self._loose, self._loose_bytes = [], 0
+        packed, loose = self._body
+        if loose:
+            block = zlib.compress(_joined(loose), 1)
+            self._body, self._loose_bytes = ([*packed, block], []), 0
+            self._packed_bytes += len(block)
 
     def snapshot(self) -> "SentBody":
         still = copy(self)
         still.ending_frames, still._labels = [*self.ending_frames], [*self._labels]
-        still._packed, still._loose = [*self._packed], [*self._loose]
+        packed, loose = self._body
+        still._body = packed, [*loose]
         still._later_bytes = dict(self._later_bytes)
         return still
 
     def data(self) -> bytes:
         """The kept part of the body, as it was sent."""
-        return b"".join([*map(zlib.decompress, self._packed), self._loose_data()])[: limits.SENT_BYTES]
+        packed, loose = self._body
+        return b"".join([*map(zlib.decompress, packed), _joined(loose)])[: limits.SENT_BYTES]
 
     def labelled(self) -> Iterator[tuple[float, tuple[str, ...], str | None, int]]:
         """The time, kinds, event and size of each frame that begins in the kept part of the body."""
@@ -87,5 +104,6 @@ class SentBody:
                     yield time, kinds, event, size
                 offset += size
 
-    def _loose_data(self) -> bytes:
-        return b"".join([piece if isinstance(piece, bytes) else piece.joined() for piece in self._loose])
+
+def _joined(loose: list[bytes | Batch]) -> bytes:
+    return b"".join([piece if isinstance(piece, bytes) else piece.joined() for piece in loose])

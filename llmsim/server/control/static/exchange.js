@@ -27,6 +27,7 @@ export function drawExchange(exchange) {
   const headers = Object.entries(request.headers).map(([name, value]) => `${name}: ${CREDENTIAL.test(name) ? "***" : value}`);
   const body = typeof request.body === "string" ? request.body : JSON.stringify(request.body, null, 2);
   const calls = truth.tool_calls.map((call) => `${call.name} ${call.arguments}`).join("\n");
+  const generated = truth.shortened ? "generated (may be shortened)" : "generated";
   const sent = exchange.decoded ? "Binary frames sent, decoded" : "Bytes sent";
   return [
     element("h2", "", `#${exchange.ordinal} ${request.method} ${request.path}`),
@@ -34,10 +35,10 @@ export function drawExchange(exchange) {
     element("dl", "", ...Object.entries(facts).flatMap(([name, fact]) => (fact ? [element("dt", "", name), element("dd", "", fact)] : []))),
     element("h3", "", "Timeline"),
     timeline(exchange),
-    ...block("Reasoning generated", truth.reasoning),
-    ...block("Text generated", truth.text),
-    ...block("Refusal generated", truth.refusal),
-    ...block("Tool calls generated", calls),
+    ...block(`Reasoning ${generated}`, truth.reasoning),
+    ...block(`Text ${generated}`, truth.text),
+    ...block(`Refusal ${generated}`, truth.refusal),
+    ...block(`Tool calls ${generated}`, calls),
     ...block("Request", `${headers.join("\n")}\n\n${body}`),
     ...block(exchange.truncated ? `${sent} (the first MiB)` : sent, exchange.sent),
   ];

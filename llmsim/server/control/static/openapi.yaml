@@ -341,6 +341,7 @@ components:
         reasoning: *string
         refusal: *string
         tool_calls: {type: array, items: {$ref: "#/components/schemas/ToolCall"}}
+        shortened: {type: boolean, description: "Only there if true. The truth is too long for the journal, so some text has only its start"}
         complete: *boolean
         choices: {type: array, items: {$ref: "#/components/schemas/Truth"}}
     VersionSpan:
