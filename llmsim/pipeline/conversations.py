@@ -14,7 +14,7 @@ class _StoredPlayback:
     """It is read when someone asks, so it shows an abort that came after it was stored."""
 
     def __init__(self, playback: Playback, request: ParsedRequest) -> None:
-        self._playback = playback
+        self._playback, self.is_large = playback, playback.is_large
         self.cost = 8000 + 8 * len(playback.call.http.body) + 2 * len(request.prompts[0].text)
 
     @property

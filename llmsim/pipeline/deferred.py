@@ -1,4 +1,4 @@
-"""A route's usual answer under a rule. The route acts when its headers are due, and not if it fails first."""
+"""A route's usual answer. The route acts when its headers are due, and not if a rule fails it first."""
 
 from collections.abc import Callable
 
@@ -53,7 +53,8 @@ class Deferred(Playback):
             answer = self._act() if self.failure is None else self.dialect.refuse(self.failure, self.call)
         except Refusal as refusal:
             answer = self.dialect.refuse(refusal, self.call)
-        yield from [LetOthersRun()] * _TURNS_TO_SETTLE
+        if not self.is_large:
+            yield from [LetOthersRun()] * _TURNS_TO_SETTLE
         yield from self._play_answer(answer, [one for one in self.triggers if one not in early])
 
 

@@ -14,10 +14,9 @@ from llmsim.wire.frames import Frames, Run
 from llmsim.wire.http import Refusal
 from llmsim.wire.sources import OneFrame
 
-# A reply below all these sizes is built in one go.
+# A reply that is not large, and has no more tokens than these, is built in one go.
 _SHORT_TOKENS = 512
 _SHORT_TOKENS_IN_HEAVY_FRAMES = 32
-_SHORT_CHARACTERS = 32 << 10
 
 
 class EncodedContent(Content):
@@ -40,9 +39,7 @@ class EncodedContent(Content):
         encoder, choice = self.encoder, self.encoder.choices[0]
         heavy = encoder.request.stream and (encoder.cumulative or encoder.request.logprobs is not None)
         most_tokens = _SHORT_TOKENS_IN_HEAVY_FRAMES if heavy else _SHORT_TOKENS
-        if len(encoder.choices) > 1 or choice.tokens > most_tokens:
-            return False
-        return sum([part.pieces.length * part.pieces.widest for part in choice.parts]) <= _SHORT_CHARACTERS
+        return len(encoder.choices) == 1 and choice.tokens <= most_tokens
 
     def parser_faults(self) -> list[Trigger]:
         """The error of a parser that cannot read the output. It counts as fired: no scenario asked for it."""

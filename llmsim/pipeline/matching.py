@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from functools import cached_property
+from threading import Lock
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -11,6 +12,7 @@ from llmsim.faults.base import Fault
 from llmsim.generation.request import ParsedRequest
 from llmsim.generation.script import Script
 from llmsim.journal import Request
+from llmsim.pipeline import cost
 from llmsim.pipeline.masks import fits_masked
 from llmsim.protocols.parsing import model_and_stream
 from llmsim.scenario.defaults import choice_of, with_defaults
@@ -51,7 +53,7 @@ class Subject:
     def query(self) -> dict[str, str]:
         return dict(parse_qsl(self.http.query, keep_blank_values=True))
 
-    @property
+    @cached_property
     def asks(self) -> list[str]:
         """The user's messages, or else the prompt."""
         turns = [] if self.request is None else self.request.turns
@@ -132,11 +134,16 @@ class Entry:
             Script(choice_of(self.reply, i), self._tokenizer) for i in range(len(self.reply.choices) or 1)
         ]
 
+    @cached_property
+    def is_large(self) -> bool:
+        return cost.is_large(self.reply)
+
     def with_reply(self, reply: Reply) -> "Entry":
         """This rule, as it answers one request."""
         entry = copy(self)
         entry.reply, entry.callback, entry.origin = reply, None, self.origin or self
-        vars(entry).pop("scripts", None)
+        for worked_out in ("scripts", "is_large"):
+            vars(entry).pop(worked_out, None)
         return entry
 
     def faults(self, choices: int) -> list[tuple[Fault, int | None]]:
@@ -181,12 +188,11 @@ class Entry:
             or next(self._map_differences(subject), None) is None
         )
 
-    def differences(self, subject: Subject) -> list[str]:
-        failed = [(key, wanted, subject.get(key)) for key, wanted in self._tests]
-        return [
-            *(_difference(key, wanted, got) for key, wanted, got in failed if not _holds(key, wanted, got)),
-            *(_difference(*difference) for difference in self._map_differences(subject)),
-        ]
+    def differences(self, subject: Subject, known: dict[str, Any]) -> list[tuple[str, Any, Any]]:
+        """What each condition that fails is about, wants and got."""
+        known |= {key: subject.get(key) for key, _ in self._tests if key not in known}
+        failed = [(key, wanted, known[key]) for key, wanted in self._tests]
+        return [*(one for one in failed if not _holds(*one)), *self._map_differences(subject)]
 
     def _map_differences(self, subject: Subject) -> Iterator[tuple[str, Any, Any]]:
         for name, value in self.when.headers.items():
@@ -206,12 +212,13 @@ class Entry:
                 if got is not None and (pointer := jsonio.pointer_to(key)) not in named:
                     yield f"body {pointer}", None, got
 
-    def has_its_turn(self, seed: Seed) -> bool:
+    def has_its_turn(self, number: int, seed: Seed) -> bool:
+        """For its match of that number."""
         when = self.when
         if when.every is not None:
-            if self.matched % when.every != (when.nth or 0) % when.every:
+            if number % when.every != (when.nth or 0) % when.every:
                 return False
-        elif when.nth not in (None, self.matched):
+        elif when.nth not in (None, number):
             return False
         return when.chance is None or seed.fraction(f"chance {self.name!a}") < when.chance
 
@@ -253,6 +260,7 @@ class Rules:
         self.reads_prompts = False  # So the prompts of a batch may match different rules.
         self._has_generation_rules = self._sees_embeddings = False
         self._added = self._added_with_times = 0
+        self._counting = Lock()  # A costly request is matched on another thread.
         for entry in self.entries:
             self._index(entry)
 
@@ -285,30 +293,43 @@ class Rules:
     def match(self, subject: Subject, seed: Seed) -> Entry | None:
         """The rule that answers, with the request counted. Only rules that name another route see it."""
         known: dict[str, Any] = {}
-        if self._counted:
-            self._count([(subject, known)])
-        if (entry := self._first(subject, known, seed)) is not None:
-            entry.answered += 1
+        numbers = self._count([(subject, known)]) if self._counted else {}
+        entry = self._first(subject, known, numbers, seed)
+        while entry is not None and not self._spend([entry]):
+            entry = self._first(subject, known, numbers, seed)
         return entry
 
     def match_each(self, subjects: list[Subject], seed: Seed) -> list[Entry | None]:
         """The rule for each prompt of one request. A rule counts the request once, if all find a rule."""
         seen: list[tuple[Subject, dict[str, Any]]] = [(subject, {}) for subject in subjects]
-        self._count(seen)
-        found = [self._first(subject, known, seed) for subject, known in seen]
-        if None not in found:
-            for answering in filter(None, set(found)):
-                answering.answered += 1
-        return found
+        numbers = self._count(seen)
+        while True:
+            found = [self._first(subject, known, numbers, seed) for subject, known in seen]
+            if None in found or self._spend([*filter(None, set(found))]):
+                return found
 
-    def _count(self, seen: list[tuple[Subject, dict[str, Any]]]) -> None:
+    def _spend(self, entries: list[Entry]) -> bool:
+        """Count an answer of each. False if another request has just had the last of one's `times`."""
+        with self._counting:
+            for entry in entries:
+                if entry.spent:
+                    return False
+            for entry in entries:
+                entry.answered += 1
+        return True
+
+    def _count(self, seen: list[tuple[Subject, dict[str, Any]]]) -> dict[Entry, int]:
         """`nth` and `every` count all the requests that match, also those that an earlier rule answers."""
-        generation = seen[0][0].request is not None
+        generation, numbers = seen[0][0].request is not None, {}
         for entry in self._counted:
             if (generation or entry.sees_other_routes) and any(entry.matches(*one) for one in seen):
-                entry.matched += 1
+                with self._counting:
+                    numbers[entry] = entry.matched = entry.matched + 1
+        return numbers
 
-    def _first(self, subject: Subject, known: dict[str, Any], seed: Seed) -> Entry | None:
+    def _first(
+        self, subject: Subject, known: dict[str, Any], numbers: dict[Entry, int], seed: Seed
+    ) -> Entry | None:
         generation = subject.request is not None
         for entry in self.entries:
             if (
@@ -317,17 +338,19 @@ class Rules:
                 or entry.spent
             ):
                 continue
-            if not entry.counted or entry.has_its_turn(seed):
+            if not entry.counted or (entry in numbers and entry.has_its_turn(numbers[entry], seed)):
                 return entry
         return self.top if generation and (self._top_has_answer or not self._has_generation_rules) else None
 
     def unmatched(self, subject: Subject) -> Refusal:
+        known: dict[str, Any] = {}
+
         def distance(entry: Entry) -> tuple[bool, int]:
-            return entry.when.path not in (None, subject.http.path), len(entry.differences(subject))
+            return entry.when.path not in (None, subject.http.path), len(entry.differences(subject, known))
 
         nearest = min([entry for entry in self.entries if entry.when.sees_generation], key=distance)
-        if differences := nearest.differences(subject):
-            why = "; ".join(differences)
+        if differences := nearest.differences(subject, known):
+            why = "; ".join([_difference(*difference) for difference in differences])
         elif not nearest.matches(subject, {}):
             why = "that text is in the result of another tool"
         elif nearest.spent:

@@ -10,7 +10,7 @@ from llmsim.dialects.registry import DIALECTS
 from llmsim.pipeline.deferred import Deferred
 from llmsim.pipeline.matching import Entry, Rules, Subject
 from llmsim.pipeline.playback import Playback
-from llmsim.pipeline.replies import plain_answer, scripted_reply
+from llmsim.pipeline.replies import NO_REPLY, plain_answer, scripted_reply
 from llmsim.pipeline.response import Response, awaiting, refused
 from llmsim.pipeline.routing import route_hint
 from llmsim.seeds import Seed
@@ -41,11 +41,21 @@ def usual_response(dialect: Dialect, call: Call, check_origin: Callable[[], None
         response = refused(dialect, call, Refusal(404, f"{phrase(404)}: {method} {path}", "path"))
         hint = route_hint(DIALECTS[call.scenario.dialect], path)
         return replace(response, note=f"{method} {path}: no such route. {hint}".strip())
+    if _may_take_long(dialect, call):
+        return Response(playback=Deferred(dialect, call, reply=NO_REPLY, act=act).weigh(is_large=True))
     try:
         steers = find_endpoint(dialect.steering_routes, method, path) is not None
         return Response(playback=plain_answer(dialect, call, act()), steers=steers)
     except Refusal as refusal:
         return refused(dialect, call, refusal)
+
+
+def _may_take_long(dialect: Dialect, call: Call) -> bool:
+    """True of the routes that embed, tokenise or give out a stored reply. Any thread can do what they do."""
+    method, path = call.http.method, call.http.path
+    if call.route is not None or find_endpoint(dialect.steering_routes, method, path) is not None:
+        return False
+    return method == "POST" or call.speaks("responses")
 
 
 def _action(
@@ -73,6 +83,8 @@ def _on_other_route(
     playback: Playback
     if act is not None and reply.http.body is None and reply.http.status == 200:
         playback = Deferred(dialect, call, reply=reply, act=act)
+        if _may_take_long(dialect, call):
+            playback.weigh(is_large=True)
     else:
         playback = scripted_reply(dialect, call, reply, None)
     return Response(playback=playback, journaled=True, rule=entry.name, seed=seed)

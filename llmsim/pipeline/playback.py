@@ -6,7 +6,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from llmsim.dialects.base import Dialect
 from llmsim.dialects.calls import Call
@@ -44,6 +44,9 @@ class Playback:
 
     encoded: EncodedContent | None = None  # None unless the engine generates the reply.
     is_closed = False
+    is_large = False  # To begin it, or to encode it again, may take long.
+    has_heavy_frames = False  # A frame's size depends on the reply's.
+    is_costly = False  # The next step may take long.
     aborted_choices: frozenset[int] = frozenset()  # From outside, while the others went on.
 
     def __init__(
@@ -71,6 +74,13 @@ class Playback:
         self._interrupted = self._sent_at_once = False
         self._interrupting_failure: Refusal | None = None
 
+    def weigh(self, *, is_large: bool) -> Self:
+        """Say whether it is large. Until then it counts as quick."""
+        self.is_large = self.is_costly = is_large
+        if self.reply.wire.model_fields_set or (self.triggers and any(one.at_byte for one in self.triggers)):
+            self.is_costly = True  # Its body may have to be measured.
+        return self
+
     # Playing it.
 
     def __iter__(self) -> Iterator[Step]:
@@ -86,7 +96,7 @@ class Playback:
         That saves a fifth to a third of the pure stages' time.
         """
         reply, encoded = self.reply, self.encoded
-        if self.triggers or reply.timing.model_fields_set or reply.wire.model_fields_set:
+        if self.triggers or self.is_costly or reply.timing.model_fields_set:
             return None
         if (
             encoded is None
@@ -239,6 +249,7 @@ class Playback:
         if sized or self.reply.wire.missing:
             ends_properly = cut is not None and cut.end.how == "clean"
             self._length = actions[-1].offset if ends_properly else length.declared()
+        self.is_costly = self.is_large and bool(triggers or self.has_heavy_frames or self.reply.wire.gzip)
         return enclosed(distorter, content)
 
     def _play_whole(

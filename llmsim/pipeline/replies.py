@@ -7,6 +7,7 @@ from llmsim.dialects.calls import Call
 from llmsim.faults.triggers import Trigger
 from llmsim.generation.outcome import Outcome
 from llmsim.generation.request import ParsedRequest
+from llmsim.pipeline import cost
 from llmsim.pipeline.encoded import EncodedContent
 from llmsim.pipeline.fixed import Fixed
 from llmsim.pipeline.matching import Entry
@@ -20,12 +21,12 @@ from llmsim.scenario.schema import Reply
 from llmsim.seeds import Seed
 from llmsim.wire.http import Answer, Refusal, phrase
 
-_NO_REPLY = Reply.model_construct()
+NO_REPLY = Reply.model_construct()
 
 
 def plain_answer(dialect: Dialect, call: Call, answer: Answer) -> Playback:
     """An answer that no rule has a say in."""
-    return Fixed(dialect, call, reply=_NO_REPLY, triggers=[], answer=answer, uses_engine=False)
+    return Fixed(dialect, call, reply=NO_REPLY, triggers=[], answer=answer, uses_engine=False)
 
 
 def refusal_reply(dialect: Dialect, call: Call, refusal: Refusal, request: ParsedRequest | None) -> Playback:
@@ -33,9 +34,9 @@ def refusal_reply(dialect: Dialect, call: Call, refusal: Refusal, request: Parse
         return plain_answer(dialect, call, dialect.refuse(refusal, call))
     assert call.protocol is not None
     nothing = Outcome(index=0, limit=0, parts=[], cause="abort", reason="abort")
-    plan = _plan(dialect, call, request, reply=_NO_REPLY, choices=[nothing], seed=call.ids)
+    plan = _plan(dialect, call, request, reply=NO_REPLY, choices=[nothing], seed=call.ids)
     encoded = EncodedContent(dialect.encoder(call.protocol), plan, refusal)
-    return Streamed(dialect, call, reply=_NO_REPLY, triggers=[], encoded=encoded)
+    return Streamed(dialect, call, reply=NO_REPLY, triggers=[], encoded=encoded)
 
 
 def scripted_reply(dialect: Dialect, call: Call, reply: Reply, request: ParsedRequest | None) -> Playback:
@@ -51,13 +52,15 @@ def scripted_reply(dialect: Dialect, call: Call, reply: Reply, request: ParsedRe
             assert call.protocol is not None
             answer.content_type = call.protocol.stream_framing(call.http, reply.wire).content_type
     triggers = [Trigger(fault) for fault in reply.faults]
-    return Fixed(dialect, call, reply=reply, triggers=triggers, answer=answer, uses_engine=uses_engine)
+    playback = Fixed(dialect, call, reply=reply, triggers=triggers, answer=answer, uses_engine=uses_engine)
+    return playback.weigh(is_large=cost.is_large(reply))
 
 
 def blocked_reply(dialect: Dialect, call: Call, reply: Reply, refusal: Refusal) -> Playback:
     """The error that stands for a rule's reply, with the rule's timing and faults."""
     triggers, answer = [Trigger(fault) for fault in reply.faults], dialect.refuse(refusal, call)
-    return Fixed(dialect, call, reply=reply, triggers=triggers, answer=answer, uses_engine=False)
+    playback = Fixed(dialect, call, reply=reply, triggers=triggers, answer=answer, uses_engine=False)
+    return playback.weigh(is_large=cost.is_large(reply))
 
 
 def generated_reply(
@@ -76,9 +79,9 @@ def generated_reply(
         Trigger(fault, only, choices[min(only or 0, len(choices) - 1)].skipped)
         for fault, only in entry.faults(len(choices))
     ] + encoded.parser_faults()
-    return (Streamed if request.stream else Unary)(
-        dialect, call, reply=reply, triggers=triggers, encoded=encoded
-    )
+    kind = Streamed if request.stream else Unary
+    playback = kind(dialect, call, reply=reply, triggers=triggers, encoded=encoded)
+    return playback.weigh(is_large=entry.is_large or cost.is_long(encoded.encoder))
 
 
 def _plan(

@@ -1,4 +1,4 @@
-"""Take a request through route, parse and match, and hand back the playback of its reply."""
+"""Route and read a request, and hand back the playback of its reply."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,14 +10,15 @@ from llmsim.dialects.controls import EngineControls
 from llmsim.dialects.registry import DIALECTS
 from llmsim.dialects.storage import Storage
 from llmsim.generation.request import ParsedRequest
-from llmsim.pipeline.batches import for_batch
+from llmsim.pipeline import cost
 from llmsim.pipeline.cases.overlay import Overlay
-from llmsim.pipeline.conversations import recall, store
-from llmsim.pipeline.matching import Entry, Rules, Subject
+from llmsim.pipeline.conversations import recall
+from llmsim.pipeline.inquiry import Inquiry
+from llmsim.pipeline.matching import Rules
 from llmsim.pipeline.other_routes import by_path_rule, usual_response
-from llmsim.pipeline.replies import blocked_reply, generated_reply, plain_answer, scripted_reply
+from llmsim.pipeline.replies import plain_answer
 from llmsim.pipeline.request_limits import check_limits, check_vocabulary
-from llmsim.pipeline.response import Response, awaiting, refused
+from llmsim.pipeline.response import Response, refused
 from llmsim.pipeline.routing import route_request
 from llmsim.pipeline.sampling import Retry
 from llmsim.pipeline.unhealthy import needs_health, unavailable
@@ -25,6 +26,8 @@ from llmsim.scenario.schema import Scenario
 from llmsim.seeds import Seed
 from llmsim.tokens.tokenizer import Tokenizer
 from llmsim.wire.http import Answer, HttpRequest, Refusal
+
+Read = tuple[ParsedRequest | None, Refusal | None]  # As much of a request as parsed, and why it is refused.
 
 
 class Responder:
@@ -50,15 +53,31 @@ class Responder:
         self._owner = space if scenario.replica is None else f"{space}/{scenario.replica}"  # Of the ids.
         self._storage = storage or Storage()
 
-    def respond(
+    def is_costly_to_read(self, http: HttpRequest) -> bool:
+        return len(http.body) > cost.QUICK_BODY_BYTES or self._storage.has_large_reply
+
+    def read(self, http: HttpRequest) -> Read | None:
+        """Parse and check a generation request ahead of `begin`. It changes nothing, so any thread may."""
+        dialect, call = self._route(http, ids=Seed(self._owner))
+        return self._read(dialect, call) if call.generates else None
+
+    def respond(self, http: HttpRequest, *, ordinal: int) -> Response:
+        """As `begin`, with nothing put off."""
+        response = self.begin(http, ordinal=ordinal)
+        while (put_off := response.put_off) is not None:
+            response = put_off.finish(put_off.work())
+        return response
+
+    def begin(
         self,
         http: HttpRequest,
         *,
         ordinal: int,
         others: int = 0,
         check_origin: Callable[[], None] | None = None,
+        read: Read | None = None,
     ) -> Response:
-        """Route a request and build its response.
+        """Route a request and build its response, as far as that is quick.
 
         The request takes `ordinal` if it is journaled. `others` of the earlier ones generated nothing,
         and must not change what is generated now. `check_origin` may refuse one that steers the engine.
@@ -66,7 +85,7 @@ class Responder:
         key = f"{self.scenario.seed}/{ordinal - others}"
         dialect, call = self._route(http, ids=Seed(f"{key}/{self._owner}"))
         if call.generates:
-            return self._generate(dialect, call, Seed(key))
+            return self._generate(dialect, call, Seed(key), read or self._read(dialect, call))
         if self._engine.unhealthy and needs_health(dialect, call):
             return replace(refused(dialect, call, unavailable()), journaled=True)
         seed = Seed(f"{self.scenario.seed}/{ordinal}")
@@ -77,11 +96,11 @@ class Responder:
         """Refuse a request that the server would not read, or has no space for."""
         return refused(*self._route(http, ids=Seed(self._owner)), refusal)
 
-    def leave_unanswered(self, http: HttpRequest) -> Response:
+    def leave_unanswered(self, http: HttpRequest, read: Read | None) -> Response:
         """What stands for the response of a server that hangs. No rule is spent, and no route acts."""
         dialect, call = self._route(http, ids=Seed(self._owner))
-        request = None
-        if call.generates and call.protocol is not None and call.route is not None:
+        request = None if read is None else read[0]
+        if read is None and call.generates and call.protocol is not None and call.route is not None:
             with suppress(Refusal):  # It is parsed for the journal's sake.
                 request = call.protocol.parse(http, call.route.parameters)
                 for one in (request, *request.batch):
@@ -104,7 +123,7 @@ class Responder:
             ids=ids,
         )
 
-    def _generate(self, dialect: Dialect, call: Call, seed: Seed) -> Response:
+    def _read(self, dialect: Dialect, call: Call) -> Read:
         assert call.protocol is not None and call.route is not None
         request = None
         try:
@@ -112,7 +131,7 @@ class Responder:
             dialect.check_headers(call)
             request = call.protocol.parse(call.http, call.route.parameters)
             if request.generates_nothing:
-                return by_path_rule(self.rules, dialect, call, seed) or usual_response(dialect, call, None)
+                return request, None
             for one in (request, *request.batch):
                 dialect.read_options(one, call.protocol)
                 check_limits(one)
@@ -126,78 +145,14 @@ class Responder:
             for one in request.batch or (request,):
                 dialect.check(one, call)
         except Refusal as refusal:
+            return request, refusal
+        return request, None
+
+    def _generate(self, dialect: Dialect, call: Call, seed: Seed, read: Read) -> Response:
+        request, refusal = read
+        if refusal is not None:
             return by_path_rule(self.rules, dialect, call, seed) or refused(dialect, call, refusal, request)
-        try:
-            self._admit(dialect, call, request)
-            return self._match(dialect, call, request, seed)
-        except Refusal as refusal:
-            return refused(dialect, call, refusal, request)
-
-    def _admit(self, dialect: Dialect, call: Call, request: ParsedRequest) -> None:
-        if self._engine.unhealthy:
-            raise unavailable()
-        dialect.admit(request, call)
-        if self._engine.full():
-            raise dialect.overloaded()
-
-    def _match(self, dialect: Dialect, call: Call, request: ParsedRequest, seed: Seed) -> Response:
-        subject = Subject(call.http, request)
-        retry = None if self._find_retry is None else self._find_retry(request)
-
-        def answer(entries: list[Entry]) -> Response:
-            waiting = next((entry for entry in entries if entry.callback is not None), None)
-            if waiting is None:
-                entry = (
-                    entries[0] if len(entries) == 1 else for_batch(entries, request.n, self.rules.scenario)
-                )
-                return self._answer(dialect, call, subject, entry, seed, retry)
-
-            def go_on(called: Entry) -> Response:
-                self._admit(dialect, call, request)  # The engine may have been paused meanwhile.
-                return answer([called if entry is waiting else entry for entry in entries])
-
-            return awaiting(dialect, call, waiting, request, go_on)
-
-        return answer([retry.rule] if retry and retry.rule else self._rules_for(subject, seed))
-
-    def _rules_for(self, subject: Subject, seed: Seed) -> list[Entry]:
-        """One for the whole request, or one for each of its prompts."""
-        assert subject.request is not None
-        if (count := len(subject.request.prompts)) == 1 or not self.rules.reads_prompts:
-            return [self.rules.match(subject, seed) or self._for_unmatched(subject)]
-        subjects = [Subject(subject.http, subject.request, index) for index in range(count)]
-        found = zip(subjects, self.rules.match_each(subjects, seed), strict=True)
-        return [entry or self._for_unmatched(one) for one, entry in found]
-
-    def _for_unmatched(self, subject: Subject) -> Entry:
-        if self.overlay is None or not self.overlay.answers_unmatched(subject):
-            raise self.rules.unmatched(subject)
-        return self.rules.top
-
-    def _answer(
-        self, dialect: Dialect, call: Call, subject: Subject, entry: Entry, seed: Seed, retry: Retry | None
-    ) -> Response:
-        request, laid = subject.request, None
         assert request is not None
-        content_seed = seed if retry is None else Seed(str(self.scenario.seed))
-        if self.overlay is not None:
-            limit = min(request.max_tokens or 0, self.scenario.context) or _default_limit(dialect, call)
-            retried = None if retry is None else retry.rule
-            laid = self.overlay.lay(subject, entry, seed, content_seed, limit=limit, retried=retried)
-            entry = laid.entry
-        if entry.reply.http.body is not None or entry.reply.http.status >= 400:
-            playback = scripted_reply(dialect, call, entry.reply, request)
-        elif (refusal := dialect.block(entry.reply, request)) is not None:
-            playback = blocked_reply(dialect, call, entry.reply, refusal)
-        else:
-            playback = generated_reply(dialect, call, entry, request, content_seed, retry)
-            if request.stores:
-                store(playback, request)
-        return Response(
-            playback=playback, journaled=True, request=request, rule=entry.name, seed=seed, laid=laid
-        )
-
-
-def _default_limit(dialect: Dialect, call: Call) -> int | None:
-    assert call.protocol is not None
-    return dialect.encoder(call.protocol).profile.sampling.default_max_tokens
+        if request.generates_nothing:
+            return by_path_rule(self.rules, dialect, call, seed) or usual_response(dialect, call, None)
+        return Inquiry(dialect, call, request, self.rules, self.overlay).response(seed, self._find_retry)

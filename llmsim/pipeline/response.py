@@ -24,6 +24,13 @@ class Awaited(NamedTuple):
     finish: Callable[[Reply | Refusal], "Response"]
 
 
+class PutOff(NamedTuple):
+    """Costly `work` that any thread may do. The server's own thread then passes its result to `finish`."""
+
+    work: Callable[[], "Response"]
+    finish: Callable[["Response"], "Response"]
+
+
 @dataclass(slots=True, kw_only=True)
 class Response:
     playback: Playback
@@ -35,7 +42,9 @@ class Response:
     steers: bool = False  # It paused, resumed or aborted other requests.
     note: str | None = None  # Something that the log should say.
     laid: Laid | None = None  # In a sweep.
-    awaited: Awaited | None = None  # The playback is then empty, and is never played.
+    # With either of these the playback is empty, and is never played.
+    awaited: Awaited | None = None
+    put_off: PutOff | None = None
 
 
 def refused(dialect: Dialect, call: Call, refusal: Refusal, request: ParsedRequest | None = None) -> Response:

@@ -31,6 +31,7 @@ class Streamed(Playback):
         )
         self.encoded, self.framing = encoded, encoded.framing
         self._late_headers = profile.late_headers
+        self.has_heavy_frames = encoded.encoder.cumulative or reply.frames.tokens_per_frame != 1
 
     def _items(self) -> Items:
         triggers = self._end_on_last_token() if self.reply.frames.finish == "last_token" else self.triggers

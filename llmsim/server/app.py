@@ -19,6 +19,7 @@ from llmsim.server.log import LOG
 from llmsim.server.space import Space
 from llmsim.server.transport.channel import Channel
 from llmsim.server.transport.http1 import application
+from llmsim.server.workers import Work, aside
 from llmsim.wire.http import HttpRequest, Refusal, is_retry
 
 if TYPE_CHECKING:
@@ -90,26 +91,40 @@ async def _serve(
         hub.leftovers.remove(key)  # Any retry from now on is of this one.
     if choose_space is not None:
         name, http = choose_space(http)
-    space, response = _respond(hub, name, http, unread)
+    space, response = await _respond(hub, name, http, unread)
+    work = None
+    while (put_off := response.put_off) is not None:
+        work = Work(put_off.work)
+        if not work.future.done():  # The request then takes its place in the journal, and waits.
+            break
+        response, work = put_off.finish(work.future.result()), None
     channel.connection.idle_timeout = space.responder.scenario.idle_timeout
     job = space.begin(http, response, channel)
     if response.steers:
         await space.settle()
-    await Delivery(job, space, hub.ticker).play()
+    await Delivery(job, space, hub.ticker).play(work)
 
 
-def _respond(hub: Hub, name: str, http: HttpRequest, unread: Refusal | None) -> tuple[Space, Response]:
-    try:
-        space = hub.space(name)
-    except Refusal as refusal:
-        space = hub.spaces[ROOT]
-        response = space.responder.refuse(http, refusal)
-        return space, replace(response, journaled=False, note=f"{http.method} {http.path}: {refusal.message}")
+async def _respond(hub: Hub, name: str, http: HttpRequest, unread: Refusal | None) -> tuple[Space, Response]:
+    read = reader = None
+    while True:
+        try:
+            space = hub.space(name)
+        except Refusal as refusal:
+            space, note = hub.spaces[ROOT], f"{http.method} {http.path}: {refusal.message}"
+            return space, replace(space.responder.refuse(http, refusal), journaled=False, note=note)
+        responder = space.responder
+        if responder is reader or not responder.is_costly_to_read(http):
+            break
+        # It counts as arriving when this is done. Under another scenario it must be read again.
+        reader, read = responder, await aside(partial(responder.read, http))
+    if responder is not reader:
+        read = None
     if space.outages.mode == "hang":
-        return space, space.responder.leave_unanswered(http)
+        return space, responder.leave_unanswered(http, read)
     if unread is not None:
-        return space, space.responder.refuse(http, unread)
+        return space, responder.refuse(http, unread)
     guard = partial(check_origin, http.headers, any_host=False)
-    return space, space.responder.respond(
-        http, ordinal=space.journal.arrived + 1, others=space.others, check_origin=guard
+    return space, responder.begin(
+        http, ordinal=space.journal.arrived + 1, others=space.others, check_origin=guard, read=read
     )

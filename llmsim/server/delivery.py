@@ -4,18 +4,34 @@ Writes are gathered until something must be waited for, so a reply with no delay
 last batch is held back until the journal is final.
 """
 
+from collections import deque
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Literal
 
 from llmsim.journal import Ended
 from llmsim.pipeline.pacing import Pacer
+from llmsim.pipeline.response import Response
 from llmsim.realtime import monotonic
 from llmsim.server.callbacks import await_callback
 from llmsim.server.clock import Ticker, let_others_run
 from llmsim.server.job import Gone, Job
 from llmsim.server.space import Space
+from llmsim.server.workers import Work
 from llmsim.wire.http import has_body
 from llmsim.wire.sources import Batch
-from llmsim.wire.steps import AwaitEngine, AwaitRelease, End, Fired, Head, LetOthersRun, Pace, Wait, Write
+from llmsim.wire.steps import (
+    AwaitEngine,
+    AwaitRelease,
+    End,
+    Fired,
+    Head,
+    LetOthersRun,
+    Pace,
+    Step,
+    Wait,
+    Write,
+)
 
 _BATCH_BYTES = 48 << 10
 _BATCH_WRITES = 512
@@ -33,13 +49,14 @@ class Delivery:
         self._pacer: Pacer | None = None
         self._waited_until: float | None = None  # Where a series of waits has got to.
 
-    async def play(self) -> None:
+    async def play(self, work: Work[Response] | None = None) -> None:
+        """`work` is what the job's response has put off, if that has begun."""
         job = self._job
         try:
             if job.is_hung:
                 await job.sleep(self._ticker)
-            while job.response.awaited is not None:  # The prompts of a batch may have one each.
-                await await_callback(job, job.response.awaited, self._space, self._ticker)
+            if job.response.awaited is not None or work is not None:
+                await self._await_response(work)
             free = job.admitted is not None and not (job.aborted or self._engine.frozen)
             whole = job.playback.at_once() if free else None
             if whole is None:
@@ -57,9 +74,36 @@ class Delivery:
             self._space.forget(job)
             job.playback.close()
 
+    async def _await_response(self, work: Work[Response] | None) -> None:
+        job = self._job
+        while True:  # The prompts of a batch may have a callback each.
+            if (put_off := job.response.put_off) is not None:
+                response = await job.wait_for(work or Work(put_off.work), self._ticker)
+                self._space.answer(job, put_off.finish(response))
+            elif job.response.awaited is not None:
+                await await_callback(job, job.response.awaited, self._space, self._ticker)
+            else:
+                return
+            work = None
+
+    async def _aside(self, steps: Iterator[Step]) -> list[Step]:
+        """Have a worker make the changes that wait, and then find the next steps."""
+        job = self._job
+        changes, job.changes, job.is_working = job.changes, [], True
+        work = Work(partial(_next_steps, changes, steps))
+        if not work.future.done() and self._gathered:
+            self._flush()
+        found = await job.wait_for(work, self._ticker)
+        job.is_working = False
+        return found
+
     async def _play(self) -> None:
         job, bodiless = self._job, False
-        for step in job.playback:
+        steps, ahead = iter(job.playback), deque[Step]()
+        while True:
+            if not ahead and (job.changes or job.playback.is_costly):
+                ahead += await self._aside(steps)
+            step = ahead.popleft() if ahead else next(steps)
             if job.is_hung:  # While it waited for something other than time or the engine.
                 await job.sleep(self._ticker)
             if type(step) is Write:
@@ -89,7 +133,6 @@ class Delivery:
             elif type(step) is LetOthersRun:
                 await let_others_run()
                 await self._until(0)
-        raise AssertionError("a playback ends with an End")
 
     def _begin(self, head: Head) -> None:
         self._head = head
@@ -171,6 +214,8 @@ class Delivery:
         if self._pacer is None:
             if job.admitted is None or self._engine.frozen:
                 await self._until(0)
+            if job.changes:  # One may say how much of the prompt was cached.
+                await self._aside(iter(()))
             timing, response = job.playback.reply.timing, job.response
             if not timing.model_fields_set or response.seed is None:
                 job.first_token = monotonic()
@@ -246,8 +291,24 @@ class Delivery:
         if end.how != "clean" or (head is not None and head.closes):
             self._compare_with_length(self._sent + self._gathered)
         self._end(end.how)
+        if self._job.parting is not None:
+            await self._job.wait_for(self._job.parting, self._ticker)
         if end.how == "clean" and head is not None:
             self._channel.finish(self._take())
         else:
             self._flush()
             await self._channel.break_off(end)
+
+
+def _next_steps(changes: list[Callable[[], None]], steps: Iterator[Step]) -> list[Step]:
+    """As many as the server would play without a break."""
+    for change in changes:
+        change()
+    found, size = [], 0
+    for step in steps:
+        found.append(step)
+        if type(step) is Write:
+            size += step.chunks.size
+        if type(step) not in (Write, Head, Fired) or size >= _BATCH_BYTES or len(found) >= _BATCH_WRITES:
+            break
+    return found

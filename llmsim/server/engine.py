@@ -3,16 +3,19 @@
 import asyncio
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import chain
 
 from llmsim.dialects.controls import Chosen, Condition, EngineControls, InFlight
 from llmsim.generation.versions import FIRST_VERSION
+from llmsim.pipeline.playback import Playback
 from llmsim.realtime import monotonic
 from llmsim.scenario.schema import Scenario
 from llmsim.server.backlog import Backlog
 from llmsim.server.clock import Signal
 from llmsim.server.job import Job, Stopper
 from llmsim.server.prefix_cache import PrefixCache
+from llmsim.server.workers import Work
 
 
 class Engine(EngineControls):
@@ -97,7 +100,11 @@ class Engine(EngineControls):
 
     def _remove(self, job: Job) -> None:
         if self.cache is not None and job in self.running and job.playback.encoded is not None:
-            self.cache.keep_replies(job.playback.encoded.plan, job.playback.tokens_so_far)
+            keep = partial(self.cache.keep_replies, job.playback.encoded.plan, job.playback.tokens_so_far)
+            if job.playback.is_large:
+                job.parting = Work(keep)
+            else:
+                keep()
         self.running.pop(job, None)
         self.waiting.pop(job, None)
 
@@ -113,16 +120,16 @@ class Engine(EngineControls):
             self.running[job] = None
             job.admitted = monotonic()
             if self.weight_version != FIRST_VERSION:
-                job.playback.note_weight_version(self.weight_version)
-            if self.cache is not None and job.playback.encoded is not None:
-                job.playback.note_cached(self.cache.read_prompts(job.playback.encoded.plan))
+                job.change(partial(job.playback.note_weight_version, self.weight_version))
+            if self.cache is not None:
+                job.change(partial(_look_up, self.cache, job.playback))
             job.wake()
 
     def set_weight_version(self, version: str) -> None:
         self.weight_version = version
         for job in self.running:
             job.mark(f"weight version {version!r:.80}")
-            job.playback.note_weight_version(version)
+            job.change(partial(job.playback.note_weight_version, version))
 
     def flush_cache(self) -> None:
         if self.cache is not None:
@@ -139,7 +146,7 @@ class Engine(EngineControls):
         for job in self.running:
             job.mark(f"paused ({self.paused})")
             job.wake()
-            job.playback.note_pause(self.paused)
+            job.change(partial(job.playback.note_pause, self.paused))
         self._move_on()
 
     def resume(self) -> None:
@@ -180,7 +187,7 @@ class Engine(EngineControls):
     def _abort(self, jobs: list[Job], by: Stopper, *, silent: bool = False) -> None:
         for job in jobs:
             if job.admitted is None:
-                job.playback.note_weight_version(self.weight_version)
+                job.change(partial(job.playback.note_weight_version, self.weight_version))
             job.abort(by, silent=silent)
             self._remove(job)
         for name, held in list(self.held.items()):
@@ -210,6 +217,11 @@ class Engine(EngineControls):
             job.mark(f"released {name}")
             job.wake()
         return len(jobs)
+
+
+def _look_up(cache: PrefixCache, playback: Playback) -> None:
+    if playback.encoded is not None:
+        playback.note_cached(cache.read_prompts(playback.encoded.plan))
 
 
 def _stands_for_an_abort_call(job: Job) -> bool:

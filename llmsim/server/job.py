@@ -1,8 +1,10 @@
 """A request in flight: its state in the engine, and the one way in which it waits."""
 
 import asyncio
+from collections.abc import Callable
+from functools import partial
 from math import inf
-from typing import Literal
+from typing import Literal, TypeVar
 
 from llmsim import jsonio
 from llmsim.generation.request import ParsedRequest
@@ -13,6 +15,7 @@ from llmsim.realtime import monotonic
 from llmsim.server.clock import Ticker
 from llmsim.server.journal.record import Record
 from llmsim.server.transport.channel import Channel
+from llmsim.server.workers import Work
 from llmsim.wire.http import ENGINE_FAILURE, JSON, Refusal
 
 # A longer wait gets a timer of its own, which is cancelled if the wait ends early.
@@ -22,6 +25,7 @@ _MARKS = {"pause": "aborted by a pause", "abort": "aborted", "death": "the engin
 _TEST_ENDED = Refusal(400, "llmsim: the test or check that sent this request has ended.")
 DISMISSAL = [("content-type", JSON), ("connection", "close")], jsonio.dumps(vllm_error(_TEST_ENDED))
 
+T = TypeVar("T")
 Stopper = Literal["pause", "abort", "death"]
 
 
@@ -33,14 +37,18 @@ class Job:
     __slots__ = (
         "_future",
         "aborted",
+        "aborted_choices",
         "aborted_ids",
         "aborts_on_resume",
         "admitted",
         "arrived",
+        "changes",
         "channel",
         "first_token",
         "is_hung",
+        "is_working",
         "late",
+        "parting",
         "playback",
         "record",
         "response",
@@ -56,6 +64,10 @@ class Job:
         self.first_token: float | None = None
         self.aborted: Stopper | None = None
         self.late = self.aborts_on_resume = self.is_hung = False
+        self.aborted_choices: frozenset[int] = frozenset()
+        self.is_working = False  # A worker has its playback.
+        self.changes: list[Callable[[], None]] = []  # Those that wait for a worker to make them.
+        self.parting: Work[None] | None = None  # What must be over before its last bytes leave.
         self.aborted_ids: tuple[str, ...] = ()
         self._future: asyncio.Future[None] | None = None
 
@@ -79,11 +91,18 @@ class Job:
         if self.record is not None:
             self.record.mark(what, monotonic())
 
+    def change(self, make: Callable[[], None]) -> None:
+        """Do something to its playback between two steps: now if that is quick, or else before the next."""
+        if self.playback.is_large or self.is_working or self.changes:
+            self.changes.append(make)
+        else:
+            make()
+
     def abort(self, by: Stopper, *, silent: bool = False) -> None:
         """Of a `silent` death its client is not told."""
         self.aborted = by
         death = Refusal(500, ENGINE_FAILURE, "engine", fatal=True, silent=silent)
-        self.playback.interrupt(death if by == "death" else None)
+        self.change(partial(self.playback.interrupt, death if by == "death" else None))
         self.mark(_MARKS[by])
         self.wake()
 
@@ -93,9 +112,10 @@ class Job:
             self.mark("marked to be aborted")
 
     def abort_choices(self, chosen: frozenset[int]) -> bool:
-        if len(chosen | self.playback.aborted_choices) >= len(self.playback.choices):
+        if len(chosen | self.aborted_choices) >= len(self.playback.choices):
             return False
-        self.playback.abort_choices(chosen)
+        self.aborted_choices |= chosen
+        self.change(partial(self.playback.abort_choices, chosen))
         self.mark(f"aborted choice {', '.join(map(str, sorted(chosen)))}")
         return True
 
@@ -124,6 +144,17 @@ class Job:
     def wake(self) -> None:
         if self._future is not None and not self._future.done():
             self._future.set_result(None)
+
+    async def wait_for(self, work: Work[T], ticker: Ticker) -> T:
+        if not work.future.done():
+            asyncio.wrap_future(work.future).add_done_callback(self._wake_after)
+        while not work.future.done():
+            await self.sleep(ticker)
+        return work.future.result()
+
+    def _wake_after(self, future: asyncio.Future[T]) -> None:
+        future.exception()  # Or asyncio logs that nobody asked for it.
+        self.wake()
 
     async def sleep(self, ticker: Ticker, deadline: float = inf) -> None:
         """Until the deadline, or until woken. The caller checks again what it was waiting for.

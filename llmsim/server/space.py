@@ -160,7 +160,7 @@ class Space:
         return job
 
     def answer(self, job: Job, response: Response) -> None:
-        """Give a job that awaited a callback its real response. Its delays count from now."""
+        """Give a job that awaited a callback or a worker its real response. Its delays count from now."""
         assert job.record is not None
         job.response, job.playback, job.admitted = response, response.playback, None
         job.record.take(response)

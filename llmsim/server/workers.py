@@ -5,6 +5,7 @@ other things that the loop does. Only work that outlasts the moment runs beside 
 """
 
 import asyncio
+import os
 import sys
 import threading
 from collections.abc import Callable
@@ -44,6 +45,9 @@ class _Pool:
     """The standard library's joins its threads at exit, so that a signal would have to wait for them."""
 
     def __init__(self) -> None:
+        self.start_over()
+
+    def start_over(self) -> None:
         self._queue: SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = SimpleQueue()
         self._idle = threading.Semaphore(0)
         self._lock = threading.RLock()
@@ -91,3 +95,5 @@ class _Pool:
 
 
 _POOL = _Pool()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_POOL.start_over)  # The child has none of the threads.

@@ -1,0 +1,74 @@
+"""Which work may take more than a few milliseconds, so that the server does it beside its loop.
+
+To take quick work for costly wastes a tenth of a millisecond. The other mistake delays every client. So these
+name what is surely quick, and `python3 tasks.py bench costly` looks for what they miss.
+"""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+from llmsim.generation.request import ParsedRequest
+from llmsim.protocols.encoding.encoder import Encoder
+from llmsim.scenario.schema import Reply
+
+QUICK_BODY_BYTES = 32 << 10
+_RULES_TIMES_BYTES = 2_000_000
+_BYTES_FOR_A_RULE = 4096  # Trying a rule costs as much as searching so many.
+_CHOICES, _STOPS, _FAULTS = 8, 8, 16
+_VALUES = 128  # In a rule.
+_CHARACTERS_FOR_A_VALUE = 64
+_TOKENS = 4096
+_CHARACTERS = 64 << 10
+_TOKENS_FOR_A_LOGPROB = 4
+
+
+def is_costly_to_match(rules: int, prompts: int, body_bytes: int) -> bool:
+    return rules * (body_bytes + prompts * _BYTES_FOR_A_RULE) > _RULES_TIMES_BYTES
+
+
+def is_large(reply: Reply) -> bool:
+    """Whether much is written in it. A scenario's rules are not counted."""
+    left, waiting = _VALUES, [getattr(reply, key) for key in reply.model_fields_set if key != "rules"]
+    while waiting and len(waiting) <= left:
+        value, left = waiting.pop(), left - 1
+        if isinstance(value, str | bytes):
+            left -= len(value) // _CHARACTERS_FOR_A_VALUE
+        else:
+            waiting += _within(value)
+    return len(waiting) > left or len(reply.faults) > _FAULTS
+
+
+def _within(value: Any) -> list[Any]:
+    if isinstance(value, BaseModel):
+        return [getattr(value, key) for key in value.model_fields_set]
+    if isinstance(value, dict):
+        return [*value, *value.values()]
+    return [*value] if isinstance(value, list | tuple) else []
+
+
+def asks_much(request: ParsedRequest) -> bool:
+    """Whether sampling may be costly even with a small rule."""
+    if request.batch or request.n * len(request.prompts) > _CHOICES:
+        return True
+    return bool(
+        request.schema is not None
+        or request.tool_choice == "required"
+        or len(request.stop) > _STOPS
+        or request.stop_ids
+        or request.stop_patterns
+    )
+
+
+def is_long(encoder: Encoder) -> bool:
+    """Whether the frames may be costly even with a small rule. Some list every token, or the prompt's."""
+    request, tokens, characters = encoder.request, 0, 0
+    for choice in encoder.choices:
+        tokens += choice.tokens + request.prompt_of(choice.index).tokens
+        for part in choice.parts:
+            characters += part.pieces.length * part.pieces.widest
+    if request.logprobs is not None or request.prompt_logprobs is not None:
+        if encoder.cumulative and request.stream:
+            return True
+        tokens *= _TOKENS_FOR_A_LOGPROB * (1 + max(request.logprobs or 0, request.prompt_logprobs or 0))
+    return tokens > _TOKENS or characters > _CHARACTERS or len(encoder.choices) > _CHOICES
