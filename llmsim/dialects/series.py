@@ -39,7 +39,8 @@ class Deployment(NamedTuple):
 class Served(NamedTuple):
     """A generation request that has ended. Times are seconds since it arrived.
 
-    It is a tuple so that like requests are quick to find and add up together. Give its values by name.
+    Like requests are added up together, and few are alike in both their prompts and their times. So only a
+    series with `_seconds` in its name may read the times, and it may not read the prompt's figures.
     """
 
     protocol: str
@@ -72,6 +73,10 @@ class Served(NamedTuple):
     @property
     def per_token(self) -> float:
         return self.decoding / max(1, self.gaps)
+
+
+TIMES = ("queued", "first_token", "total")
+PROMPT_FIGURES = ("prompt", "cached", "limit")
 
 
 class Load(NamedTuple):

@@ -1,14 +1,27 @@
 """Finished requests added up, as the counters and histograms of a dialect's page."""
 
 from bisect import bisect_left
+from collections import Counter as Occurrences
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import accumulate
+from operator import itemgetter
 
 from llmsim.dialects.base import Dialect
 from llmsim.dialects.families import Family, Sample
-from llmsim.dialects.series import Counter, Deployment, Gauge, Histogram, Labels, Load, Page, Served
+from llmsim.dialects.series import (
+    PROMPT_FIGURES,
+    TIMES,
+    Counter,
+    Deployment,
+    Gauge,
+    Histogram,
+    Labels,
+    Load,
+    Page,
+    Served,
+)
 from llmsim.scenario.schema import Scenario
 
 
@@ -27,18 +40,18 @@ class Tally:
         # By name and number of buckets: each bucket's own count, then the sum.
         self._spreads: dict[tuple[str, int], dict[Labels, list[float]]] = defaultdict(dict)
 
-    def add(self, page: Page, noted: list[tuple[Served, int]]) -> None:
-        """Each request comes with how often it happened."""
-        generated = [pair for pair in noted if pair[0].tokens]
+    def add(self, page: Page, noted: list[Served]) -> None:
+        by_times, by_prompt = _alike_but_for(PROMPT_FIGURES, noted), _alike_but_for(TIMES, noted)
         for series in page.series:
+            groups = by_times if "_seconds" in series.name else by_prompt
             if isinstance(series, Counter) and (amount_of := series.amount) is not None:
-                counts = self._counts[series.name]
-                for served, count in noted if series.of == "all" else generated:
-                    if amount := amount_of(served):
+                counts, of_all = self._counts[series.name], series.of == "all"
+                for served, count in groups:
+                    if (served.tokens or of_all) and (amount := amount_of(served)):
                         labels = series.labels(served) if series.labels else ()
                         counts[labels] = counts.get(labels, 0) + amount * count
             elif isinstance(series, Histogram):
-                self._spread(series, generated)
+                self._spread(series, [group for group in groups if group[0].tokens])
 
     def _spread(self, series: Histogram, generated: list[tuple[Served, int]]) -> None:
         buckets, spreads = series.buckets, self._spreads[series.name, len(series.buckets)]
@@ -85,6 +98,14 @@ class Tally:
                     yield "_bucket", (*labels, ("le", bound)), count
                 yield "_count", labels, sum(spread[:-1])
                 yield "_sum", labels, spread[-1]
+
+
+def _alike_but_for(fields: tuple[str, ...], noted: list[Served]) -> list[tuple[Served, int]]:
+    """One request of each group that differs only in those fields, and the size of its group."""
+    key_of = itemgetter(*[index for index, name in enumerate(Served._fields) if name not in fields])
+    keys = [*map(key_of, noted)]
+    members = dict(zip(keys, noted, strict=True))
+    return [(members[key], count) for key, count in Occurrences(keys).items()]
 
 
 def _with_usual_labels(family: Family) -> Family:

@@ -84,7 +84,7 @@ def validated(model: type[B], body: Any, prefix: str = "") -> B:
         error = failure.errors(include_url=False, include_input=False, include_context=False)[0]
         # Leave out the names that pydantic gives to the members of a union.
         steps = [str(step) for step in error["loc"] if step not in ("str", "int") and "[" not in str(step)]
-        raise invalid(prefix + ".".join(steps), error["msg"], error["type"]) from None
+        raise invalid((prefix + ".".join(steps)).removesuffix("."), error["msg"], error["type"]) from None
     return found
 
 
@@ -150,28 +150,26 @@ def role_of(given: str) -> str:
 
 def converse(request: ParsedRequest, turns: Iterable[Turn]) -> ParsedRequest:
     """Fill in the prompt, and what rules can match on, from a conversation."""
-    texts, results, previous = [], [], ""
+    results, previous, question, number = [], "", "", 1
     called: dict[str, str] = {}
-    request.question, request.turns, request.turn = "", [*turns], 1
-    for index, turn in enumerate(request.turns):
-        role, text = turn.role, turn.text
-        if text:
-            texts.append(text)
+    request.turns = turns = [*turns]
+    for index, turn in enumerate(turns):
+        role = turn.role
         if turn.calls:
             called |= {call.id: call.name for call in turn.calls}
-        if role == "tool":
-            name = turn.tool if turn.tool and not turn.call_id else called.get(turn.call_id, turn.tool)
-            request.turns[index] = result = turn._replace(tool=name)
-            results.append(result)
-        elif role in ("user", "assistant"):
-            results = []
         if role == "user":
-            request.question = text
-        request.turn += role == "assistant" and previous != "assistant"
+            question, results = turn.text, []
+        elif role == "assistant":
+            number, results = number + (previous != "assistant"), []
+        elif role == "tool":
+            name = turn.tool if turn.tool and not turn.call_id else called.get(turn.call_id, turn.tool)
+            turns[index] = result = turn._replace(tool=name)
+            results.append(result)
         previous = role
+    request.question, request.turn = question, number
     request.tool_results = results
     # Joined by a space, the messages have as many tokens as they have apart.
-    request.prompts = [prompt := Prompt(" ".join(texts))]
+    request.prompts = [prompt := Prompt(" ".join([turn.text for turn in turns if turn.text]))]
     if previous == "assistant" and (answer := request.turns[-1].text):
         prompt.answer_at = len(prompt.text) - len(answer)
     return request

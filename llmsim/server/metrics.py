@@ -15,14 +15,15 @@ from llmsim.scenario.metrics import ScriptedMetrics
 from llmsim.server.engine import Engine
 from llmsim.server.job import Job
 
-_BATCH = 32
+_BATCH = 256  # Choices.
 _STEPS = 10_000  # In a second. Times are rounded up to one, so that like requests can be added up together.
 
 
 class Metrics:
     def __init__(self) -> None:
         self.scripted: ScriptedMetrics | None = None  # Set while serving, in place of the scenario's.
-        self._noted: dict[Served, int] = {}  # Each with how often it happened.
+        self._noted: list[Served] = []
+        self._choices = 0  # Of those.
         self._responder: Responder | None = None  # Under which they were noted.
         self._tally = Tally()
         # Of the requests that have ended, the last to be admitted: when, its cached tokens, and its prompt's.
@@ -30,17 +31,18 @@ class Metrics:
 
     def observe(self, job: Job, ended: Ended, responder: Responder) -> None:
         if job.response.request is not None:
-            if responder is not self._responder or len(self._noted) >= _BATCH:
+            if responder is not self._responder or self._choices >= _BATCH:
                 self._add_up()
                 self._responder = responder
             served = _served(job, ended)
-            self._noted[served] = self._noted.get(served, 0) + 1
+            self._noted.append(served)
+            self._choices += len(served.tokens) or 1
             if served.tokens and job.admitted is not None and job.admitted >= self._newest[0]:
                 self._newest = job.admitted, served.cached, served.prompt
 
     def _add_up(self) -> None:
         if self._responder is not None and self._noted:
-            noted, self._noted = [*self._noted.items()], {}
+            noted, self._noted, self._choices = self._noted, [], 0
             self._tally.add(page_of(self._responder.dialect, self._responder.scenario), noted)
 
     def page(self, responder: Responder, engine: Engine) -> bytes:

@@ -1,6 +1,6 @@
 """Chat requests."""
 
-from collections.abc import Iterator
+from itertools import starmap
 from typing import Any
 
 from llmsim.generation.request import ParsedRequest, Turn
@@ -24,7 +24,7 @@ class ChatMessage(Body):
 
 
 class ChatBody(ChunkFields):
-    messages: list[ChatMessage]
+    messages: list[Any]
     max_completion_tokens: Int | None = None
     logprobs: bool | None = None
     top_logprobs: Int | None = None
@@ -37,18 +37,21 @@ def parse_body(body: Json) -> ParsedRequest:
         request.max_tokens = fields.max_completion_tokens
     if fields.logprobs:
         request.logprobs = fields.top_logprobs or 0
-    return converse(request, _turns(fields.messages))
+    return converse(request, [*starmap(_turn, enumerate(fields.messages))])
 
 
-def _turns(messages: list[ChatMessage]) -> Iterator[Turn]:
-    for message in messages:
-        text = text_of(message.content)
-        if message.role in ("tool", "function"):
-            yield Turn("tool", text, call_id=message.tool_call_id or "", tool=message.name or "")
-        elif message.tool_calls:
-            yield Turn(message.role, text, [*map(_call, message.tool_calls)])
-        else:
-            yield Turn(role_of(message.role), text)
+def _turn(index: int, given: Any) -> Turn:
+    if type(given) is dict and len(given) == 2:  # Most messages are so plain that a model would be waste.
+        role, text = given.get("role"), given.get("content")
+        if role in ("user", "assistant", "system") and type(text) is str:
+            return Turn(role, text)
+    message = validated(ChatMessage, given, f"messages.{index}.")
+    text = text_of(message.content)
+    if message.role in ("tool", "function"):
+        return Turn("tool", text, call_id=message.tool_call_id or "", tool=message.name or "")
+    if message.tool_calls:
+        return Turn(message.role, text, [*map(_call, message.tool_calls)])
+    return Turn(role_of(message.role), text)
 
 
 def _call(call: Json) -> EchoedCall:
