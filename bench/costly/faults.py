@@ -46,13 +46,12 @@ FAULTS.update(
     repeats_everywhere=_many(lambda n: {"repeat": "frame"}),
     sets=_many(lambda n: {"set": {"/a": n}, "at": f"frame {n}"}),
     sets_everywhere=_many(lambda n: {"set": {f"/a{n}": n}, "at": "frame"}),
-    copies=_many(lambda n: {"set": {f"/a{n}": {"$from": ""}}, "at": "frame 1"}),
     unsets=_many(lambda n: {"unset": "/id", "at": f"token -{n}"}),
     splits=_many(lambda n: {"split": "0.01ms", "in": f"token {n}"}),
     cuts=_many(lambda n: {"cut": "clean", "after": f"byte -{n}"}),
     aborts=_many(lambda n: {"abort": True, "after": f"token -{n}"}),
-    errors=_many(lambda n: {"error": "no", "after": f"event none {n}"}),
-    holds=_many(lambda n: {"hold": f"h{n}", "after": f"error {n}"}),
+    errors=_many(lambda n: {"error": "no", "after": f"frame -{n}"}),
+    unreached_holds=_many(lambda n: {"hold": f"h{n}", "after": f"error {n}"}),
     early_cut=_one({"cut": "close", "after": "token 2"}),
     late_cut=_one({"cut": "close", "after": "byte -5"}),
     late_abort=_one({"abort": True, "before": "token -1"}),
@@ -67,6 +66,13 @@ FAULTS.update(
         dialects="sglang vllm",
     ),
 )
+
+
+@FAULTS.add("faults")
+def doubling_sets(draft: Draft, room: int) -> None:
+    """Each copies a map into itself."""
+    copies = [{"set": {f"/a/{n}": {"$from": "/a"}}, "at": "frame 1"} for n in range(40)]
+    draft.add("faults", [{"set": {"/a": {}}, "at": "frame 1"}, *copies])
 
 
 @FAULTS.add("faults")

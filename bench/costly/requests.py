@@ -185,7 +185,7 @@ def _array(length: int, items: Json, **keys: Any) -> Json:
 
 REQUESTS.update(
     wide_schema=_schema(lambda room: _object({word(n): {"type": "string"} for n in range(room // 110)})),
-    enum_schema=_schema(lambda room: _array(100, {"enum": fill(room, word)}, uniqueItems=True)),
+    enum_schema=_schema(lambda room: _array(5, {"enum": fill(room // 10, word)}, uniqueItems=True)),
     nested_schema=_schema(lambda room: _array(100, _array(100, {"type": "integer"}))),
     pattern_schema=_schema(lambda room: _array(10, {"type": "string", "pattern": "^([a-z]+ ?){200}$"})),
 )

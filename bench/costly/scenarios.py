@@ -147,7 +147,7 @@ def unmatched(draft: Draft, room: int) -> None:
 
 @SCENARIOS.add("rules")
 def long_regex(draft: Draft, room: int) -> None:
-    pattern = "|".join([f"{word(n)}.*no" for n in range(room // 100)])
+    pattern = "|".join([f"{word(n)}.*no" for n in range(room // 500)])
     draft.add("rules", [{"when": {"regex": pattern}, "text": "a"}])
 
 
