@@ -81,6 +81,8 @@ class Draft:
         dialect = {} if self.target.dialect == "plain" else {"dialect": self.target.dialect}
         output = {"tokens": self.tokens} if self.output is None else self.output
         whole = {"context": _CONTEXT, **dialect, **output, **self.scenario}
+        if "rules" in whole and self.status == 200:
+            whole["rules"] = [*whole["rules"], {}]  # Without output keys, the top level would not answer.
         if not self.as_yaml:
             return compact(whole)
         style = {"default_flow_style": True, "explicit_start": True, "allow_unicode": True, "width": 1 << 30}

@@ -21,8 +21,9 @@ def figures(trial: Trial, idle_exit: float) -> str:
     delays = [f"{name} {seconds * 1000:.0f} ms in {phase}" for name, (seconds, phase) in trial.delays.items()]
     late = "none" if trial.exit_seconds is None else f"{(trial.exit_seconds - idle_exit) * 1000:+.0f} ms"
     size = f"{reply.size:,} bytes{'' if reply.ended else ' so far'}"
-    cost = f"CPU {trial.cpu_seconds:.2f} s, peak +{trial.added_bytes / 1e6:.0f} MB"
-    return ", ".join([str(status), size, cost, *delays, f"exit {late}"])
+    cpu = f"CPU {trial.cpu_seconds:.2f} s ({trial.queued_seconds:.2f} s queued)"
+    peak = f"peak +{trial.added_bytes / 1e6:.0f} MB"
+    return ", ".join([str(status), size, cpu, peak, *delays, f"exit {late}"])
 
 
 def flags(trial: Trial, idle_exit: float) -> list[str]:

@@ -35,7 +35,7 @@ def _other_route(path: str, make: Callable[[int], Json], dialects: str, protocol
     def apply(draft: Draft, room: int) -> None:
         draft.other_request = Post(path, compact(make(room)))
 
-    return Ingredient("other route", apply, protocol, dialects)
+    return Ingredient("other route", apply, protocol, dialects, "unary")
 
 
 def _embedded(room: int, **keys: Any) -> Json:

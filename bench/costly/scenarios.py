@@ -20,14 +20,14 @@ def _rules(when: Callable[[int], Json]) -> Ingredient:
     return Ingredient("rules", apply)
 
 
-def _listed(key: str, make: Callable[[int], Any]) -> Ingredient:
+def _listed(key: str, make: Callable[[int], Any], protocols: str = "") -> Ingredient:
     """An output whose items have a token or more each."""
 
     def apply(draft: Draft, room: int) -> None:
         items = fill(room, make)
         draft.output, draft.length = {key: items}, len(items)
 
-    return Ingredient("output", apply)
+    return Ingredient("output", apply, protocols)
 
 
 def _setting(group: str, **keys: Any) -> Ingredient:
@@ -44,7 +44,9 @@ SCENARIOS.update(
     listed_bytes=_listed("text", lambda n: "a"),
     many_parts=_listed("parts", lambda n: {("text", "reasoning")[n % 2]: "a"}),
     many_calls=_listed("tool_calls", lambda n: {"name": "f", "arguments": {"a": n}}),
-    many_server_tools=_listed("server_tools", lambda n: {"name": "web_search", "result": []}),
+    many_server_tools=_listed(
+        "server_tools", lambda n: {"name": "web_search", "result": []}, "messages responses"
+    ),
     long_json=_listed("json", lambda n: [{"a": n}]),
     cumulative=_setting("frames", frames={"cumulative": True}),
     one_frame=_setting("frames", frames={"tokens_per_frame": "part"}),
@@ -122,8 +124,11 @@ def empty_token_loop(draft: Draft, room: int) -> None:
     draft.output, draft.length = {"text": [""] * 1000 + ["a"], "loop": True}, 1_000_000
 
 
-@SCENARIOS.add("output", "chat completions")
+@SCENARIOS.add("output", "chat completions", "plain vllm sglang dynamo openai azure")
 def scripted_choices(draft: Draft, room: int) -> None:
+    if draft.outputs == 1:
+        draft.ask("n", limits.CHOICES)
+        draft.outputs = limits.CHOICES
     size = room // limits.CHOICES - 20
     draft.output, draft.length = {"choices": [{"text": words(size)}] * limits.CHOICES}, size // 8
 

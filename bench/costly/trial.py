@@ -48,6 +48,7 @@ class Trial:
     interruptions: list[Reply] = field(default_factory=list)
     delays: dict[str, tuple[float, str]] = field(default_factory=dict)  # The worst, and its phase.
     cpu_seconds: float = 0
+    queued_seconds: float = 0  # The loop waited for a core. On a busy machine, that adds to the delays.
     added_bytes: int = 0  # At the peak of its resident memory.
     exit_seconds: float | None = None  # None if it died before SIGTERM.
     exit_status: int | None = None
@@ -60,7 +61,7 @@ def run(given: Input) -> Trial:
     steps |= {name: Step("GET", path) for name, path in _PAGES.items()}
     with _serving() as server:
         with watching(server.port) as worst:
-            cpu, peak = _cpu_seconds(server), _peak_bytes(server)
+            cpu, queued, peak = _cpu_seconds(server), _queued_seconds(server), _peak_bytes(server)
             for phase, step in steps.items():
                 began[phase] = time.monotonic()
                 trial.replies[phase] = reply = _take(trial, server, phase, step)
@@ -72,6 +73,7 @@ def run(given: Input) -> Trial:
             phases = [phase for phase, start in began.items() if start <= delay.middle]
             trial.delays[name] = delay.seconds, phases[-1] if phases else "load"
         trial.cpu_seconds, trial.added_bytes = _cpu_seconds(server) - cpu, max(0, _peak_bytes(server) - peak)
+        trial.queued_seconds = _queued_seconds(server) - queued
         if server.process.poll() is None:
             slowest = max(trial.replies, key=lambda phase: trial.replies[phase].seconds)
             trial.exit_seconds = _exit_during(server, steps[slowest], trial.replies[slowest].seconds)
@@ -137,6 +139,12 @@ def _exit_seconds(server: Server) -> float:
 def _cpu_seconds(server: Server) -> float:
     fields = Path(f"/proc/{server.process.pid}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def _queued_seconds(server: Server) -> float:
+    with suppress(FileNotFoundError):  # Not every kernel counts them.
+        return int(Path(f"/proc/{server.process.pid}/schedstat").read_text().split()[1]) / 1e9
+    return 0
 
 
 def _peak_bytes(server: Server) -> int:

@@ -1,6 +1,7 @@
 """What other clients feel meanwhile. It has a process of its own, so that reading a reply cannot delay it."""
 
 import multiprocessing
+import signal
 import threading
 import time
 from collections.abc import Iterator
@@ -42,6 +43,7 @@ def watching(port: int) -> Iterator[dict[str, Delay]]:
 
 
 def _watch(port: int, parent: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent ends it.
     beats = {"health": _health(port), "stream": _stream(port)}
     for source in beats.values():
         next(source)
