@@ -10,6 +10,8 @@ from llmsim.generation.outcome import Part
 from llmsim.generation.thinking import opening_thoughts
 from llmsim.tokens.tokenizer import EOS, MARKERS, Tokenizer
 
+_BLOCK_CHARACTERS = 4096
+
 
 class Position(NamedTuple):
     """How much of a choice's output has been written."""
@@ -35,8 +37,11 @@ class Spelling(NamedTuple):
             return spell_ids([self.tokenizer.id(piece)])
         return self.tokenizer.name(piece) if piece is EOS and self.eos else piece
 
-    def spell(self, parts: Sequence[Part]) -> Iterator[tuple[str, Position]]:
-        """Each token or piece of markup that shows, with the position behind it."""
+    def spell(self, parts: Sequence[Part], coarse: int = 0) -> Iterator[tuple[str, Position]]:
+        """Each token or piece of markup that shows, with the position behind it.
+
+        Short of the first `coarse` characters, many tokens may come as one.
+        """
         first = 0 if self.thoughts else opening_thoughts(parts)
         for index, part in enumerate(parts[first:], first):
             if part.call is not None and not self.calls:
@@ -44,12 +49,29 @@ class Spelling(NamedTuple):
             opening, closing = self._markup(part)
             if opening:
                 yield opening, Position(index, 0, True)
-            for count, piece in enumerate(part.pieces, 1):
-                is_whole = count == part.pieces.length and not (closing or part.trail)
+            coarse -= len(opening)
+            pieces, done = part.pieces, 0
+            block = max(1, _BLOCK_CHARACTERS // (pieces.widest or 1))
+            while coarse > _BLOCK_CHARACTERS and done + block < pieces.length:
+                spelled = self._tokens(pieces.take(done, done + block))
+                if len(spelled) >= coarse:
+                    break
+                coarse, done = coarse - len(spelled), done + block
+                if spelled:
+                    yield spelled, Position(index, done, True)
+            for count, piece in enumerate(pieces.slice(done, pieces.length), done + 1):
+                is_whole = count == pieces.length and not (closing or part.trail)
                 if spelled := self.token(piece):
+                    coarse -= len(spelled)
                     yield spelled, Position(index + 1) if is_whole else Position(index, count, True)
             if closing:
                 yield closing, Position(index + 1)
+            coarse -= len(closing)
+
+    def _tokens(self, pieces: list[str]) -> str:
+        if self.as_ids:
+            return spell_ids([*map(self.tokenizer.id, pieces)])
+        return "".join(map(self.token, pieces) if self.eos else pieces)
 
     def _markup(self, part: Part) -> tuple[str, str]:
         if part.kind not in MARKERS:
@@ -61,29 +83,52 @@ class Spelling(NamedTuple):
     def overlap(self, sent: str, parts: Sequence[Part]) -> tuple[int, Position]:
         """The longest start of the output that `sent` ends with: its characters, and the position behind."""
         spelled: list[str] = []
-        positions, length = {}, 0
+        positions, length, checked = {}, 0, 0
         for token, position in self.spell(parts):
             length += len(token)
             if length > len(sent):
                 break
             spelled.append(token)
+            if length > 2 * checked:  # Spell no further than `sent` may have it.
+                if "".join(spelled) not in sent:
+                    spelled.pop()
+                    break
+                checked = length
             positions[length] = position
-        text = "".join(spelled)
-        for length in reversed(positions):
-            if sent.endswith(text[max(0, length - 32) : length]) and sent.endswith(text[:length]):
+        for length in _overlaps(sent, "".join(spelled)):
+            if length in positions:
                 return length, positions[length]
         return 0, Position()
 
     def position_behind(self, sent: str, parts: Sequence[Part]) -> Position | None:
         """None unless all of `sent` is a start of the output."""
         length = 0
-        for token, position in self.spell(parts):
+        for token, position in self.spell(parts, coarse=len(sent)):
             if not sent.startswith(token, length):
                 break
             length += len(token)
             if length == len(sent):
                 return position
         return None
+
+
+def _overlaps(sent: str, text: str) -> Iterator[int]:
+    """The lengths of the starts of `text` that `sent` ends with, longest first (Knuth-Morris-Pratt)."""
+    # For each length of `text`, its longest shorter start that it also ends with.
+    shorter, length = [0, 0], 0
+    for character in text[1:]:
+        while length and text[length] != character:
+            length = shorter[length]
+        length += text[length] == character
+        shorter.append(length)
+    length = 0
+    for character in sent[len(sent) - len(text) :]:
+        while length and text[length] != character:
+            length = shorter[length]
+        length += text[length] == character
+    while length:
+        yield length
+        length = shorter[length]
 
 
 def spell_ids(ids: Sequence[int]) -> str:

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from llmsim import limits
 from llmsim.generation.drafts import Drafter
@@ -43,6 +44,18 @@ class _Start(NamedTuple):
     opener: str | None  # None if what follows has no filler.
 
 
+class _LeadIn(NamedTuple):
+    """What a script writes before its opener, in one spelling."""
+
+    openers: str  # A pattern.
+    spelling: Spelling
+    parts: list[Part]
+
+
+# Every prompt of a batch needs the same. Each comes with what it was made for.
+_LAST_LEAD_INS: WeakKeyDictionary[Script, tuple[object, list[_LeadIn]]] = WeakKeyDictionary()
+
+
 class _Extreme(Seed):
     """Draws every length as short as it can be, or as long."""
 
@@ -67,6 +80,8 @@ class Rollouts:
             prompt.answer if is_message else prompt.text if prompt.ids is None else spell_ids(prompt.ids)
         )
         self._first_prompts: dict[int, tuple[list[int], Seed]] = {}
+        self._anchors: dict[str, list[tuple[int, str]]] = {}  # The last openers that were sent, by pattern.
+        self._positions: dict[tuple[_Start, int | None], Position | None] = {}
 
     def begin(self, choice: int) -> Rollout:
         return Rollout(*self._first_prompt(len(self._sent)), choice)
@@ -81,10 +96,11 @@ class Rollouts:
             for choice in choices[:1] if are_alike else choices:
                 rollout = Rollout(*self._first_prompt(start.at), choice)
                 if start.opener in (None, start.spelling.token(self._opener(rollout))):
-                    parts, _ = self.draft(rollout, ENDLESS)
-                    if (
-                        position := start.spelling.position_behind(self._sent[start.at :], parts)
-                    ) is not None:
+                    key = start, None if are_alike else choice
+                    if key not in self._positions:
+                        parts, _ = self.draft(rollout, ENDLESS)
+                        self._positions[key] = start.spelling.position_behind(self._sent[start.at :], parts)
+                    if (position := self._positions[key]) is not None:
                         return rollout, position
         return None
 
@@ -130,21 +146,33 @@ class Rollouts:
         return sorted([start for start in found if start.at < len(self._sent)], key=lambda start: start.at)
 
     def _starts_of(self, index: int) -> Iterator[_Start]:
-        """Scripted words may come before the opener, and how many depends on the lengths that were drawn."""
-        script, sent, as_ids = self._scripts[index], self._sent, self._prompt.ids is not None
+        sent, as_ids = self._sent, self._prompt.ids is not None
+        script = self._scripts[index]
+        for pattern, spelling, lead_in in _lead_ins(script, self._drafter, as_ids, self._is_message):
+            if pattern not in self._anchors:
+                last = deque(re.finditer(pattern, sent), maxlen=2)
+                self._anchors[pattern] = [(found.start(), found[0]) for found in last]
+            for at, opener in [*self._anchors[pattern], (len(sent), None)]:
+                length, _ = spelling.overlap(sent[:at], lead_in)
+                yield _Start(at - length, index, spelling, opener)
+                yield _Start(at, index, spelling, opener)
+
+
+def _lead_ins(script: Script, drafter: Drafter, as_ids: bool, in_message: bool) -> list[_LeadIn]:
+    """Scripted words may come before the opener, and how many depends on the lengths that were drawn."""
+    key = drafter, as_ids, in_message
+    known, found = _LAST_LEAD_INS.get(script, (None, []))
+    if known != key:
+        found = []
         for longest in (False, True) if script.draws_lengths else (False,):
-            parts, _ = self._drafter.draft(script, Draw(_Extreme(longest=longest), is_rollout=True), ENDLESS)
-            in_message = self._is_message
+            parts, _ = drafter.draft(script, Draw(_Extreme(longest=longest), is_rollout=True), ENDLESS)
             ways = spellings(
-                parts, self._tokenizer, as_ids=as_ids, in_message=in_message, may_lack_thoughts=in_message
+                parts, script.tokenizer, as_ids=as_ids, in_message=in_message, may_lack_thoughts=in_message
             )
             pattern = "|".join([re.escape(ways[0].token(opener)) for opener in script.openers])
-            anchors = [(found.start(), found[0]) for found in deque(re.finditer(pattern, sent), maxlen=2)]
-            for spelling in ways:
-                for at, opener in [*anchors, (len(sent), None)]:
-                    length, _ = spelling.overlap(sent[:at], _before_filler(parts, spelling))
-                    yield _Start(at - length, index, spelling, opener)
-                    yield _Start(at, index, spelling, opener)
+            found += [_LeadIn(pattern, way, _before_filler(parts, way)) for way in ways]
+        _LAST_LEAD_INS[script] = key, found
+    return found
 
 
 def _before_filler(parts: list[Part], spelling: Spelling) -> list[Part]:

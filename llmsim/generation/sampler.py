@@ -61,6 +61,7 @@ class Sampler:
         rollouts = Rollouts(self.prompt, self.scripts, self._drafter(), seed, is_message=bool(request.turns))
         asked = self.profile.continues_messages if request.continues is None else request.continues
         outcomes = []
+        contexts: dict[tuple[Seed, tuple[int, ...]], int] = {}  # Choices that have one past share it.
         for choice in range(request.n):
             found = rollouts.find(choice if request.n > 1 else None) if asked or not request.turns else None
             rollout, position = found or (rollouts.begin(choice), Position())
@@ -71,8 +72,10 @@ class Sampler:
             outcomes.append(outcome := self._outcome(choice, script, drafting, position))
             if found and request.logprobs is not None:  # Sent back as text, it may have other tokens.
                 sampled = chain.from_iterable([part.sampled() for part in drafting(ENDLESS)[0]])
-                written = map(script.tokenizer.id, islice(sampled, outcome.skipped["token"]))
-                outcome.context = context_of(chain(rollout.prompt_ids, written))
+                written = tuple(map(script.tokenizer.id, islice(sampled, outcome.skipped["token"])))
+                if (rollout.seed, written) not in contexts:
+                    contexts[rollout.seed, written] = context_of(chain(rollout.prompt_ids, written))
+                outcome.context = contexts[rollout.seed, written]
         return outcomes
 
     def go_on(self, written: str, choices: int) -> list[Outcome]:
