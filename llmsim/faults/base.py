@@ -1,6 +1,6 @@
 """The two kinds of fault: an `Interjection` does something at a point, an `Edit` changes frames."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import ClassVar, Literal, Protocol, Self
 
@@ -17,6 +17,7 @@ from llmsim.wire.steps import Step
 
 Item = Run | Step
 Side = Literal["before", "after", "at", "in"]
+Moment = Literal["before", "edit", "inside", "behind"]
 
 
 class Stage(Protocol):
@@ -25,6 +26,7 @@ class Stage(Protocol):
     framing: Framing
     is_stream: bool
     interrupted: bool  # The test has aborted the request.
+    beats: Callable[[int], Iterable[int]]  # Counts off that many pings, or those of them that must be played.
 
     def ping(self) -> Run:
         """A keep-alive frame."""
@@ -81,6 +83,13 @@ class Fault(Model):
         return parse_place(self.placed()[self.side])
 
     @cached_property
+    def moment(self) -> Moment:
+        """When it acts, as a frame at its place goes by."""
+        if not isinstance(self, Interjection):
+            return "edit"
+        return "before" if self.side == "before" else "inside" if self.inside() else "behind"
+
+    @cached_property
     def summary(self) -> str:
         """The fault on one line, for logs and the journal."""
         keys = as_data(self)
@@ -128,6 +137,11 @@ class Interjection(Fault):
 
 class Edit(Fault):
     changes_frames = True
+
+    @cached_property
+    def borrowed_values(self) -> int:
+        """How many values it copies from the frame itself."""
+        return 0
 
     def edit(self, frame: Run, framing: Framing) -> list[Run] | None:
         """What goes out instead of this frame. None if the fault does not apply to it."""

@@ -30,9 +30,8 @@ class Cursor:
     def switch(self, frames: Frames) -> None:
         """Go on from the same position in another encoding of the reply, which ends differently."""
         self._lanes = [deque(lane) for lane in frames.lanes]
-        self._tail = deque(frames.tail)
         self.ending = frames.ending
-        self._turns: list[tuple[float, int]] = []
+        turns: list[tuple[float, int]] = []
         longest = 0
         for index, lane in enumerate(self._lanes):
             if lane:
@@ -42,8 +41,13 @@ class Cursor:
             while skip and lane and (progress.finished or "finish" not in lane[0].kinds):
                 skip -= len(_pop(lane, skip))
             if lane:
-                heapq.heappush(self._turns, (lane[0].due_at(0), index))
+                heapq.heappush(turns, (lane[0].due_at(0), index))
+        self._turns, self._tail = turns, deque(frames.tail)
         self.tokens = longest or self.tokens
+
+    @property
+    def is_at_end(self) -> bool:
+        return not (self._turns or self._tail)
 
     def peek(self) -> Run | None:
         """The frames that come next, as far as they are of one run."""

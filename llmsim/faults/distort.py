@@ -6,13 +6,15 @@ walk goes on from the same position in that. So the two cannot give different by
 
 import re
 from bisect import bisect_right
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from math import inf
 
-from llmsim.faults.base import Edit, Interjection, Item
+from llmsim.faults.base import Interjection, Item
 from llmsim.faults.content import Content
 from llmsim.faults.cursor import Cursor
+from llmsim.faults.editing import edited
+from llmsim.faults.finding import Finder
 from llmsim.faults.triggers import Trigger
 from llmsim.wire.binary import BinaryFraming
 from llmsim.wire.frames import Frames, Run
@@ -29,6 +31,10 @@ class SendHead:
 
 
 class Distorter:
+    # What measures a body sets these, as it has no time for all the pings and copies that a client can get.
+    beats: Callable[[int], Iterable[int]] = range
+    most_doublings: int | None = None
+
     def __init__(
         self, content: Content, triggers: list[Trigger], *, singly: bool = False, sends_frames: bool = True
     ) -> None:
@@ -45,7 +51,9 @@ class Distorter:
         self._content = content
         self._singly = singly
         self._at_headers = [trigger for trigger in triggers if trigger.place.unit == "headers"]
-        self._triggers = [trigger for trigger in triggers if trigger.place.unit not in ("headers", "byte")]
+        self._finder = Finder(triggers)
+        self._abortable = set(range(len(self.cursor.progress)))  # Each choice takes one abort at most.
+        self._turns = 0  # The work since others last ran.
         self._reached: float = 0
         self._switches = 0
         self._mid_frame = False
@@ -83,11 +91,13 @@ class Distorter:
 
     def abort(self) -> bool:
         only = self._firing.choice if self._firing else None
-        return self.abort_choices(range(len(self.cursor.progress)) if only is None else [only])
+        return self.abort_choices(self._abortable if only is None else [only])
 
-    def abort_choices(self, chosen: Container[int]) -> bool:
-        progress = {i: p for i, p in enumerate(self.cursor.progress) if not p.finished and i in chosen}
-        return self._switch(self._content.aborted(progress))
+    def abort_choices(self, chosen: Iterable[int]) -> bool:
+        fresh, progress = sorted(self._abortable.intersection(chosen)), self.cursor.progress
+        self._abortable.difference_update(fresh)
+        running = {index: progress[index] for index in fresh if not progress[index].finished}
+        return bool(running) and self._switch(self._content.aborted(running))
 
     def fail(self, failure: Refusal) -> Iterable[Item] | None:
         if not self._switch(self._content.failed(self.cursor.progress, failure)):
@@ -98,11 +108,12 @@ class Distorter:
 
     @property
     def reached_end(self) -> bool:
-        return self.cursor.peek() is None and not self._mid_frame
+        """Another thread may ask, while the walk goes on."""
+        return self.cursor.is_at_end and not self._mid_frame
 
     def fire(self, trigger: Trigger) -> Iterator[Item]:
         assert isinstance(trigger.fault, Interjection)
-        if trigger.spend():
+        if trigger.spend(self._finder.turn_of(trigger)):
             self._firing = trigger
             items = trigger.fault.act(self)
             if items is not None:
@@ -118,19 +129,18 @@ class Distorter:
         return frames is not None
 
     def _aim(self) -> None:
-        for trigger in self._triggers:
-            trigger.aim(self.cursor.remaining(), self.cursor.tokens)
+        self._finder.aim(self.cursor.remaining(), self.cursor.tokens)
 
     def _walk(self) -> Iterator[Item]:
-        cursor, triggers = self.cursor, self._triggers
+        cursor, finder = self.cursor, self._finder
         last: Run | None = None
-        turns, switches = 0, self._switches
+        switches = self._switches
         while True:
             if switches != self._switches:
                 # With the new ending, "after the last text" may be right here.
                 switches = self._switches
                 if last is not None:
-                    yield from self._behind(last)
+                    yield from self._behind(finder.behind(last))
                 continue
             run = cursor.peek()
             if run is None:
@@ -141,26 +151,27 @@ class Distorter:
                 yield Pace(max(1, int(due)))
                 if switches != self._switches:
                     continue
-            count = self._ready(run)
-            hits = [(i, trigger) for trigger in triggers if (i := trigger.next_in(run)) is not None]
-            count = min(count, *[index for index, _ in hits]) if hits else count
-            if count:
-                last = self._take(count)
+            if count := finder.free(run, self._ready(run)):
+                last = cursor.take(count)
+                finder.passed(count)
                 if last.source is not None and self._sends_frames:
                     yield last
             else:
-                here = [trigger for index, trigger in hits if index == 0]
+                here = finder.ahead(run)
+                self._turns += len(here)
                 for trigger in here:
                     if trigger.side == "before" and switches == self._switches:
                         yield from self.fire(trigger)
                 if switches != self._switches:
                     continue
-                last = self._take(1)
+                last = cursor.take(1)
+                finder.passed(1)
                 if last.source is not None:
                     yield from self._frame(last, here)
-                yield from self._behind(last)
-            turns += 1
-            if turns % _TURNS_BEFORE_OTHERS_RUN == 0:
+                yield from self._behind(here if switches == self._switches else finder.behind(last))
+            self._turns += 1
+            if self._turns >= _TURNS_BEFORE_OTHERS_RUN:
+                self._turns = 0
                 yield LetOthersRun()
 
     def _ready(self, run: Run) -> int:
@@ -175,45 +186,37 @@ class Distorter:
                 return bisect_right(range(count), self._reached, key=run.due_at)
         return count
 
-    def _take(self, count: int) -> Run:
-        run = self.cursor.take(count)
-        for trigger in self._triggers:
-            trigger.passed(run)
-        return run
-
     def _frame(self, frame: Run, triggers: list[Trigger]) -> Iterator[Item]:
         """One frame, with the faults that change it or act in its middle."""
-        copies, inside = [frame], []
-        for trigger in triggers:
-            fault = trigger.fault
-            if isinstance(fault, Edit):
-                edits = [fault.edit(copy, self.framing) for copy in copies]
-                if any(edit is not None for edit in edits):
-                    trigger.fired = True
-                    yield Fired(fault.summary)
-                copies = [
-                    c for old, new in zip(copies, edits, strict=True) for c in ([old] if new is None else new)
-                ]
-            elif isinstance(fault, Interjection) and fault.inside():
-                inside.append(trigger)
-        if not copies:
+        edits = [one for one in triggers if one.fault.moment == "edit"]
+        inside = [one for one in triggers if one.fault.moment == "inside"]
+        is_dropped = True
+        for item in edited(frame, edits, self.framing, self.most_doublings) if edits else [frame]:
+            if not isinstance(item, Run):
+                yield item
+                continue
+            if is_dropped and inside:
+                yield from self._halved(frame, item.data(), inside)
+            elif self._sends_frames:
+                yield item
+            is_dropped = False
+        if is_dropped:
             self.dropped_tokens |= frame.edge(frame.start) != frame.edge(frame.stop)
-        elif inside:
-            data = copies[0].data()
-            multibyte = None if isinstance(self.framing, BinaryFraming) else _MULTIBYTE.search(data)
-            middle = multibyte.end() if multibyte else len(data) // 2
-            self._mid_frame = True
-            if self._sends_frames:
-                yield frame.holding(data[:middle], half="first")
-            for trigger in inside:
-                yield from self.fire(trigger)
-            self._mid_frame = False
-            copies[0] = frame.holding(data[middle:], half="second")
-        if self._sends_frames:
-            yield from copies
 
-    def _behind(self, run: Run) -> Iterator[Item]:
-        here = [t for t in self._triggers if t.side in ("after", "at") and t.is_behind(run)]
-        for trigger in here:
-            if isinstance(trigger.fault, Interjection) and not trigger.fault.inside():
+    def _halved(self, frame: Run, data: bytes, triggers: list[Trigger]) -> Iterator[Item]:
+        is_plain = isinstance(self.framing, BinaryFraming) or data.isascii()
+        multibyte = None if is_plain else _MULTIBYTE.search(data)
+        middle = multibyte.end() if multibyte else len(data) // 2
+        self._mid_frame = True
+        if self._sends_frames:
+            yield frame.holding(data[:middle], half="first")
+        for trigger in triggers:
+            yield from self.fire(trigger)
+        self._mid_frame = False
+        if self._sends_frames:
+            yield frame.holding(data[middle:], half="second")
+
+    def _behind(self, triggers: list[Trigger]) -> Iterator[Item]:
+        for trigger in triggers:
+            if trigger.fault.moment == "behind":
                 yield from self.fire(trigger)

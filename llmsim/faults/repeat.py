@@ -1,12 +1,13 @@
 """`repeat`: send frames twice."""
 
+from functools import cached_property
 from typing import Any
 
 from pydantic import Field
 
 from llmsim.faults.base import Edit, Side
 from llmsim.faults.places import PlaceText
-from llmsim.faults.set import with_values
+from llmsim.faults.set import count_borrowed, with_values
 from llmsim.values import Pointer
 from llmsim.wire.frames import Run
 from llmsim.wire.framing import Framing
@@ -23,6 +24,10 @@ class Repeat(Edit):
     @property
     def writes_json(self) -> bool:
         return bool(self.with_)
+
+    @cached_property
+    def borrowed_values(self) -> int:
+        return count_borrowed(self.with_)
 
     def placed(self) -> dict[Side, str]:
         return {"at": self.repeat}

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from copy import deepcopy
+from functools import cached_property
 from typing import Any
 
 from pydantic import Field
@@ -76,6 +77,12 @@ def _filled(value: Any, payload: Any) -> Any:
     return deepcopy(found)
 
 
+def count_borrowed(value: Any) -> int:
+    if isinstance(value, dict):
+        return (_FROM in value) + sum(map(count_borrowed, value.values()))
+    return sum(map(count_borrowed, value)) if isinstance(value, list) else 0
+
+
 class Set(Edit):
     verb = "set"
 
@@ -85,6 +92,10 @@ class Set(Edit):
     @property
     def writes_json(self) -> bool:
         return True
+
+    @cached_property
+    def borrowed_values(self) -> int:
+        return count_borrowed(self.set)
 
     def placed(self) -> dict[Side, str]:
         return {"at": self.at}

@@ -1,5 +1,6 @@
 """`stall`: send nothing for a while, or nothing but keep-alives."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
@@ -23,6 +24,12 @@ def _interval(value: float) -> float:
     if value < 0.001:
         raise ValueError("keep-alives must be at least 1ms apart")
     return value
+
+
+def _pings_within(total: float, interval: float) -> int:
+    """None is sent at the very end."""
+    beats = range(1, int(total / interval) + 2)
+    return bisect_left(beats, total - 1e-9, key=lambda beat: beat * interval)
 
 
 class Stall(Interjection):
@@ -59,14 +66,13 @@ class Stall(Interjection):
         replaying = stage.interrupted and not endless
         waited = 0.0
         if self.keepalive is not None:
-            for beat in count(1):
-                if beat * self.keepalive >= total - 1e-9:
-                    break
+            pings = 0 if endless else _pings_within(total, self.keepalive)
+            for _ in count() if endless else stage.beats(pings):
                 yield Wait(self.keepalive, endless)
                 if stage.interrupted and not replaying:
                     return
                 yield self._ping(stage)
-                waited = beat * self.keepalive
+            waited = pings * self.keepalive
         yield Wait(total - waited, endless)
 
     def _ping(self, stage: Stage) -> Run:

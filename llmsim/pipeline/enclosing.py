@@ -7,7 +7,7 @@ from llmsim.faults.content import Content, FixedContent
 from llmsim.faults.distort import SendHead
 from llmsim.wire.frames import Run
 from llmsim.wire.json_array import JsonArray
-from llmsim.wire.steps import Fired
+from llmsim.wire.steps import Fired, LetOthersRun
 
 _Items = Iterator[Item | SendHead]
 
@@ -41,6 +41,9 @@ def _closed_last(items: _Items) -> _Items:
     """The closing bracket goes out once, behind the elements that directly follow it."""
     waiting: list[Item] = []  # The bracket, and the faults that have fired since.
     for item in items:
+        if isinstance(item, LetOthersRun):
+            yield item
+            continue
         if not isinstance(item, Run):
             if waiting and isinstance(item, Fired):
                 waiting.append(item)

@@ -32,11 +32,12 @@ class Labeller:
     def __init__(self) -> None:
         self._begun = 0  # Frames so far.
         self._waiting: deque[_Piece] = deque()
+        self._unsent = 0  # Their bytes.
         self._halved: _Frame | None = None  # The last frame that a fault parted.
 
     @property
     def is_waiting(self) -> bool:
-        return any(piece.unsent for piece in self._waiting)
+        return self._unsent > 0
 
     def label(self, run: Run, frames: Batch) -> Label:
         """The label of whole frames that are sent now."""
@@ -51,6 +52,7 @@ class Labeller:
         frame = self._halved if run.half == "second" and self._halved is not None else _Frame(run)
         if run.half == "first":
             self._halved = frame
+        self._unsent += size
         self._waiting.append(_Piece(frame, size, data if _reports_ending(run) else b""))
 
     def take(self, count: int) -> list[Label]:
@@ -60,6 +62,7 @@ class Labeller:
             piece, frame = self._waiting[0], self._waiting[0].frame
             size = min(count, piece.unsent)
             count, piece.unsent = count - size, piece.unsent - size
+            self._unsent -= size
             ending_frame = b"" if piece.unsent else self._waiting.popleft().ending_frame
             labels.append(
                 Label(frame.run.kinds, frame.run.event, [size], 0, ending_frame, continues=frame.number)

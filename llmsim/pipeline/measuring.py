@@ -3,18 +3,30 @@
 Faults and gzip change the length in any way, so it is found by playing a copy to nobody.
 """
 
+from collections.abc import Iterator
 from functools import cached_property, partial
 
 from llmsim.faults.content import Content
 from llmsim.faults.distort import Distorter
+from llmsim.faults.editing import TooManyCopies
 from llmsim.faults.triggers import Trigger
 from llmsim.pipeline.enclosing import enclosed
 from llmsim.pipeline.packing import AtByte, Packer
 from llmsim.scenario.delivery import Wire
-from llmsim.wire.steps import Head, Wait
+from llmsim.wire.frames import Run
+from llmsim.wire.http import Refusal
+from llmsim.wire.steps import End, Head, Wait
+
+# Limits of a body that must be measured.
+MOST_REPEATS = 24  # Of one frame. Each doubles it.
+MOST_GZIPPED_PINGS = 10_000_000  # Of those that are played.
+
+_GZIP_WINDOW = 1 << 15
 
 
 class BodyLength:
+    """Its methods raise a Refusal if the body is past a limit."""
+
     def __init__(self, content: Content, triggers: list[Trigger], wire: Wire, *, sent: int) -> None:
         """`sent` counts the keep-alives that went out before the content was ready."""
         self._sent = sent
@@ -48,13 +60,59 @@ class BodyLength:
     def _play(self, triggers: list[Trigger]) -> int:
         copies = [trigger.afresh() for trigger in triggers]
         at_bytes = [trigger for trigger in copies if trigger.at_byte]
-        distorter = Distorter(self._content.copy(), copies, singly=bool(at_bytes))
+        singly = any(trigger.fault.ends_generation for trigger in at_bytes)
+        distorter = Distorter(self._content.copy(), copies, singly=singly)
         packer = Packer(self._wire, lambda: Head(200, []), late_headers=False)
         packer.act_at([AtByte(self.offset_of(one), partial(distorter.fire, one)) for one in at_bytes])
-        for step in packer.pack(enclosed(distorter, self._content)):
-            if isinstance(step, Wait) and step.endless:
-                distorter.interrupted = True  # Ends the keep-alives, and measures what would follow.
+        distorter.beats, distorter.most_doublings = _Pings(packer, bool(self._wire.gzip)).beats, MOST_REPEATS
+        items = enclosed(distorter, self._content)
+        try:
+            # With no gzip and no fault at a byte, it makes no difference how the frames are packed.
+            for step in packer.pack(items) if at_bytes or self._wire.gzip else items:
+                if isinstance(step, Run):
+                    packer.pass_over(len(step), step.size())
+                elif isinstance(step, End):
+                    break
+                elif isinstance(step, Wait) and step.endless:
+                    distorter.interrupted = True  # Ends the keep-alives, and measures what would follow.
+        except TooManyCopies:
+            raise _refusal(f"more than {MOST_REPEATS} `repeat` faults act on one frame") from None
         return packer.offset
+
+
+class _Pings:
+    """Plays a stall's pings until their bytes recur, and multiplies for the rest."""
+
+    def __init__(self, packer: Packer, gzip: bool) -> None:
+        self._packer, self._gzip = packer, gzip
+        self._gzipped = 0
+
+    def beats(self, left: int) -> Iterator[int]:
+        packer, gzip = self._packer, self._gzip and not self._packer.is_acting
+        lap = _GZIP_WINDOW if gzip else 1  # Once gzip's window is full of pings, its state recurs so often.
+        while left > 3 * lap:
+            action = packer.next_action
+            yield from self._played(lap + 1, gzip)
+            start = packer.offset
+            yield from self._played(lap, gzip)
+            left -= 2 * lap + 1
+            if packer.next_action is action:
+                laps, size = left // lap, packer.offset - start
+                if size and action is not None and not packer.is_acting:
+                    laps = min(laps, (action.offset - packer.offset - 1) // size)
+                packer.pass_over(laps * lap, laps * size)
+                left -= laps * lap
+        yield from self._played(left, gzip)
+
+    def _played(self, count: int, gzip: bool) -> range:
+        self._gzipped += count * gzip
+        if self._gzipped > MOST_GZIPPED_PINGS:
+            raise _refusal(f"that takes gzip over more than {MOST_GZIPPED_PINGS:,} of its stalls' pings")
+        return range(count)
+
+
+def _refusal(cause: str) -> Refusal:
+    return Refusal(400, f"llmsim cannot find the length of this body: {cause}.", "limit")
 
 
 def _counts_from_end(trigger: Trigger) -> bool:

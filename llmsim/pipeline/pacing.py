@@ -37,6 +37,8 @@ class Pacer:
     def deadline(self, token: int) -> float:
         if self._is_even() and token > self._token:
             return self._next + (token - self._token - 1) * self._timing.itl
+        if token - self._token > _CATCH_UP:
+            self._leap_to(token - 1)
         while self._token + 1 < token:
             self._advance()
         return self._next if token > self._token else self._at
@@ -63,6 +65,15 @@ class Pacer:
         """Whether all the tokens to come are `itl` apart."""
         timing = self._timing
         return self._token >= max(1, len(timing.gaps)) and (self._steady or not timing.itl)
+
+    def _leap_to(self, token: int) -> None:
+        """Over so many tokens the jitter evens out, so each that has no gap of its own takes the mean."""
+        self._advance()
+        timing = self._timing
+        gaps = timing.gaps[self._token : token]
+        mean = timing.itl * (1 + timing.slowdown * self._others())
+        self._at += sum(gaps) + (token - self._token - len(gaps)) * mean
+        self._token, self._next = token, self._at + self._delay(token + 1)
 
     def _advance(self) -> None:
         self._token += 1

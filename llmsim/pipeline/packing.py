@@ -12,10 +12,11 @@ from llmsim.pipeline.labelling import Labeller
 from llmsim.scenario.delivery import Wire, parse_chunk
 from llmsim.wire.frames import Run
 from llmsim.wire.sources import Batch, LongFrame
-from llmsim.wire.steps import AwaitRelease, End, Head, Step, Wait, Write
+from llmsim.wire.steps import AwaitRelease, End, Head, LetOthersRun, Step, Wait, Write
 
 # With no time stamp and no operating system in it.
 _GZIP_HEADER = b"\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\xff"
+_FRAMES_BEFORE_OTHERS_RUN = 512
 
 
 class AtByte(NamedTuple):
@@ -31,6 +32,7 @@ class Packer:
     def __init__(self, wire: Wire, head: Callable[[], Head], *, late_headers: bool) -> None:
         self.head_sent = False
         self.offset = 0  # Bytes of the body so far, as sent.
+        self.is_acting = False  # A fault at a byte is firing. What it sends is neither gzipped nor parted.
         self._head = head
         self._late_headers = late_headers
         self._ended = False
@@ -52,6 +54,16 @@ class Packer:
         if actions:
             self._actions = deque(sorted(actions, key=lambda action: action.offset))
             self._direct = False
+
+    @property
+    def next_action(self) -> AtByte | None:
+        return self._actions[0] if self._actions else None
+
+    def pass_over(self, frames: int, size: int) -> None:
+        """Count frames that nobody will read as sent. No fault at a byte may fall within them."""
+        self.offset += size
+        if not (size or self.is_acting):  # Empty frames fill a chunk, and no wait flushes them.
+            self._frames = (self._frames + frames) % self._per_chunk
 
     def pack(self, items: Iterable[Item | SendHead]) -> Iterator[Step]:
         for item in items:
@@ -94,6 +106,10 @@ class Packer:
         for middle in frames.middles:
             frame = frames.prefix + middle + frames.suffix
             yield from self._buffer_frame(run, [frame], len(frame), frame)
+            if self._ended:
+                return
+            if self._frames and self._frames % _FRAMES_BEFORE_OTHERS_RUN == 0:
+                yield LetOthersRun()
 
     def _buffer_frame(self, run: Run, blocks: Iterable[bytes], size: int, data: bytes) -> Iterator[Step]:
         self._labeller.expect(run, size, data)
@@ -104,8 +120,9 @@ class Packer:
             buffer += block
             while self._unit == "byte" and len(buffer) >= self._per_chunk and not self._ended:
                 yield from self._flush(self._per_chunk)
-            while self._unit == "line" and (end := buffer.find(b"\n") + 1 or buffer.find(b"\r") + 1):
-                yield from self._flush(end)
+            for eol in (b"\n", b"\r") if self._unit == "line" else ():
+                while not self._ended and (end := buffer.find(eol) + 1):
+                    yield from self._flush(end)
             if len(buffer) >= MIB:
                 yield from self._flush(len(buffer))
             if self._ended:
@@ -123,14 +140,18 @@ class Packer:
 
     def _send(self, data: bytes) -> Iterator[Step]:
         """Send a chunk, parted where faults are placed in it."""
-        yield from self._open()
-        while data and not self._ended:
+        if self._actions or not self.head_sent:
+            yield from self._open()
+        sent = 0
+        while sent < len(data) and not self._ended:
             room = self._actions[0].offset - self.offset if self._actions else len(data)
-            piece, data = data[:room], data[room:]
+            piece = data[sent : sent + room]
+            sent += len(piece)
             plain_size = len(piece) if self._gzip is None else self._gzip.unpacked_size(piece)
-            self.offset, self._in_hand = self.offset + len(piece), len(data)
+            self.offset, self._in_hand = self.offset + len(piece), len(data) - sent
             yield Write(Batch([piece]), plain_size, self._labeller.take(plain_size))
-            yield from self._act()
+            if self._actions:
+                yield from self._act()
 
     def _write(self, run: Run) -> Write:
         write = write_run(run, self._labeller)
@@ -139,12 +160,14 @@ class Packer:
 
     def _act(self) -> Iterator[Step]:
         while self._actions and self._actions[0].offset <= self.offset and not self._ended:
+            self.is_acting = True
             for item in self._actions.popleft().act():
                 if isinstance(item, Run):
                     yield self._write(item)
                 else:
                     self._ended |= isinstance(item, End)
                     yield item
+            self.is_acting = False
 
     def _end(self, end: End) -> Iterator[Step]:
         if self._buffer:
