@@ -1,6 +1,10 @@
 """`llmsim record`."""
 
+import asyncio
 import socket
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -14,9 +18,13 @@ from llmsim.client.connection import Target
 from llmsim.jsonio import printable
 from llmsim.recording.capture import Capture
 from llmsim.recording.relay import relay
-from llmsim.recording.writer import RecordingFile
+from llmsim.recording.writer import RecordedRule, RecordingFile
 from llmsim.server.clock import run_command
 from llmsim.server.transport.port import Port
+
+_SAVERS = 4  # Threads. A short exchange passes long ones, unless there are as many of them.
+# Each system call of the relay lets a saver run for this long. Python's usual 5 ms would add up.
+_SWITCH_INTERVAL = 0.0002
 
 
 @click.command("record")
@@ -43,6 +51,7 @@ def command(
             f"{upstream.url} is the recorder's own address. Give --upstream the real server's, "
             "and the recorder another --port."
         )
+    sys.setswitchinterval(_SWITCH_INTERVAL)
     with log_to_stderr(quiet=True), suppress(KeyboardInterrupt):
         run_command(_record(upstream, sock, keeper))
     if keeper.failure is not None:
@@ -66,19 +75,40 @@ async def _record(upstream: Target, sock: socket.socket, keeper: "_Keeper") -> N
 
 
 class _Keeper:
-    """Saves each exchange, and says so in a line."""
+    """Saves each exchange on another thread, and says so in a line."""
 
     def __init__(self, out: Path, timed: bool, as_script: bool) -> None:
         self._notes: list[str] = []
         self.file = RecordingFile(out, timed, self._notes.append, as_script)
         self.failure: OSError | None = None
+        self._savers = ThreadPoolExecutor(_SAVERS, "llmsim saver")
+        self._writing = threading.Lock()
+        self._last = 0  # The number of the exchange that ended last.
 
-    def keep(self, capture: Capture) -> None:
-        asked, received, file = capture.asked, capture.received, self.file
+    async def keep(self, capture: Capture) -> None:
+        """It ends only when the exchange is saved, even if it is cancelled. So the command does too."""
+        number = self._last = self._last + 1
+        saving = asyncio.wrap_future(self._savers.submit(self._save, number, capture))
+        try:
+            await asyncio.wait([saving])
+        finally:
+            while not saving.done():
+                with suppress(asyncio.CancelledError):
+                    await asyncio.wait([saving])
+            if not saving.result() and self._last == number:
+                self._last -= 1
+
+    def _save(self, number: int, capture: Capture) -> bool:
+        rule = self.file.recording.prepare(number, capture)
+        with self._writing:
+            return self._write(rule)
+
+    def _write(self, rule: RecordedRule) -> bool:
+        asked, received, file = rule.capture.asked, rule.capture.received, self.file
         assert asked is not None
         is_kept = True
         try:
-            is_kept, self.failure = file.add(capture), None
+            is_kept, self.failure = file.take(rule), None
         except OSError as error:  # The next exchange tries again, with this one too.
             self.failure, outcome = error, f"NOT SAVED: {error.strerror}"
         else:
@@ -87,6 +117,7 @@ class _Keeper:
             )
         path = file.recording.masked(asked.path)
         facts = f"{asked.method} {path} -> {received.status}, ended {received.ended}"
-        line = f"#{file.recording.count} {facts}, {outcome}" if is_kept else f"{facts}, NOT SAVED"
+        line = f"#{rule.number} {facts}, {outcome}" if is_kept else f"{facts}, NOT SAVED"
         click.echo(printable(f"{line}. {' '.join(self._notes)}" if self._notes else line), err=True)
         self._notes.clear()
+        return is_kept

@@ -40,6 +40,8 @@ _WELL_KNOWN = re.compile(
     r"|AIza[\w-]{35}|A[KS]IA[A-Z\d]{16}\b|eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]+)",
     re.ASCII,
 )
+# It never ends inside such a key. One search of a whole long text would let no other thread run.
+_STRETCH = re.compile(r".{1,32768}[\w.-]*", re.ASCII | re.DOTALL)
 
 _URL = re.compile(r"://[^\s\"'<>`\\]+")
 _LOGIN = re.compile(r"(?<=\A://)([^/?#:]*):?([^/?#]*)(?=@)")
@@ -91,12 +93,12 @@ def sent_in(asked: Asked) -> list[str]:
             found += _secret_parts(name, value)
         _in_text(value, found)
     texts = [asked.path, text, *(value for _, value in [*asked.headers, *fields])]
-    return found + _WELL_KNOWN.findall(" ".join(texts))
+    return found + _well_known_in(" ".join(texts))
 
 
 def issued_in(received: Received, body: bytes) -> list[str]:
     """The credentials that a response hands out: in a header, at the top of its JSON, or by their look."""
-    found: list[str] = _WELL_KNOWN.findall(f"{received.headers} {body.decode('utf-8', 'replace')}")
+    found = _well_known_in(f"{received.headers} {body.decode('utf-8', 'replace')}")
     for name, value in received.headers:
         if _names_credential(_snake(name)):
             found += _secret_parts(name, value.partition(";")[0])
@@ -105,6 +107,10 @@ def issued_in(received: Received, body: bytes) -> list[str]:
         if isinstance(document := jsonio.loads(body), dict):
             without_credentials({k: v for k, v in document.items() if _names_credential(_snake(k))}, found)
     return found
+
+
+def _well_known_in(text: str) -> list[str]:
+    return [key for stretch in _STRETCH.finditer(text) for key in _WELL_KNOWN.findall(text, *stretch.span())]
 
 
 def without_credentials(

@@ -1,7 +1,7 @@
 """Pass requests to a real server and its bytes back, breaks included, and capture each exchange."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 from uuid import uuid4
@@ -24,8 +24,10 @@ _LINGER = 0.05
 _VIA = ("via", f"1.1 llmsim-{uuid4().hex[:12]}")
 _LOOP = "the upstream leads back to this recorder: give --upstream the real server's address"
 
+Keep = Callable[[Capture], Awaitable[None]]
 
-async def relay(target: Target, keep: Callable[[Capture], None], channel: Http1Channel) -> None:
+
+async def relay(target: Target, keep: Keep, channel: Http1Channel) -> None:
     request = channel.request
     if request.path == "/_llmsim/health":  # The image's health check asks about the recorder itself.
         channel.answer(200, [("content-type", JSON)], jsonio.dumps({"status": "ok"}))
@@ -56,23 +58,27 @@ def _has_passed_here(headers: HeaderList) -> bool:
     return any(_VIA[1] in value for name, value in headers if name.lower() == "via")
 
 
-def _keep_unless_looped(keep: Callable[[Capture], None], asked: Asked, upstream: ClientConnection) -> None:
+async def _keep_unless_looped(keep: Keep, asked: Asked, upstream: ClientConnection) -> None:
     if upstream.received.status != 508 or not _has_passed_here(upstream.received.headers):
-        keep(Capture(asked, upstream.received))
+        await keep(Capture(asked, upstream.received))
 
 
-async def _pass_back(upstream: ClientConnection, channel: Http1Channel, keep: Callable[[], None]) -> None:
+async def _pass_back(
+    upstream: ClientConnection, channel: Http1Channel, keep: Callable[[], Awaitable[None]]
+) -> None:
     received = upstream.received
     try:
-        async for data in upstream:
-            if received.ended != "open":
-                keep()  # Before the last bytes leave, so that a client that has its answer finds it saved.
+        data = await upstream.read()
+        while received.ended == "open":
             channel.relay(data)
+            data = await upstream.read()
     except asyncio.CancelledError:
         with suppress(TimeoutError, asyncio.CancelledError, UnreachableError):
             await asyncio.wait_for(upstream.finish(), _LINGER)
-        keep()
+        await keep()
         raise
+    await keep()  # Before the last bytes leave, so that a client that has its answer finds it saved.
+    channel.relay(data)
     if received.ended in ("close", "reset"):
         await channel.break_off(End(received.ended))
     else:

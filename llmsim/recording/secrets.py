@@ -18,6 +18,7 @@ _PLACEHOLDERS = re.compile(
 )
 _PART = 12  # So many characters of a credential are masked without the rest.
 _HALF = _PART // 2
+_FEW_STARTS = 200  # With more, one look at each place costs less than a search for each start.
 END = b"\0"  # Stands behind a text, which may have been cut off inside a credential.
 
 
@@ -68,19 +69,30 @@ class Secrets:
     def learn(self, credentials: Iterable[str]) -> None:
         for text in filter(is_worth_hiding, credentials):
             for value in {_encoded(text), _encoded(text.replace(" ", "+"))} - self.values.keys():
-                self.values[value] = None
                 parts = [value[at : at + _PART] for at in range(max(len(value) - _PART, 0) + 1)]
                 parts += [value[:length] + END for length in range(_SHORTEST, _PART)]
                 self._parts.update(parts)
                 self._starts.update(part[:_SHORTEST] for part in parts)
+                self.values[value] = None  # Last, since a search on another thread counts on finding these.
 
     def places_in(self, data: bytes) -> set[int]:
-        starts, places = self._starts, set[int]()
-        for at in [at for at in range(len(data)) if data[at : at + _SHORTEST] in starts]:
+        places: set[int] = set()
+        for at in self._starts_in(data):
             for length in range(_SHORTEST, _PART + 1):
                 if (part := data[at : at + length]) in self._parts:
                     places.update(range(at, at + len(part.removesuffix(END))))
         return places
+
+    def _starts_in(self, data: bytes) -> list[int]:
+        starts = self._starts
+        if len(starts) > min(len(data), _FEW_STARTS):
+            return [at for at in range(len(data)) if data[at : at + _SHORTEST] in starts]
+        found = []
+        for start in starts.copy():  # Another thread may learn more.
+            at = -1
+            while (at := data.find(start, at + 1)) >= 0:
+                found.append(at)
+        return found
 
 
 def is_worth_hiding(credential: str) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 import os
+from bisect import insort
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from copy import copy
@@ -21,12 +22,12 @@ from llmsim.scenario.mistakes import ScenarioError
 from llmsim.scenario.writing import to_yaml
 from llmsim.tokens.tokenizer import Tokenizer
 
-_HEAD = "version: 1\nrules:\n"
+_HEAD = b"version: 1\nrules:\n"
 # Editors trim blank lines from the end of a file, and there they would be the end of a frame.
-_FOOT = "# Blank lines in a body are part of it.\n"
+_FOOT = b"# Blank lines in a body are part of it.\n"
 
 
-class _Rule:
+class RecordedRule:
     """An exchange without the credentials that were known when this was made."""
 
     def __init__(self, number: int, capture: Capture, secrets: Secrets, timed: bool, as_script: bool) -> None:
@@ -39,8 +40,10 @@ class _Rule:
         self.notes = [*self._notes()]
         self.transcript = Transcript(capture, received, self.conditions.when, timed) if as_script else None
         self.match: dict[str, Any] = {}  # Its name, `when` and `times`.
-        self._source: object = None  # Of `text`.
-        self.text, self.size = "", 0
+        self.why_left_out: str | None = None
+        self.data = b""  # Its YAML.
+        self._source: object = None  # Of `data`.
+        self._entries: dict[str, tuple[object, bytes]] = {}  # Each key's value, and the YAML of the two.
 
     def _notes(self) -> Iterator[str]:
         """Those that name no exchange are told once for all."""
@@ -66,9 +69,20 @@ class _Rule:
     def write(self, script: dict[str, Any] | None = None, comment: str = "") -> None:
         """A `script` is a whole rule, which stands in for the raw one."""
         keys = script or self.match | self.reply
-        if (keys, comment) != self._source:
-            self._source, self.text = (keys, comment), comment + to_yaml([keys])
-            self.size = len(self.text.encode())
+        if (keys, comment) == self._source:
+            return
+        if script:
+            data = to_yaml([script]).encode()
+        else:
+            data = b"-" + b"".join([self.entry(key, value) for key, value in keys.items()])[1:]
+        self._source, self.data = (keys, comment), comment.encode() + data
+
+    def entry(self, key: str, value: object) -> bytes:
+        """One key of the raw rule. Each is kept, so that a new `times` does not cost a long body again."""
+        if key not in self._entries or self._entries[key][0] != value:
+            # Behind a list, the key gets a line of its own.
+            self._entries[key] = value, to_yaml([{"": [], key: value}]).partition("[]\n")[2].encode()
+        return self._entries[key][1]
 
 
 class Recording:
@@ -85,52 +99,82 @@ class Recording:
         self.secrets = Secrets()
         self._timed, self._note, self._as_script = timed, note, as_script
         self._noted: set[str] = set()
-        self._rules: list[_Rule] = []
+        self._rules: list[RecordedRule] = []  # By number.
+        self._changed: set[str] = set()  # The `alike` of each group that must be written again.
+        self._parts = [_HEAD, _FOOT]
 
     @property
     def text(self) -> str:
-        return "".join([_HEAD, *(rule.text for rule in self._written()), _FOOT])
+        return b"".join(self.parts()).decode()
 
     @property
     def fits(self) -> bool:
-        return len(_HEAD + _FOOT) + sum(rule.size for rule in self._written()) <= limits.SCENARIO_BYTES
+        return sum(map(len, self.parts())) <= limits.SCENARIO_BYTES
 
     def add(self, capture: Capture) -> bool:
         """False if it is left out."""
+        return self.take(self.prepare(self.count + 1, capture))
+
+    def prepare(self, number: int, capture: Capture) -> RecordedRule:
+        """The costly half of `add`. Any number of threads may do this, while one does anything else."""
         asked, plain = capture.asked, unpacked(capture.received)
         sent = [] if asked is None else sent_in(asked)
         self.secrets.learn([*sent, *issued_in(capture.received, b"" if plain is None else plain.body)])
-        rule = self._rule_for(self.count + 1, capture)
+        rule = self._rule_for(number, capture)
         if plain is None and any(map(is_worth_hiding, sent)):
-            why = "llmsim cannot decompress it to look for the request's credentials. Ask for gzip"
+            rule.why_left_out = (
+                "llmsim cannot decompress it to look for the request's credentials. Ask for gzip"
+            )
         elif mistake := rule.mistake():
-            why = f"no rule can hold it ({mistake})"
-        else:
-            self.count += 1
-            self._rules.append(rule)
-            return True
-        which = "A response" if asked is None else f"The response to {asked.method} {asked.path}"
-        self._note(self.masked(f"{which} is left out: {why}."))
-        return False
+            rule.why_left_out = f"no rule can hold it ({mistake})"
+        elif rule.transcript is None or rule.transcript.obstacle is not None:
+            for key, value in ({"when": rule.conditions.when} | rule.reply).items():
+                rule.entry(key, value)
+        return rule
+
+    def take(self, rule: RecordedRule) -> bool:
+        """The other half. Rules may come in any order."""
+        if rule.why_left_out is not None:
+            asked = rule.capture.asked
+            which = "A response" if asked is None else f"The response to {asked.method} {asked.path}"
+            self._note(self.masked(f"{which} is left out: {rule.why_left_out}."))
+            return False
+        self.count += 1
+        insort(self._rules, rule, key=lambda one: one.number)
+        self._changed.add(rule.alike)
+        return True
 
     def masked(self, text: str) -> str:
         """For a line of a log."""
         return Search(self.secrets).masked(text)
 
-    def split_off_the_last(self) -> "Recording":
-        """A recording that goes on from the last exchange, which this one gives up."""
+    def split_off(self, number: int) -> "Recording":
+        """A recording that goes on from this exchange, which this one gives up."""
+        rule = next(one for one in self._rules if one.number == number)
+        self._rules.remove(rule)
+        self._changed.add(rule.alike)
         rest = copy(self)
-        rest._rules = [self._rules.pop()]
+        rest._rules, rest._changed = [rule], {rule.alike}
         return rest
 
-    def _rule_for(self, number: int, capture: Capture) -> _Rule:
-        return _Rule(number, capture, self.secrets, self._timed, self._as_script)
+    def parts(self) -> list[bytes]:
+        """The file's bytes."""
+        for at, old in enumerate(self._rules):
+            if old.search.is_outdated():
+                new = self._rules[at] = self._rule_for(old.number, old.capture)
+                self._changed.update([old.alike, new.alike])
+        if self._changed:
+            self._parts = [_HEAD, *(rule.data for rule in self._written()), _FOOT]
+            self._changed.clear()
+        return self._parts
 
-    def _written(self) -> list[_Rule]:
-        groups: dict[str, list[_Rule]] = defaultdict(list)
-        for at, rule in enumerate(self._rules):
-            if rule.search.is_outdated():
-                rule = self._rules[at] = self._rule_for(rule.number, rule.capture)
+    def _rule_for(self, number: int, capture: Capture) -> RecordedRule:
+        return RecordedRule(number, capture, self.secrets, self._timed, self._as_script)
+
+    def _written(self) -> list[RecordedRule]:
+        changed = [rule for rule in self._rules if rule.alike in self._changed]
+        groups: dict[str, list[RecordedRule]] = defaultdict(list)
+        for rule in changed:
             for note in rule.notes:
                 self._note_once(note)
             groups[rule.alike].append(rule)
@@ -140,11 +184,11 @@ class Recording:
         if self._as_script:
             self._write_scripts(rules)
         else:
-            for rule in rules:
+            for rule in changed:
                 rule.write()
         return rules
 
-    def _write_scripts(self, rules: list[_Rule]) -> None:
+    def _write_scripts(self, rules: list[RecordedRule]) -> None:
         scripts = as_scripts([(rule.transcript, rule.match) for rule in rules if rule.transcript])
         for rule, script in zip(rules, scripts, strict=True):
             if isinstance(script, str):
@@ -159,7 +203,7 @@ class Recording:
             self._note(note)
 
 
-def _match_in_order(group: list[_Rule]) -> None:
+def _match_in_order(group: list[RecordedRule]) -> None:
     """Rules that differ at most in their queries. All but the last for a request answer once."""
     names = telling_parameters([rule.conditions for rule in group])
     later = set()
@@ -181,32 +225,44 @@ class RecordingFile:
         self.recording = Recording(timed, note, as_script)
         self._files = 1
         self._full: dict[Path, Recording] = {}
-        self._saved: dict[Path, int] = {}  # The hash of each file's text.
+        self._saved: dict[Path, list[bytes]] = {}
 
     def add(self, capture: Capture) -> bool:
+        return self.take(self.recording.prepare(self.recording.count + 1, capture))
+
+    def take(self, rule: RecordedRule) -> bool:
         """False if it is left out. It may still have shown a credential that must leave the files."""
-        is_kept = self.recording.add(capture)
+        is_kept = self.recording.take(rule)
         if is_kept and self.path in self._saved and not self.recording.fits:
-            self._full[self.path], self.recording = self.recording, self.recording.split_off_the_last()
+            self._full[self.path], self.recording = self.recording, self.recording.split_off(rule.number)
             while self.path in self._full or self.path.exists():
                 self._files += 1
                 self.path = self._first.with_stem(f"{self._first.stem}-{self._files}")
         for path, recording in [*self._full.items(), (self.path, self.recording)]:
-            if recording.count and self._saved.get(path) != hash(text := recording.text):
-                save(path, text)
-                self._saved[path] = hash(text)
+            if recording.count and self._saved.get(path) != (parts := recording.parts()):
+                _save_parts(path, parts)
+                self._saved[path] = parts
         return is_kept
 
 
 def save(path: Path, text: str) -> None:
+    _save_parts(path, [text.encode()])
+
+
+def _save_parts(path: Path, parts: list[bytes]) -> None:
     """Write the whole file or leave it as it was."""
     if path.exists() and not path.is_file():  # Such as /dev/stdout, which must not be replaced.
-        path.write_bytes(text.encode())
+        _write(path, parts)
         return
     path = path.resolve()
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        draft.write_bytes(text.encode())
+        _write(draft, parts)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _write(path: Path, parts: list[bytes]) -> None:
+    with path.open("wb", buffering=limits.MIB) as file:
+        file.writelines(parts)
