@@ -34,7 +34,9 @@ def dumps(
 def loads(data: bytes) -> Any:
     """Parse JSON, or raise a ValueError that says why not."""
     try:
-        return from_json(data, allow_inf_nan=False)
+        # pydantic-core takes 201 levels if the last is empty. With one added, it takes none past the limit.
+        (value,) = from_json(b"[%b]" % data, allow_inf_nan=False)
+        return value
     except ValueError:
         pass
     try:

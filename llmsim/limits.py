@@ -1,8 +1,13 @@
 """Every limit that llmsim enforces. docs/limits.md says what happens at each."""
 
+KIB = 1 << 10
 MIB = 1 << 20
 
 REQUEST_BYTES = 64 * MIB
+HTTP1_HEADERS = 128
+HTTP1_FIELD_BYTES = 64 * KIB  # Of a request's target, and of a header's name or value.
+HTTP2_HEADER_BYTES = 64 * KIB  # Of all of a request's headers.
+HTTP2_UNREAD_BYTES = MIB  # Of answers to pings and the like, for a client that does not read.
 HTTP2_STREAMS = 1_000  # At once, on one connection.
 HTTP2_UPLOAD_BYTES = 256 * MIB  # In its request bodies that have not ended.
 SCENARIO_BYTES = 16 * MIB

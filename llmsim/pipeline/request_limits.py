@@ -2,6 +2,7 @@
 
 from llmsim import limits
 from llmsim.generation.request import ParsedRequest
+from llmsim.protocols.top_logprobs import bad_top_logprobs
 from llmsim.wire.http import Refusal
 
 
@@ -14,8 +15,7 @@ def check_limits(request: ParsedRequest) -> None:
         )
     for param, top in (("logprobs", request.logprobs), ("prompt_logprobs", request.prompt_logprobs)):
         if top and not 0 <= top <= limits.TOP_LOGPROBS:
-            message = f"The number of top logprobs must be between 0 and {limits.TOP_LOGPROBS}, got {top}."
-            raise Refusal(400, message, "limit", param)
+            raise bad_top_logprobs(top, param)
     if len(request.stop) > limits.STOP_STRINGS:
         raise Refusal(
             400, f"llmsim takes at most {limits.STOP_STRINGS} stop strings: send fewer.", "limit", "stop"

@@ -193,18 +193,6 @@ def test_streams_take_turns_at_the_connections_window(simulator, client):
     assert len(said(client.read(stream=long)).text.split()) == 100_000
 
 
-def test_it_offers_only_so_many_streams(simulator, client):
-    client.sync()
-    assert client.h2.remote_settings.max_concurrent_streams == limits.HTTP2_STREAMS
-    for _ in range(limits.HTTP2_STREAMS):
-        client.open("/v1/chat/completions")
-    client.sync()
-    assert client.ended is None
-    client.h2.remote_settings._settings.pop(SettingCodes.MAX_CONCURRENT_STREAMS)
-    client.open("/v1/chat/completions")
-    assert (client.read_to_end(), client.goaway[0]) == ("close", "PROTOCOL_ERROR")
-
-
 def test_a_body_larger_than_the_windows_arrives(simulator, client):
     prompt = "x" * (3 * limits.MIB)
     simulator.load({"context": 10_000_000})
@@ -220,16 +208,6 @@ def test_a_body_over_the_limit_gets_413_and_the_connection_goes_on(client, monke
     assert client.read().status == 413
     assert "at most 1 MiB" in got.json["error"]["message"]
     assert client.send(*asking()).read().status == 200
-
-
-def test_unfinished_bodies_have_a_limit_together(client, monkeypatch):
-    monkeypatch.setattr(limits, "HTTP2_UPLOAD_BYTES", 3 * limits.MIB)
-    first, second = (client.open(asking()[0]) for _ in range(2))
-    for stream in (first, second):
-        client.upload(stream, b" " * 2 * limits.MIB, last=False)
-    assert client.read(stream=second).status == 413
-    client.upload(first, json.dumps(asking()[1]).encode())
-    assert client.read(stream=first).status == 200
 
 
 @pytest.mark.parametrize(

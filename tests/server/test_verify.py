@@ -102,8 +102,6 @@ def test_a_request_that_cannot_be_read_counts_against_its_space(llmsim, headers)
     fetch(space, "/health")
     with suppress(ConnectionError):
         fetch(space, *asking(), headers=headers)
-    if len(headers) == 130 and RemoteSimulator(space).journal:
-        pytest.skip("this version of aiohttp reads so many headers")
     (problem,) = report(space)["problems"]
     assert ("POST /v1/chat/completions was refused" in problem, "secret" in problem) == (True, False)
 

@@ -19,6 +19,7 @@ from llmsim.protocols.gemini.spelling import camel, listed, maps_at, setting, wi
 from llmsim.protocols.parsing import Body, Int, converse, read_body, seed_of, validated
 from llmsim.protocols.reading import as_map, as_text
 from llmsim.protocols.tools import echoed_call, tool_fields
+from llmsim.protocols.top_logprobs import check_top_logprobs
 from llmsim.wire.http import HttpRequest
 from llmsim.wire.routes import GEMINI_MODELS
 
@@ -61,6 +62,7 @@ class _Config(_Message):
     temperature: float | None = None
     top_p: float | None = None
     seed: Any = None
+    logprobs: Any = None
 
 
 class _GenerateBody(_Message):
@@ -80,6 +82,7 @@ def parse(http: HttpRequest, parameters: Mapping[str, str]) -> ParsedRequest:
 def parse_body(body: Json) -> GeminiRequest:
     fields = validated(_GenerateBody, body)
     config = fields.generation_config or _Config()
+    check_top_logprobs(config.logprobs, "logprobs")
     request = GeminiRequest(
         protocol="gemini",
         body=body,

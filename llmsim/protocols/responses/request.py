@@ -11,6 +11,7 @@ from llmsim.protocols.encoding.payloads import some
 from llmsim.protocols.parsing import Int, SamplingFields, converse, flag, role_of, text_of, validated
 from llmsim.protocols.reading import as_maps, as_text
 from llmsim.protocols.tools import client_tool, echoed_call, other_tool, tool_fields
+from llmsim.protocols.top_logprobs import check_top_logprobs
 from llmsim.wire.routes import ROUTES
 
 _INSTEAD_OF_INPUT = ("previous_response_id", "conversation", "prompt")
@@ -25,6 +26,7 @@ class ResponsesBody(SamplingFields):
 def parse_body(body: Json) -> ParsedRequest:
     needs_no_input = body.get("input") is None and any(map(body.get, _INSTEAD_OF_INPUT))
     fields = validated(ResponsesBody, body | {"input": []} if needs_no_input else body)
+    check_top_logprobs(body.get("top_logprobs"), "top_logprobs")
     request = fields.request("responses", body, [])
     request.max_tokens, request.stores = fields.max_output_tokens, flag(body, "store", default=True)
     request.sees_all_turns = not (body.get("conversation") or any(map(_is_reference, as_maps(fields.input))))

@@ -19,7 +19,6 @@ from llmsim.server.transport.http2 import Http2Channel
 from llmsim.server.transport.http2_frames import FrameCutter
 
 _WINDOW = limits.MIB  # For uploads, on each stream and on the connection.
-_UNREAD_BYTES = limits.MIB  # Of answers to pings and the like, for a client that does not read.
 
 
 class Http2Connection(asyncio.Protocol):
@@ -40,14 +39,16 @@ class Http2Connection(asyncio.Protocol):
         self._tasks: set[asyncio.Task[None]] = set()  # A task can outlast its stream.
         self._is_full = self._is_over = False
         self._unread = 0  # Bytes written since the socket was full.
+        self._uploaded = 0  # At least the bytes in unfinished bodies: those that end are not taken off.
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         settings = {
             SettingCodes.MAX_CONCURRENT_STREAMS: limits.HTTP2_STREAMS,
-            SettingCodes.MAX_HEADER_LIST_SIZE: self.h2.DEFAULT_MAX_HEADER_LIST_SIZE,
+            SettingCodes.MAX_HEADER_LIST_SIZE: limits.HTTP2_HEADER_BYTES,
             SettingCodes.INITIAL_WINDOW_SIZE: _WINDOW,
         }
         self.h2.local_settings = Settings(client=False, initial_values=settings)
+        self.h2.decoder.max_header_list_size = limits.HTTP2_HEADER_BYTES
         self.h2.initiate_connection()
         self.h2.increment_flow_control_window(_WINDOW - self.h2.inbound_flow_control_window)
         self.write()
@@ -65,7 +66,7 @@ class Http2Connection(asyncio.Protocol):
             self._fail(error)
             return
         self._take_turns()
-        if self._unread > _UNREAD_BYTES:
+        if self._unread > limits.HTTP2_UNREAD_BYTES:
             self._on_bad_connection("its client goes on sending HTTP/2 frames, and reads none")
             self._transport.abort()
 
@@ -99,11 +100,10 @@ class Http2Connection(asyncio.Protocol):
 
     def _receive(self, channel: Http2Channel, data: bytes) -> None:
         channel.receive(data)
-        passed_a_mark = len(channel.upload) % _WINDOW < len(data)  # Only then is the sum worth its cost.
-        if (
-            passed_a_mark
-            and sum(len(one.upload) for one in self._channels.values()) > limits.HTTP2_UPLOAD_BYTES
-        ):
+        self._uploaded += len(data)
+        if self._uploaded > limits.HTTP2_UPLOAD_BYTES:  # Only then is the sum worth its cost.
+            self._uploaded = sum(len(one.upload) for one in self._channels.values())
+        if self._uploaded > limits.HTTP2_UPLOAD_BYTES:
             channel.refuse_upload(too_large(limits.HTTP2_UPLOAD_BYTES, "one connection's unfinished bodies"))
 
     def _fail(self, error: ProtocolError) -> None:

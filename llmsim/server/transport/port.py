@@ -15,12 +15,12 @@ from llmsim.server.transport.accepting import BACKLOG, Acceptor
 from llmsim.server.transport.connection import Connection
 from llmsim.server.transport.http1 import Handler, serve_request
 from llmsim.server.transport.http1_connection import Http1Connection
+from llmsim.server.transport.http1_parser import ROOMY_LIMITS
 from llmsim.server.transport.opening import Opening
 
 if TYPE_CHECKING:
     from ssl import SSLContext
 
-_HEADER_BYTES = 64 << 10
 # Elsewhere a server on 127.0.0.1 can share a port with one on 0.0.0.0, and takes its clients unnoticed.
 _SEES_OVERLAPS = sys.platform == "linux"
 _OVERLAPPING = {socket.AF_INET: ("0.0.0.0", "127.0.0.1"), socket.AF_INET6: ("::", "::1")}
@@ -101,8 +101,7 @@ class Port:
             loop=asyncio.get_running_loop(),
             access_log=None,
             logger=_AiohttpLog(logging.getLogger("llmsim")),
-            max_line_size=_HEADER_BYTES,
-            max_field_size=_HEADER_BYTES,
+            **ROOMY_LIMITS,
         )
 
     def on_connection(self) -> int:
