@@ -9,7 +9,6 @@ import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -81,6 +80,7 @@ class Rollouts:
         )
         self._first_prompts: dict[int, tuple[list[int], Seed]] = {}
         self._anchors: dict[str, list[tuple[int, str]]] = {}  # The last openers that were sent, by pattern.
+        self._starts: list[_Start] | None = None
         self._positions: dict[tuple[_Start, int | None], Position | None] = {}
 
     def begin(self, choice: int) -> Rollout:
@@ -88,6 +88,8 @@ class Rollouts:
 
     def find(self, only: int | None) -> tuple[Rollout, Position] | None:
         """The rollout whose start the prompt ends with: of any choice, or `only` of that one."""
+        if self._starts is None:
+            self._starts = self._all_starts()
         for start in self._starts:
             choices = range(start.script, limits.CHOICES, len(self._scripts))
             if only is not None:
@@ -139,8 +141,7 @@ class Rollouts:
             self._first_prompts[end] = ids, Seed(self._seed.hex(ids, 32))
         return self._first_prompts[end]
 
-    @cached_property
-    def _starts(self) -> list[_Start]:
+    def _all_starts(self) -> list[_Start]:
         """The earliest first, as a longer match is the likelier."""
         found = {start: None for script in range(len(self._scripts)) for start in self._starts_of(script)}
         return sorted([start for start in found if start.at < len(self._sent)], key=lambda start: start.at)

@@ -4,7 +4,7 @@ Faults and gzip change the length in any way, so it is found by playing a copy t
 """
 
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import partial
 
 from llmsim.faults.content import Content
 from llmsim.faults.distort import Distorter
@@ -31,6 +31,8 @@ class BodyLength:
         """`sent` counts the keep-alives that went out before the content was ready."""
         self._sent = sent
         self._content, self._triggers, self._wire = content, triggers, wire
+        # No `cached_property`: in Python 3.11 its one lock would make every reply wait for a long one.
+        self._known_uncut: int | None = None
 
     def declared(self) -> int:
         """The Content-Length. A clean cut ends the body properly and so shortens it. A break belies it."""
@@ -52,10 +54,13 @@ class BodyLength:
         """How many bytes are out after that fraction of the content, which is never all of it."""
         return self._sent + max(0, min(int(self._uncut * fraction), self._uncut - 1))
 
-    @cached_property
+    @property
     def _uncut(self) -> int:
         """The length from whose end places count: with every fault but the cuts and those places' own."""
-        return self._play([one for one in self._triggers if not (one.fault.ending or _counts_from_end(one))])
+        if self._known_uncut is None:
+            counted = [one for one in self._triggers if not (one.fault.ending or _counts_from_end(one))]
+            self._known_uncut = self._play(counted)
+        return self._known_uncut
 
     def _play(self, triggers: list[Trigger]) -> int:
         copies = [trigger.afresh() for trigger in triggers]

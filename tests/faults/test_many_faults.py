@@ -2,7 +2,9 @@
 
 import json
 import random
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
+from threading import Event
 
 import pytest
 
@@ -22,7 +24,7 @@ from llmsim.wire.framing import JsonBody
 from llmsim.wire.http import Refusal
 from llmsim.wire.sources import OneFrame
 from llmsim.wire.steps import Head, LetOthersRun, Write
-from tests.support.client import asking
+from tests.support.client import PATIENCE, asking
 
 YEAR = {"stall": "8760h", "keepalive": "1ms"}
 PINGS_IN_A_YEAR = 365 * 24 * 3600 * 1000 - 1
@@ -157,3 +159,21 @@ def test_others_run_while_one_chunk_fills():
 def test_a_deadline_far_ahead_is_not_added_up_token_by_token(gaps):
     pacer = Pacer(Timing(ttft=1, itl=1, jitter=0.5, gaps=gaps), 0, Seed("a"), lambda: 0, 0)
     assert pacer.deadline(10**12) == pytest.approx(10**12 + 2 * len(gaps), abs=1)
+
+
+def test_a_body_is_measured_while_another_thread_measures_one():
+    begun, may_end = Event(), Event()
+
+    class Slow(FixedContent):
+        def copy(self):
+            begun.set()
+            assert may_end.wait(PATIENCE)
+            return self
+
+    slow = measuring.BodyLength(Slow(JsonBody(), []), [], Wire(missing=1), sent=0)
+    with ThreadPoolExecutor() as pool:
+        measured = pool.submit(slow.declared)
+        assert begun.wait(PATIENCE)
+        assert length_with([], missing=1) == 2
+        may_end.set()
+        assert measured.result() == 0
