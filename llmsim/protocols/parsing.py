@@ -150,7 +150,8 @@ def role_of(given: str) -> str:
 
 def converse(request: ParsedRequest, turns: Iterable[Turn]) -> ParsedRequest:
     """Fill in the prompt, and what rules can match on, from a conversation."""
-    results, previous, question, number = [], "", "", 1
+    previous, question, number = "", "", 1
+    results: list[Turn] = []
     called: dict[str, str] = {}
     request.turns = turns = [*turns]
     for index, turn in enumerate(turns):
