@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable
 from difflib import get_close_matches
-from functools import reduce
+from functools import cache, reduce
 from operator import or_
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, Tag
 from pydantic import WithJsonSchema as Shown
@@ -23,9 +23,44 @@ class Model(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
 
 
+def shared_default(model: type[Model]) -> Any:
+    """A field whose default has no key set. It is frozen, so one serves all, and rules load faster."""
+    empty = cache(model.model_construct)
+    return Field(default_factory=lambda: empty())
+
+
 def as_data(model: BaseModel) -> dict[str, Any]:
     """The keys that were written, as JSON values. Loading them again gives an equal model."""
-    return model.model_dump(by_alias=True, exclude_unset=True, warnings=False)
+    if not isinstance(model, Model):
+        return model.model_dump(by_alias=True, exclude_unset=True, warnings=False)
+    return _written(model, type(model))
+
+
+def _written(model: Model, kind: type[Model]) -> dict[str, Any]:
+    """This is what `model_dump` gives, but that would stop every other thread until it is done."""
+    given = model.model_fields_set
+    return {key: _plain(getattr(model, name), item) for name, key, item in _fields(kind) if name in given}
+
+
+def _plain(value: Any, kind: type[Model] | None = None) -> Any:
+    if isinstance(value, list):
+        return [_plain(item, kind) for item in value]
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if value is None or isinstance(value, str | int | float):
+        return value
+    return _written(value, kind or type(value)) if isinstance(value, Model) else value
+
+
+@cache
+def _fields(model: type[Model]) -> list[tuple[str, str, type[Model] | None]]:
+    """Each one's name and key, and the model that it lists. Its items are written as that and no more."""
+    found = []
+    for name, field in model.model_fields.items():
+        item = get_args(field.annotation)[0] if get_origin(field.annotation) is list else None
+        is_model = isinstance(item, type) and issubclass(item, Model)
+        found.append((name, field.alias or name, item if is_model else None))
+    return found
 
 
 def keys_of(model: type[BaseModel]) -> list[str]:

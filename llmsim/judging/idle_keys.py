@@ -1,7 +1,7 @@
 """Keys that load and do nothing. They are warnings, since saved scenarios must go on loading."""
 
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 from llmsim.dialects.registry import DIALECTS
@@ -14,7 +14,8 @@ from llmsim.protocols.registry import PROTOCOLS
 from llmsim.scenario.defaults import with_defaults
 from llmsim.scenario.delivery import Usage
 from llmsim.scenario.loading import load_scenario
-from llmsim.scenario.schema import Reply, Rule, Scenario
+from llmsim.scenario.output import OutputPart
+from llmsim.scenario.schema import Choice, Reply, Rule, Scenario
 from llmsim.wire.routes import DEFAULT_PROTOCOL, EMBEDDINGS, embeddings_parameters, find_route
 from llmsim.wire.steps import Write
 
@@ -54,22 +55,54 @@ def idle_in_scenario(scenario: Scenario) -> list[str]:
     """A key of the top level is idle only if no rule makes use of it either."""
     if not scenario.model_fields_set:  # The fixture's, for which each test would pay.
         return []
-    replies: list[Reply] = [scenario]
+    top = TopLevel(scenario)
+    replies: list[Reply] = [top.defaults]
     if any(_is_changed(scenario, group, key) for group, key in _NEED_ANOTHER):
-        replies += [with_defaults(rule, scenario) for rule in scenario.rules]
+        replies += [with_defaults(rule, top.defaults) for rule in scenario.rules]
     found = [*_idle(scenario, replies, None)]
     if not scenario.rules:
-        found += _idle_on_all(scenario, scenario, _protocols_meant(scenario))
+        found += _idle_on_all(scenario, scenario, top.protocols)
     found += idle_metrics(scenario.metrics, scenario)
     warnings = [f"top level: {warning}" for warning in found]
     for index, rule in enumerate(scenario.rules):
-        warnings += idle_in_rule(rule.name or f"rules[{index}]", rule, scenario)
+        warnings += [f"{rule.name or f'rules[{index}]'}: {warning}" for warning in idle_in_rule(rule, top)]
     return warnings
 
 
-def idle_in_rule(name: str, rule: Rule, scenario: Scenario) -> list[str]:
-    when, reply = rule.when, with_defaults(rule, scenario)
-    found = [*_idle(rule, [reply], scenario.finish_reason)]
+class TopLevel:
+    """What the search needs of a scenario for each rule, worked out once."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        self.scenario = scenario
+        self.protocols = _protocols_meant(scenario)
+
+    @cached_property
+    def defaults(self) -> Scenario:
+        """Without the bulk that tells nothing more, and that each rule would walk through again."""
+        scenario, update = self.scenario, dict[str, Any]()
+        if scenario.http.headers:
+            update["http"] = scenario.http.model_copy(update={"headers": {}})
+        if scenario.timing.gaps:
+            update["timing"] = scenario.timing.model_copy(update={"gaps": [max(scenario.timing.gaps)]})
+        if scenario.parts:
+            update["parts"] = _telling(scenario.parts)
+        if choices := scenario.choices:
+            faults = [fault for choice in choices for fault in choice.faults[:1]]
+            parts = _telling([part for choice in choices for part in choice.all_parts])
+            update["choices"] = [Choice.model_construct(faults=faults, parts=parts)]
+        return scenario.model_copy(update=update) if update else scenario
+
+
+def _telling(parts: list[OutputPart]) -> list[OutputPart]:
+    """One of each kind that `idle_on` tells apart."""
+    return [*{(bool(part.server_tools), bool(part.block)): part for part in parts}.values()]
+
+
+def idle_in_rule(rule: Rule, top: TopLevel) -> list[str]:
+    when, scenario = rule.when, top.scenario
+    found: list[str] = []
+    if not rule.model_fields_set.isdisjoint(["http", "timing", "finish_reason", "choices"]):
+        found += _idle(rule, [with_defaults(rule, top.defaults)], scenario.finish_reason)
     route = None if when.path is None else find_route(when.path)
     on_path = route and route.protocol if embeddings_parameters(when.path or "") is None else EMBEDDINGS
     if when.method not in (None, "POST") and when.path is None:
@@ -84,9 +117,11 @@ def idle_in_rule(name: str, rule: Rule, scenario: Scenario) -> list[str]:
         )
     if scenario.metrics and _replaces_metrics(rule):
         found.append("`metrics` does nothing, since this rule's `http.body` is the whole page: remove one")
-    meant = [route.protocol] if route else when.protocol or _protocols_meant(scenario)
-    found += _idle_on_all(reply, scenario, [protocol for protocol in meant if protocol in PROTOCOLS])
-    return [f"{name}: {warning}" for warning in found]
+    meant = [route.protocol] if route else dict.fromkeys(when.protocol or top.protocols)
+    if meant and (may_be_idle(rule) or may_be_idle(scenario)):
+        protocols = [protocol for protocol in meant if protocol in PROTOCOLS]
+        found += _idle_on_all(with_defaults(rule, top.defaults), scenario, protocols)
+    return found
 
 
 def _replaces_metrics(rule: Rule) -> bool:
@@ -146,7 +181,7 @@ def _idle(written: Reply, replies: list[Reply], inherited_reason: str | None) ->
 def _protocols_meant(scenario: Scenario) -> list[str]:
     """Those that a scenario says it is for. Empty if it does not say."""
     if scenario.needs.protocol:
-        return scenario.needs.protocol
+        return [*dict.fromkeys(scenario.needs.protocol)]
     if scenario.example is None and DIALECTS[scenario.dialect].usual_protocol == DEFAULT_PROTOCOL:
         return []
     return [*filter(None, [protocol_of(example_of(scenario))])]

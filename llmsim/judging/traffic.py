@@ -21,6 +21,10 @@ class Traffic:
         self._unlisted = 0
         self._fired: dict[tuple[str, str], bool] = {}  # By rule and fault.
 
+    @property
+    def fault_count(self) -> int:
+        return len(self._fired)
+
     def complain(self, problem: str) -> None:
         if len(self._complaints) < _LISTED:
             self._complaints.append(problem)
@@ -39,16 +43,7 @@ class Traffic:
         return is_new
 
     def note_faults(self, response: Response, rules: Rules, *, ended: bool) -> None:
-        """A fault of a reply that is still open may yet fire. A case's faults are its sweep's concern."""
-        of_top_level = {id(fault) for fault in rules.scenario.faults}
-        of_case = set() if response.laid is None else {id(fault) for fault in response.laid.faults}
-        for trigger in response.playback.triggers:
-            key = (
-                TOP_LEVEL if id(trigger.fault) in of_top_level else response.rule or "",
-                trigger.fault.summary,
-            )
-            if (trigger.fired or ended) and id(trigger.fault) not in of_case:
-                self._fired[key] = trigger.fired or self._fired.get(key, False)
+        _note_faults(self._fired, response, rules, ended=ended)
 
     def note_replaced(self, rules: Rules) -> None:
         """A new scenario takes the added rules away, and must not hide that one never answered."""
@@ -57,17 +52,31 @@ class Traffic:
                 self.complain(_never_answered(entry, keys, "a new scenario replaced it"))
 
     def problems(self, rules: Rules, in_flight: Iterable[Response]) -> list[str]:
+        """It changes nothing, so another thread may ask."""
+        faults = self._fired.copy()
         for response in in_flight:
-            self.note_faults(response, rules, ended=False)
+            _note_faults(faults, response, rules, ended=False)
         return [
             *self._complaints,
             *([f"and {self._unlisted} more like these"] if self._unlisted else []),
             *(
                 f"the fault {{{fault}}} of {rule} never fired: no reply reached its place"
-                for (rule, fault), fired in self._fired.items()
+                for (rule, fault), fired in faults.items()
                 if not fired
             ),
         ]
+
+
+def _note_faults(
+    fired: dict[tuple[str, str], bool], response: Response, rules: Rules, *, ended: bool
+) -> None:
+    """A fault of a reply that is still open may yet fire. A case's faults are its sweep's concern."""
+    of_top_level = {id(fault) for fault in rules.scenario.faults}
+    of_case = set() if response.laid is None else {id(fault) for fault in response.laid.faults}
+    for trigger in response.playback.triggers:
+        key = (TOP_LEVEL if id(trigger.fault) in of_top_level else response.rule or "", trigger.fault.summary)
+        if (trigger.fired or ended) and id(trigger.fault) not in of_case:
+            fired[key] = trigger.fired or fired.get(key, False)
 
 
 def unused_rules(rules: Rules, *, shared: bool) -> tuple[list[str], list[str]]:
@@ -89,7 +98,7 @@ def unused_rules(rules: Rules, *, shared: bool) -> tuple[list[str], list[str]]:
         )
     unspent = [
         f"{entry.name} has `times: {entry.times}` and answered {entry.most_answered}{_hint(entry)}"
-        for entry in rules.entries
+        for entry in [*rules.entries]
         if entry.times is not None and entry.most_answered < entry.times
     ]
     return [*unspent, *problems], warnings
@@ -98,7 +107,7 @@ def unused_rules(rules: Rules, *, shared: bool) -> tuple[list[str], list[str]]:
 def _unused_failures(rules: Rules) -> Iterator[tuple[Entry, list[str], Entry | None]]:
     """Each rule whose failure never answered, with that failure's keys and any rule in its way."""
     catch_all = None
-    for entry in rules.entries:
+    for entry in [*rules.entries]:  # A rule may be added meanwhile.
         if not entry.most_answered and entry.times is None and (keys := failure_keys(entry.rule)):
             yield entry, keys, catch_all if entry.when.sees_generation else None
         if catch_all is None and not entry.has_conditions and entry.times is None:

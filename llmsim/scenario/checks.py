@@ -22,6 +22,7 @@ _NEEDS_A_PROMPT = (
     "turn",
 )
 _OWN_LENGTHS = ("tokens", "reasoning_tokens", "loop", "parts", "choices")
+_PART_KEYS = keys_of(OutputPart)
 _WORDS = ("reasoning", "server_tools", "text", "json", "refusal", "tool_calls")
 
 
@@ -30,7 +31,7 @@ def check_reply(reply: dict[str, Any], tokenizer: Tokenizer, path: KeyPath = ())
     yield from _lengths(reply, tokenizer, path)
     if isinstance(reply.get("counts"), dict):
         yield from _counts(reply, (*path, "counts"))
-    beside = [key for key in keys_of(OutputPart) if key in reply]
+    beside = [key for key in _PART_KEYS if key in reply]
     if reply.get("parts") and beside:
         yield (*path, beside[0]), "`parts` stands instead of this key: move it into a part"
     if "json" in reply:

@@ -1,5 +1,6 @@
 """Whether a reply scripts a failure."""
 
+from llmsim.faults.base import Fault
 from llmsim.scenario.schema import Choice, Reply, Scenario
 from llmsim.wire.outage import Outage
 
@@ -19,11 +20,15 @@ def failure_keys(reply: Reply) -> list[str]:
     return [key for key, is_there in found.items() if is_there]
 
 
-def outages(reply: Reply) -> list[Outage]:
-    """Those that the faults of a reply can begin. A scenario's rules are looked through too."""
+def faults_in(reply: Reply) -> list[Fault]:
+    """Those of its choices too, and of a scenario's rules."""
     replies = [reply, *reply.rules] if isinstance(reply, Scenario) else [reply]
-    faults = [fault for one in replies for choice in (one, *one.choices) for fault in choice.faults]
-    return [fault.outage for fault in faults if fault.outage is not None]
+    return [fault for one in replies for choice in (one, *one.choices) for fault in choice.faults]
+
+
+def outages(reply: Reply) -> set[Outage]:
+    """Those that its faults can begin."""
+    return {fault.outage for fault in faults_in(reply) if fault.outage is not None}
 
 
 def refuses_port(reply: Reply) -> bool:

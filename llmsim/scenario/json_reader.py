@@ -24,7 +24,7 @@ _FIXES = {
 def read_json(text: str, mistakes: list[Mistake]) -> Node:
     """Raises JSONDecodeError if the text is not JSON."""
     with suppress(RecursionError):  # The walk below names the line.
-        json.loads(text, parse_int=str)
+        json.loads(text, parse_int=str, object_hook=lambda _: None)  # Each call lets other threads run.
     tokens = _tokens(text)
 
     def read(token: str, line: int, depth: int) -> Node:
@@ -35,15 +35,19 @@ def read_json(text: str, mistakes: list[Mistake]) -> Node:
             check_depth(depth, line)
             node = Node({}, line)
             for key, key_line in _until("}", tokens):
-                node.add(json.loads(key), read(*next(tokens), depth + 1), key_line, mistakes)
+                node.add(_string(key), read(*next(tokens), depth + 1), key_line, mistakes)
             return node
         if token.startswith('"'):
-            return Node(json.loads(token), line)
+            return Node(_string(token), line)
         return Node(
             json.loads(token) if len(token) < 100 else token, line, None if token == "null" else token
         )
 
     return read(*next(tokens), 1)
+
+
+def _string(token: str) -> str:
+    return json.loads(token) if "\\" in token else token[1:-1]
 
 
 def syntax_error(error: json.JSONDecodeError) -> Unreadable:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -9,15 +10,19 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from llmsim import limits
+from llmsim.scenario.bulk import errors_by_portion, with_models
 from llmsim.scenario.checks import check_reply
 from llmsim.scenario.mistakes import Mistake, ScenarioError
 from llmsim.scenario.nodes import Node, Unreadable, from_python
+from llmsim.scenario.portions import Portions
 from llmsim.scenario.schema import Reply, Rule, Scenario
 from llmsim.tokens.huggingface import find_tokenizer
 from llmsim.tokens.tokenizer import Tokenizer
 
 M = TypeVar("M", bound=Reply)
 FindTokenizer = Callable[[str | None], Tokenizer]
+
+_MOST_ERRORS = 1000  # Of one kind. The search for them ends there.
 
 
 def load_file(path: Path) -> Scenario:
@@ -59,7 +64,7 @@ def _load(model: type[M], source: Any, origin: str, tokenizers: FindTokenizer) -
             what = "there is nothing here" if root.value is None else "this is not a map"
             raise Unreadable(root.line, f"{what}: write keys such as `text: Hello`, or {{}} for the defaults")
     except Unreadable as error:
-        raise ScenarioError(origin, [*mistakes, error.mistake]) from None
+        raise ScenarioError(origin, [*mistakes[:_MOST_ERRORS], error.mistake]) from None
 
     loaded, data, errors = _validate(model, root)
     tokenizer = Tokenizer()
@@ -68,34 +73,48 @@ def _load(model: type[M], source: Any, origin: str, tokenizers: FindTokenizer) -
         tokenizer = tokenizers(name if isinstance(name, str) else None)
     except ValueError as error:
         mistakes.append(Mistake(root.follow(["tokenizer"]).line, f"tokenizer: {error}"))
-    conflicts = list(check_reply(data, tokenizer))
+    conflicts = [*islice(check_reply(data, tokenizer), _MOST_ERRORS + 1)]
     if loaded is not None and not conflicts and not mistakes:
         return loaded
 
     from llmsim.scenario.explain import explain, path_text
 
+    is_partial = max(len(mistakes), len(errors), len(conflicts)) > _MOST_ERRORS
+    del mistakes[_MOST_ERRORS:], errors[_MOST_ERRORS:], conflicts[_MOST_ERRORS:]
     mistakes += [Mistake(root.follow(error["loc"]).line, explain(error, root, model)) for error in errors]
     mistakes += [
         Mistake(root.follow(path).line, f"{path_text(path)}: {problem}") for path, problem in conflicts
     ]
+    if is_partial:
+        last = max([mistake.line for mistake in mistakes])
+        mistakes.append(Mistake(last, "there are more mistakes than are listed: mend these first"))
     raise ScenarioError(origin, mistakes)
 
 
 def _validate(model: type[M], root: Node) -> tuple[M | None, dict[str, Any], list[ErrorDetails]]:
     """Validate. Where a string was expected, take the scalar as it was typed and try again."""
-    while True:
+    data = root.data()
+    if is_large := (portions := Portions(data)).is_large(data):
+        found = (one for one in errors_by_portion(model, data, portions) if not _is_mended(one, root))
+        if len(errors := [*islice(found, _MOST_ERRORS + 1)]) > _MOST_ERRORS:
+            return None, data, errors
         data = root.data()
+    while True:
         try:
-            return model.model_validate(data), data, []
+            return model.model_validate(with_models(data, model, {}) if is_large else data), data, []
         except ValidationError as failure:
             errors = failure.errors(include_url=False)
-        nodes = [root.follow(error["loc"]) for error in errors if error["type"] == "string_type"]
-        scalars = [node for node in nodes if node.typed is not None]
-        if not scalars:
+        if not sum([root.follow(error["loc"]).spell() for error in errors if error["type"] == "string_type"]):
             return None, data, errors
-        for node in scalars:
-            if node.typed is not None:
-                node.value, node.typed = node.typed, None
+        data = root.data()
+
+
+def _is_mended(error: ErrorDetails, root: Node) -> bool:
+    """If it is about a scalar that should be a string, make it one. An alias may have done that already."""
+    if error["type"] != "string_type":
+        return False
+    node = root.follow(error["loc"])
+    return node.spell() or (isinstance(node.value, str) and not isinstance(error["input"], str))
 
 
 def _read(data: bytes, origin: str, mistakes: list[Mistake]) -> Node:

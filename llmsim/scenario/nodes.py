@@ -15,12 +15,26 @@ class Node:
     line: int
     typed: str | None = None  # How a scalar that is no string was spelled.
 
-    def data(self) -> Any:
-        if isinstance(self.value, dict):
-            return {key: node.data() for key, node in self.value.items()}
-        if isinstance(self.value, list):
-            return [node.data() for node in self.value]
-        return self.value
+    def data(self, made: dict[int, Any] | None = None) -> Any:
+        """What aliases repeat is `made` only once."""
+        value = self.value
+        if not isinstance(value, dict | list):
+            return value
+        made = {} if made is None else made
+        if id(value) not in made:
+            made[id(value)] = (
+                {key: node.data(made) for key, node in value.items()}
+                if isinstance(value, dict)
+                else [node.data(made) for node in value]
+            )
+        return made[id(value)]
+
+    def spell(self) -> bool:
+        """Become the string that was typed. False if this is no scalar, or a string already."""
+        if self.typed is None:
+            return False
+        self.value, self.typed = self.typed, None
+        return True
 
     def add(self, key: str, node: "Node", line: int, mistakes: list[Mistake]) -> "Node":
         """Put a node in this map. It is copied: an alias may be a number here and a string elsewhere."""

@@ -1,6 +1,6 @@
 """The keys that say what the model would write if nothing stopped it."""
 
-import json
+from math import isfinite
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, WithJsonSchema, model_validator
@@ -34,10 +34,13 @@ else:
 def _document(value: Any) -> Any:
     if not isinstance(value, dict | list):
         raise ValueError("`json` takes a map or a list: to send JSON just as you spell it, use `text`")
-    try:
-        json.dumps(value, allow_nan=False)
-    except ValueError:
-        raise ValueError("JSON has no infinity and no NaN: to send one anyway, use `text`") from None
+    found, seen = [value], set()
+    for item in found:
+        if isinstance(item, float) and not isfinite(item):
+            raise ValueError("JSON has no infinity and no NaN: to send one anyway, use `text`")
+        if isinstance(item, dict | list) and id(item) not in seen:  # Aliases repeat them.
+            seen.add(id(item))
+            found += item.values() if isinstance(item, dict) else item
     return value
 
 

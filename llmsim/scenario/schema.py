@@ -25,6 +25,7 @@ from llmsim.values import (
     Vocabulary,
     Whole,
     by_shape,
+    shared_default,
     suggest,
 )
 from llmsim.wire.routes import DEFAULT_PROTOCOL, EMBEDDINGS, ROUTES, find_route
@@ -132,10 +133,10 @@ class Reply(Choice):
         False, description="The EOS and the reasoning and tool markers are tokens too"
     )
     usage: ReportedUsage | None = Field(None, description="Figures to report instead, or none")
-    frames: FrameStyle = Field(default_factory=FrameStyle.model_construct)
-    timing: Timing = Field(default_factory=Timing.model_construct)
-    wire: Wire = Field(default_factory=Wire.model_construct)
-    http: Http = Field(default_factory=Http.model_construct)
+    frames: FrameStyle = shared_default(FrameStyle)
+    timing: Timing = shared_default(Timing)
+    wire: Wire = shared_default(Wire)
+    http: Http = shared_default(Http)
 
 
 class When(Model):
@@ -178,7 +179,7 @@ class When(Model):
 
 class Rule(Reply):
     name: Text | None = None
-    when: When = Field(default_factory=When.model_construct)
+    when: When = shared_default(When)
     times: Positive | None = Field(None, description="Answer this many requests, then stand aside")
 
 
@@ -226,7 +227,7 @@ class Scenario(Reply):
     source: Many[Text] = Field([], description="Where the behaviour was reported")
     example: Example | None = None
     edition: Positive = Field(1, description="The edition of the library that it was added in")
-    needs: Needs = Field(default_factory=Needs.model_construct)
+    needs: Needs = shared_default(Needs)
     dialect: DialectName | None = Field(None, description="Speak as that server does, quirks included")
     models: Many[Text] = Field([], description="The names served. Unset: any")
     context: Positive = 131072

@@ -101,12 +101,13 @@ def _stray_symbol(lines: list[str], error: yaml.MarkedYAMLError) -> str | None:
 
 class _Reader:
     def __init__(self, text: str, loader: Any, mistakes: list[Mistake]) -> None:
-        self._restore: dict[int, str] = {}
+        self._restore: dict[str, str] = {}
         if any(character in text for character in _NOT_BREAKS):
-            used = set(text)
-            spare = (code for code in range(0x10F000, 0x110000) if chr(code) not in used)
+            used = {match[0] for match in re.finditer("[\U0010f000-\U0010ffff]", text)}
+            spare = (one for one in map(chr, range(0x10F000, 0x110000)) if one not in used)
             self._restore = dict(zip(spare, _NOT_BREAKS, strict=False))
-            text = text.translate({ord(character): code for code, character in self._restore.items()})
+            for stand_in, character in self._restore.items():
+                text = text.replace(character, stand_in)
         self._events: Iterator[Any] = yaml.parse(text, Loader=loader)
         self._mistakes = mistakes
         self._anchors: dict[str, tuple[Node, int, int]] = {}
@@ -169,11 +170,9 @@ class _Reader:
         text: str = event.value
         self._size += len(text) + 2
         if not text.isascii():
-            text = (
-                text.translate(self._restore)
-                .encode("utf-16", "surrogatepass")
-                .decode("utf-16", "surrogatepass")
-            )
+            for stand_in, character in self._restore.items():
+                text = text.replace(stand_in, character)
+            text = text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
         if (event.style and not event.tag) or event.tag in ("!", "tag:yaml.org,2002:str"):
             return Node(text, line)
         if text in _WORDS:
@@ -205,5 +204,6 @@ class _Reader:
         for other in merged:
             if not isinstance(other.value, dict):
                 raise Unreadable(other.line, "`<<` merges maps: give it an alias of one")
-            node.value = other.value | node.value
+        if merged:
+            node.value = {key: item for one in (*merged[::-1], node) for key, item in one.value.items()}
         return node

@@ -1,20 +1,24 @@
 """A server's spaces, and the settings that they share."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from functools import partial
 from itertools import count
 
 from llmsim import limits
-from llmsim.scenario.failures import refuses_port
 from llmsim.scenario.library import bare_name, bundled, bundled_files, nearest
-from llmsim.scenario.schema import Reply, Scenario
+from llmsim.scenario.portions import is_small
+from llmsim.scenario.schema import Scenario
 from llmsim.server.clock import Ticker
 from llmsim.server.journal.ledger import Ledger
 from llmsim.server.log import finish_log, warn
 from llmsim.server.outages import Gate
+from llmsim.server.prepared import Prepared
 from llmsim.server.space import Space
+from llmsim.server.workers import aside
 from llmsim.tokens.huggingface import find_tokenizer
 from llmsim.tokens.tokenizer import Tokenizer
 from llmsim.wire.http import Refusal
+from llmsim.wire.outage import Outage
 
 ROOT = ""
 _NAME_LENGTH = 200
@@ -53,19 +57,30 @@ class Hub:
         self.launch(ROOT, scenario, shared=shared)
 
     def launch(self, name: str, scenario: Scenario, *, shared: bool = True) -> None:
-        """Start a space, or start it anew, from a file that the server was launched with."""
+        """Take a file that the server was launched with. Any but the root starts on first use."""
+        scenario = self._as_launched(name, scenario)
+        if name == ROOT:
+            self.create(name, scenario, shared=shared)
+
+    async def launch_again(self, name: str, scenario: Scenario) -> None:
+        """Take such a file once more, and start its space anew."""
+        scenario = self._as_launched(name, scenario)
+        if name not in self.spaces:
+            return
+        prepared = await self.spaces[name].setup.prepare(scenario)
+        if why := self._why_not_play(name, prepared.outages):
+            warn(name, f"The scenario in force stays, as the new one has `down: refuse`, and {why}.")
+        elif name in self.spaces:
+            self.spaces[name].starting = scenario, True
+            self.spaces[name].load(prepared, shared=True)
+
+    def _as_launched(self, name: str, scenario: Scenario) -> Scenario:
         self.trust(scenario)
         if self._options:
             scenario = scenario.model_copy(update=self._options)
         if name != ROOT:
             self.known[name] = scenario
-        if name in self.spaces and refuses_port(scenario) and (why := self.why_not_refuse(name)):
-            warn(name, f"The scenario in force stays, as the new one has `down: refuse`, and {why}.")
-        elif name in self.spaces:
-            self.spaces[name].starting = scenario, shared
-            self.spaces[name].load(scenario, shared=shared)
-        elif name == ROOT:
-            self.create(name, scenario, shared=shared)
+        return scenario
 
     def trust(self, scenario: Scenario) -> None:
         """Allow the tokenizer of a scenario that did not come over HTTP."""
@@ -104,14 +119,27 @@ class Hub:
             raise Refusal(404, f"llmsim: there is no space `{name:.80}`: {fix}", "path")
         return self.create(name, scenario, shared=True)
 
+    async def get_ready(self, name: str) -> None:
+        """If `space` would have to start one from a large file, do that aside."""
+        while name not in self.spaces and (scenario := self._launched(name)) and not is_small(scenario):
+            prepared = await aside(partial(Prepared, scenario))
+            if name not in self.spaces and self._launched(name) is scenario:
+                self.add(name, prepared, shared=True)
+
+    def _launched(self, name: str) -> Scenario | None:
+        return self.known.get(name) or self.known.get(bare_name(name))
+
     def create(self, name: str, scenario: Scenario, *, shared: bool) -> Space:
+        return self.add(name, Prepared(scenario), shared=shared)
+
+    def add(self, name: str, prepared: Prepared, *, shared: bool) -> Space:
         if len(name) > _NAME_LENGTH or "/" in name or not name.isprintable():
             raise Refusal(400, f"a space's name is up to {_NAME_LENGTH} printable characters, with no slash")
         if len(self.spaces) > limits.SPACES:  # The root is not counted.
             raise Refusal(
                 400, f"llmsim keeps at most {limits.SPACES:,} spaces: DELETE /s/NAME when done", "limit"
             )
-        self.spaces[name] = Space(name, scenario, self, shared=shared)
+        self.spaces[name] = Space(name, prepared, self, shared=shared)
         return self.spaces[name]
 
     def remove(self, name: str) -> None:
@@ -128,9 +156,12 @@ class Hub:
             return f"the space `{name:.80}` shares its port: {own}, {instead}"
         return None
 
-    def check_faults(self, name: str, reply: Reply) -> None:
-        """Raise a Refusal for a scenario or rule that the space cannot play."""
-        if (why := self.why_not_refuse(name)) and refuses_port(reply):
+    def _why_not_play(self, name: str, outages: Iterable[Outage]) -> str | None:
+        return self.why_not_refuse(name) if any(outage.mode == "refuse" for outage in outages) else None
+
+    def check_outages(self, name: str, outages: Iterable[Outage]) -> None:
+        """Raise a Refusal if the space cannot play a scenario or rule that has these."""
+        if why := self._why_not_play(name, outages):
             raise Refusal(400, f"llmsim: `down: refuse` closes the whole port, and {why}")
 
     def listen(self) -> None:

@@ -1,6 +1,6 @@
 """What `serve --scenario` names, and `--watch`: load its files again when they change."""
 
-import asyncio
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from llmsim.scenario.schema import Scenario
 from llmsim.server.clock import sleep
 from llmsim.server.hub import ROOT, Hub
 from llmsim.server.log import LOG
+from llmsim.server.workers import aside
 
 _INTERVAL = 0.1
 _ROOT_FILE = "default"
@@ -77,31 +78,31 @@ class Launch:
     async def _follow(self, hub: Hub, name: str, path: Path, stamp: Stamp) -> None:
         last = self._read.get(name)
         if stamp is None and self._folder is not None:
-            self._remove(hub, name, path)
+            await self._remove(hub, name, path)
         elif last is None or stamp != last.stamp:
             self._read[name] = now = _Read(path, stamp, _digest(path))
             # Kubernetes swaps every file of a ConfigMap when one changes.
             if last is None or now.digest != last.digest:
                 await self._reload(hub, name, path)
 
-    def _remove(self, hub: Hub, name: str, path: Path) -> None:
+    async def _remove(self, hub: Hub, name: str, path: Path) -> None:
         self._read.pop(name, None)
         hub.known.pop(name, None)
         if name in hub.spaces:
             hub.remove(name)
         if self._is_root(name):
-            hub.launch(ROOT, load_scenario(_signpost(hub.known)))
+            await hub.launch_again(ROOT, load_scenario(_signpost(hub.known)))
         LOG.warning("%s is gone, and so is its space.", path)
 
     async def _reload(self, hub: Hub, name: str, path: Path) -> None:
         try:
-            scenario = await asyncio.to_thread(load_file, path)
+            scenario = await aside(partial(load_file, path))
         except ScenarioError as error:
             LOG.error("%s\nThe scenario in force stays.", error)
             return
-        hub.launch(name, scenario)
+        await hub.launch_again(name, scenario)
         if self._is_root(name):
-            hub.launch(ROOT, scenario)
+            await hub.launch_again(ROOT, scenario)
         LOG.info("Loaded %s again.", path)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from llmsim.journal import Ended
-from llmsim.judging.idle_keys import idle_in_rule, idle_in_scenario, idle_on, may_be_idle
+from llmsim.judging.idle_keys import idle_on, may_be_idle
 from llmsim.judging.idle_metrics import idle_metrics
 from llmsim.judging.sweep import Sweep
 from llmsim.judging.traffic import Traffic
@@ -14,15 +14,16 @@ from llmsim.pipeline.response import Response
 from llmsim.pipeline.routing import means_to_generate
 from llmsim.realtime import monotonic
 from llmsim.scenario.metrics import ScriptedMetrics
-from llmsim.scenario.schema import Rule, Scenario
+from llmsim.scenario.schema import Rule
 from llmsim.server.clock import Signal, let_others_run
 from llmsim.server.engine import Engine
 from llmsim.server.job import Job
 from llmsim.server.journal.ledger import Journal
 from llmsim.server.journal.record import Record
-from llmsim.server.log import log_exchange, warn
+from llmsim.server.log import log_exchange, warn, warn_once
 from llmsim.server.metrics import Metrics
 from llmsim.server.outages import Outages
+from llmsim.server.prepared import Prepared
 from llmsim.server.setup import Setup
 from llmsim.server.transport.channel import Channel
 from llmsim.wire.http import HttpRequest
@@ -35,52 +36,48 @@ _FATES = {"unmatched": "was unmatched", "schema": "had no answer", "callback": "
 
 
 class Space:
-    def __init__(self, name: str, scenario: Scenario, hub: "Hub", *, shared: bool) -> None:
-        hub.check_faults(name, scenario)
+    def __init__(self, name: str, prepared: Prepared, hub: "Hub", *, shared: bool) -> None:
+        hub.check_outages(name, prepared.outages)
         self.name, self._hub = name, hub
-        self.starting = scenario, shared
+        self.starting = prepared.scenario, shared
         self.signal = Signal()
         self.jobs: dict[Job, None] = {}  # All that still have their channel, ended or not.
         self.outages = Outages(self, hub)
-        self._start(None)
+        self._start(prepared, None)
 
-    def _start(self, sweep: Sweep | None) -> None:
-        scenario, shared = self.starting
+    def _start(self, prepared: Prepared, sweep: Sweep | None) -> None:
         self.engine = Engine(self.signal, self._metrics_page)
         self.journal = Journal(self._hub.ledger, self._hub.journal_length)
         self.metrics = Metrics()
         self.traffic = Traffic()
-        self.setup = Setup(self.name, self.engine, scenario, shared=shared, sweep=sweep)
+        self.setup = Setup(self.name, self.engine, prepared, shared=self.starting[1], sweep=sweep)
         self.others = 0  # Exchanges in the journal that were no generation requests.
-        self._warn(idle_in_scenario(scenario))
+        self._warn(prepared.warnings)
 
     @property
     def responder(self) -> Responder:
         return self.setup.responder
 
-    def load(self, scenario: Scenario, *, shared: bool) -> None:
+    def load(self, prepared: Prepared, *, shared: bool) -> None:
         """Requests in flight keep the scenario they have."""
-        self._hub.check_faults(self.name, scenario)
+        self._hub.check_outages(self.name, prepared.outages)
         self.traffic.note_replaced(self.setup.rules)
-        self.setup.load(scenario, shared=shared)
+        self.setup.load(prepared, shared=shared)
         self.metrics.scripted = None
-        self._warn(idle_in_scenario(scenario))
+        self._warn(prepared.warnings)
 
     def set_metrics(self, scripted: ScriptedMetrics) -> None:
         """Replace the scenario's `metrics`, and nothing else of it."""
         self.metrics.scripted = scripted
         self._warn(idle_metrics(scripted, self.responder.scenario))
 
-    def add_rule(self, rule: Rule, callback: Callback | None = None) -> Entry:
-        self._hub.check_faults(self.name, rule)
+    def add_rule(self, rule: Rule, warnings: list[str], callback: Callback | None = None) -> Entry:
         entry = self.setup.rules.add(rule, callback)
-        self._warn(idle_in_rule(entry.name, rule, self.setup.rules.scenario))
+        self._warn(f"{entry.name}: {warning}" for warning in warnings)
         return entry
 
     def _warn(self, warnings: Iterable[str]) -> None:
-        for warning in warnings:
-            if self.traffic.warn(warning):
-                warn(self.name, warning)
+        warn_once(self.name, self.traffic, warnings)
 
     def note_stray(self, note: str, *, means_to_generate: bool) -> None:
         """A request that reached no route."""
@@ -95,9 +92,10 @@ class Space:
             self.engine.pause("abort", self.responder.dialect.pause_modes.get("abort"))
             self.engine.resume()
 
-    def reset(self) -> None:
+    def reset(self, prepared: Prepared) -> None:
+        """`prepared` is of the starting scenario."""
         self.close()
-        self._start(self.setup.sweep)
+        self._start(prepared, self.setup.sweep)
         self.signal.changed()
 
     def close(self) -> None:

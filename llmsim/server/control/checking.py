@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 
 from llmsim.jsonio import Json
 from llmsim.judging.sweep import NOT_MET, Sweep
@@ -11,7 +12,7 @@ from llmsim.pipeline.cases.recipes import recipe
 from llmsim.scenario.failures import refuses_port
 from llmsim.server.control.order import Order
 from llmsim.server.job import Job
-from llmsim.server.prepared import aside_if_large
+from llmsim.server.prepared import aside_if_large, name_faults
 from llmsim.server.space import Space
 from llmsim.server.trial import Trial
 from llmsim.server.workers import aside
@@ -32,10 +33,13 @@ def _schedule(order: Order) -> Schedule:
 
 async def put_case(order: Order) -> Json:
     """Whoever sends a case over HTTP shares the port, and could not end a trial while that refuses."""
-    case = order.scenario()
+    case = await order.scenario()
     is_shared = order.channel is not None or order.hub.why_not_refuse(order.space_name)
-    obstacle = NEEDS_SERVER if is_shared and refuses_port(case) else None
-    order.space.setup.lay_case(Sweep(case, _schedule(order), obstacle))
+    await aside_if_large(partial(name_faults, case), case)
+    refuses = await aside_if_large(partial(refuses_port, case), case)
+    sweep = Sweep(case, _schedule(order), NEEDS_SERVER if refuses and is_shared else None)
+    prepared = await order.space.setup.prepare_case(sweep)
+    order.space.setup.lay_case(sweep, prepared)
     return {"status": "ok"}
 
 
@@ -55,12 +59,14 @@ async def get_case(order: Order) -> Json:
 
 
 async def begin_trial(order: Order) -> Json:
+    setup, schedule = order.space.setup, _schedule(order)
+    case = await setup.prepare_case(setup.sweep, schedule)
     space = order.space
     if space.setup.trial is not None:
         raise Refusal(400, "a check is already running here: make one check at a time")
     if space.setup.sweep is not None:  # The last trial may have killed the engine, or taken the server down.
         space.up()
-    space.setup.begin_trial(_schedule(order), order.timeout)
+    space.setup.begin_trial(schedule, order.timeout, case)
     return {"in_sweep": space.setup.sweep is not None, "needs_reuse": _trial(space).needs_reuse}
 
 
@@ -77,10 +83,11 @@ async def end_trial(order: Order) -> Json:
 
     await space.signal.until(lambda: all(map(trial.is_stuck, in_flight())), order.timeout)
     await space.signal.until(lambda: not in_flight(), min(_LEAVING, order.timeout))
+    case = await space.setup.prepare_case(space.setup.sweep)
     report = _report(space, trial)
     space.dismiss(trial.jobs)
     if space.setup.trial is trial:
-        space.setup.end_trial()
+        space.setup.end_trial(case)
     return await aside(report)
 
 

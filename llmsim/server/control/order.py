@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from math import isfinite
 from typing import Any
 
@@ -9,6 +10,7 @@ from llmsim.pipeline.matching import Callback
 from llmsim.scenario.loading import load_scenario
 from llmsim.scenario.schema import Scenario
 from llmsim.server.hub import Hub
+from llmsim.server.prepared import aside_if_large
 from llmsim.server.space import Space
 from llmsim.server.transport.channel import Channel
 from llmsim.wire.http import Refusal
@@ -56,14 +58,15 @@ class Order:
             raise Refusal(400, f"`{key}` is true or false, not {given!r:.60}")
         return given == "true"
 
-    def scenario(self) -> Scenario:
+    async def scenario(self) -> Scenario:
         """The one in the body, or the one that the query names."""
         hub, name = self.hub, self.query.get("name")
         if isinstance(self.body, Scenario):
             hub.trust(self.body)
             return hub.with_options(self.body)
         if name is None:
-            return hub.with_options(load_scenario(self.body, "scenario", hub.tokenizer))
+            load = partial(load_scenario, self.body, "scenario", hub.tokenizer)
+            return hub.with_options(await aside_if_large(load, self.body))
         if self.body.strip():
             raise Refusal(400, "send a scenario or name one, not both")
         known = hub.named(name)

@@ -1,11 +1,10 @@
 """The controls that take a server down, and bring it up again."""
 
+from collections.abc import Collection
 from typing import get_args
 
 from llmsim import jsonio
 from llmsim.jsonio import Json
-from llmsim.scenario.failures import outages
-from llmsim.scenario.schema import Reply
 from llmsim.server.control.order import Order
 from llmsim.values import seconds, suggest
 from llmsim.wire.http import Refusal
@@ -37,10 +36,10 @@ async def up(order: Order) -> Json:
     return {"down": None}
 
 
-def check_way_back(order: Order, reply: Reply) -> None:
+def check_way_back(order: Order, outages: Collection[Outage]) -> None:
     """Raise a Refusal for a scenario or rule that comes over HTTP, and would shut its sender out for good."""
-    order.hub.check_faults(order.space_name, reply)  # In a space, a duration would not help.
-    if order.channel is not None and _ENDLESS in outages(reply):
+    order.hub.check_outages(order.space_name, outages)  # In a space, a duration would not help.
+    if order.channel is not None and _ENDLESS in outages:
         raise Refusal(400, f"{_NO_WAY_BACK}: add a duration to `down: refuse`, as in `for: 2s`")
 
 

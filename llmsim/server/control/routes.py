@@ -1,7 +1,8 @@
 """The controls. HTTP, `Simulator` and `RemoteSimulator` all come here, with a method, a path and a body."""
 
-import json
 from collections.abc import Awaitable, Callable, Mapping
+from copy import copy
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -9,11 +10,14 @@ from llmsim import __version__, jsonio
 from llmsim.faults.hold import Hold
 from llmsim.jsonio import Json
 from llmsim.judging.traffic import unused_rules
+from llmsim.pipeline.response import Response
 from llmsim.realtime import monotonic
-from llmsim.scenario.loading import load_rule, load_scenario
+from llmsim.scenario.failures import faults_in
 from llmsim.scenario.mistakes import ScenarioError
+from llmsim.scenario.portions import is_small
+from llmsim.scenario.schema import Reply
 from llmsim.server.clock import let_others_run
-from llmsim.server.control import checking, outages
+from llmsim.server.control import checking, loading, outages
 from llmsim.server.control.order import Order
 from llmsim.server.control.page import description
 from llmsim.server.journal.examination import Examination
@@ -23,10 +27,11 @@ from llmsim.server.journal.record import Record
 from llmsim.server.log import warn
 from llmsim.server.space import Space
 from llmsim.server.workers import aside
-from llmsim.values import as_data, suggest
+from llmsim.values import suggest
 from llmsim.wire.http import Refusal
 
 _FRAMES_IN_A_TURN = 50_000
+_FEW = 100
 
 
 async def health(order: Order) -> Json:
@@ -39,41 +44,6 @@ async def openapi(order: Order) -> Json:
 
 async def list_spaces(order: Order) -> Json:
     return {"spaces": sorted(order.hub.spaces)}
-
-
-async def get_scenario(order: Order) -> Json:
-    scripted = order.space.metrics.scripted
-    return as_data(order.space.responder.scenario) | ({} if scripted is None else {"metrics": dict(scripted)})
-
-
-async def put_scenario(order: Order) -> Json:
-    hub, scenario = order.hub, order.scenario()
-    shared = order.flag("shared") or "name" in order.query
-    outages.check_way_back(order, scenario)
-    if order.space_name in hub.spaces or hub.named(order.space_name) is not None:
-        order.space.load(scenario, shared=shared)
-    else:
-        hub.create(order.space_name, scenario, shared=shared)
-    return {"status": "ok"}
-
-
-async def add_rule(order: Order) -> Json:
-    space = order.space
-    rule = load_rule(order.body, space.responder.tokenizer)
-    outages.check_way_back(order, rule)
-    return {"name": space.add_rule(rule, order.callback).name}
-
-
-async def put_metrics(order: Order) -> Json:
-    space, given = order.space, order.body
-    if isinstance(given, bytes):
-        try:
-            given = json.loads(given)  # Unlike jsonio, it takes the NaN that Python's clients write.
-        except (ValueError, RecursionError):
-            example = '{"vllm:num_requests_waiting": 3}'
-            raise Refusal(400, f"the body is not JSON: send a map such as {example}, or {{}}") from None
-    space.set_metrics(load_scenario({"metrics": given}).metrics)
-    return {"status": "ok"}
 
 
 async def journal(order: Order) -> Json:
@@ -128,35 +98,52 @@ async def wait_held(order: Order) -> Json:
         return len(space.engine.held.get(name, ()))
 
     if not await space.signal.until(lambda: held() >= count, timeout):
-        why = "it was released, and stays open" if name in space.engine.released else _hold_hint(space, name)
+        is_open = name in space.engine.released
+        why = "it was released, and stays open" if is_open else await _hold_hint(space, name)
         found = f"{held()} did{why and f' ({why})'}"
         raise _timed_out(space, f"{count} requests to wait at hold `{name:.80}`", found, timeout)
     return {"held": held()}
 
 
 async def release(order: Order) -> Json:
-    space = order.space
-    if hint := _hold_hint(space, order.name):
+    if hint := await _hold_hint(order.space, order.name):
         raise Refusal(404, f"cannot release `{order.name:.80}`: {hint}")
+    space = order.space
     released = space.engine.release(order.name)
     await space.settle()
     return {"released": released}
 
 
-def _hold_hint(space: Space, name: str) -> str:
+async def _hold_hint(space: Space, name: str) -> str:
     """What is wrong with a hold's name, if neither the rules nor a request in flight have it."""
-    responder = space.responder
-    replies = [
-        responder.scenario,
-        *responder.scenario.rules,
-        *(entry.reply for entry in space.setup.rules.entries),
-    ]
-    faults = [fault for reply in replies for choice in (reply, *reply.choices) for fault in choice.faults]
-    faults += [trigger.fault for job in space.jobs for trigger in job.playback.triggers]
-    names = {fault.hold: None for fault in faults if isinstance(fault, Hold)}
-    if name in names or name in space.engine.released:
+    if name in space.engine.released or space.engine.held.get(name):
         return ""
-    return f"the scenario has no such hold: {suggest(name, names)}" if names else "the scenario has no holds"
+    rules, playbacks = space.setup.rules, [job.playback for job in space.jobs]
+    scenarios = [space.responder.scenario, rules.scenario]
+
+    def hint() -> str:
+        replies: list[Reply] = [*scenarios, *[entry.rule for entry in rules.entries if entry.added]]
+        faults = [fault for reply in replies for fault in faults_in(reply)]
+        faults += [trigger.fault for playback in playbacks for trigger in playback.triggers]
+        names = {fault.hold: None for fault in faults if isinstance(fault, Hold)}
+        if name in names:
+            return ""
+        return (
+            f"the scenario has no such hold: {suggest(name, names)}" if names else "the scenario has no holds"
+        )
+
+    return hint() if _has_little(space) else await aside(hint)
+
+
+def _has_little(space: Space) -> bool:
+    """Whether it takes next to no time to go through its rules and its faults."""
+    entries, sweep = space.setup.rules.entries, space.setup.sweep
+    return (
+        len(entries) <= _FEW
+        and space.traffic.fault_count + sum([len(job.playback.triggers) for job in space.jobs]) <= _FEW
+        and is_small(space.setup.rules.scenario, sweep and sweep.case)
+        and all(is_small(entry.rule) for entry in entries if entry.added)
+    )
 
 
 def _timed_out(space: Space, wanted: str, found: str, timeout: float) -> Refusal:
@@ -205,38 +192,37 @@ async def abort(order: Order) -> Json:
 
 async def verify(order: Order) -> Json:
     space = order.space
-    found = space.traffic.problems(space.setup.rules, [job.response for job in space.jobs])
-    found += space.outages.problems()
+    served = [space] if space.name else order.hub.spaces.values()
+    has_served = space.traffic.failed_handshake is not None and any(one.journal.arrived for one in served)
+    in_flight = [job.response for job in space.jobs]
+    report = partial(_verify, copy(space), in_flight, space.outages.problems(), has_served=has_served)
+    return report() if _has_little(space) else await aside(report)
+
+
+def _verify(space: Space, in_flight: list[Response], of_outages: list[str], *, has_served: bool) -> Json:
+    """`space` is a copy, so that a reset does not take its books away."""
+    found = space.traffic.problems(space.setup.rules, in_flight) + of_outages
     unused, warnings = unused_rules(space.setup.rules, shared=space.setup.shared)
-    if (
-        space.setup.sweep is not None and not space.setup.sweep.was_judged
-    ):  # A client may fairly give up before them.
+    sweep = space.setup.sweep
+    if sweep is not None and not sweep.was_judged:  # A client may fairly give up before them.
         unused, warnings = [], []
     for warning in warnings:
         warn(space.name, warning)
     if space.traffic.failed_handshake is not None:  # If requests came too, that may have been a browser.
-        served = [space] if space.name else order.hub.spaces.values()
-        (warnings if any(one.journal.arrived for one in served) else found).append(
-            space.traffic.failed_handshake
-        )
+        (warnings if has_served else found).append(space.traffic.failed_handshake)
     report: Json = {"problems": [*map(jsonio.printable, [*found, *unused])]}
     if warnings := [*space.traffic.warnings, *warnings]:
         report["warnings"] = [*map(jsonio.printable, warnings)]
     if report["problems"] or space.traffic.tracebacks:
         hints = [
             jsonio.printable(f"Also: {stray}")
-            for stray in space.traffic.strays
+            for stray in space.traffic.strays.copy()
             if unused and stray not in found
         ]
         lines = ["this would be a false green:", *report["problems"], *hints]
         lines += [jsonio.printable(line) for text in space.traffic.tracebacks for line in text.split("\n")]
         raise Refusal(409, "\n  ".join(lines), details=report)
     return report
-
-
-async def reset(order: Order) -> Json:
-    order.space.reset()
-    return {"status": "ok"}
 
 
 async def remove_space(order: Order) -> Json:
@@ -258,10 +244,10 @@ CONTROLS = {
     ("GET", "/_llmsim/health"): Control(health),
     ("GET", "/_llmsim/openapi.json"): Control(openapi),
     ("GET", "/_llmsim/spaces"): Control(list_spaces),
-    ("GET", "/_llmsim/scenario"): Control(get_scenario),
-    ("PUT", "/_llmsim/scenario"): Control(put_scenario, ("name", "shared")),
-    ("POST", "/_llmsim/rules"): Control(add_rule),
-    ("PUT", "/_llmsim/metrics"): Control(put_metrics),
+    ("GET", "/_llmsim/scenario"): Control(loading.get_scenario),
+    ("PUT", "/_llmsim/scenario"): Control(loading.put_scenario, ("name", "shared")),
+    ("POST", "/_llmsim/rules"): Control(loading.add_rule),
+    ("PUT", "/_llmsim/metrics"): Control(loading.put_metrics),
     ("GET", "/_llmsim/journal"): Control(journal, ("last", "count", "timeout")),
     ("GET", "/_llmsim/journal/*"): Control(get_exchange),
     ("GET", "/_llmsim/overview"): Control(overview, ("since",)),
@@ -278,7 +264,7 @@ CONTROLS = {
     ("PUT", "/_llmsim/trial"): Control(checking.begin_trial, ("fault", "timeout")),
     ("GET", "/_llmsim/trial"): Control(checking.get_trial),
     ("DELETE", "/_llmsim/trial"): Control(checking.end_trial, ("timeout",)),
-    ("POST", "/_llmsim/reset"): Control(reset),
+    ("POST", "/_llmsim/reset"): Control(loading.reset),
     ("DELETE", "/"): Control(remove_space, ("end_test",)),
 }
 
@@ -301,6 +287,8 @@ async def perform(method: str, path: str, order: Order) -> Mapping[str, Any]:
         if key not in control.parameters:
             fix = suggest(key, control.parameters) if control.parameters else "this route takes none"
             raise Refusal(400, f"unknown parameter `{key:.60}`: {fix}")
+    if control.run is not health:
+        await order.hub.get_ready(order.space_name)
     try:
         return await control.run(order)
     except ScenarioError as error:
