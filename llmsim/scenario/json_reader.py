@@ -26,24 +26,24 @@ def read_json(text: str, mistakes: list[Mistake]) -> Node:
     with suppress(RecursionError):  # The walk below names the line.
         json.loads(text, parse_int=str, object_hook=lambda _: None)  # Each call lets other threads run.
     tokens = _tokens(text)
+    return _node(*next(tokens), 1, tokens, mistakes)
 
-    def read(token: str, line: int, depth: int) -> Node:
-        if token == "[":
-            check_depth(depth, line)
-            return Node([read(*item, depth + 1) for item in _until("]", tokens)], line)
-        if token == "{":
-            check_depth(depth, line)
-            node = Node({}, line)
-            for key, key_line in _until("}", tokens):
-                node.add(_string(key), read(*next(tokens), depth + 1), key_line, mistakes)
-            return node
-        if token.startswith('"'):
-            return Node(_string(token), line)
-        return Node(
-            json.loads(token) if len(token) < 100 else token, line, None if token == "null" else token
-        )
 
-    return read(*next(tokens), 1)
+def _node(
+    token: str, line: int, depth: int, tokens: Iterator[tuple[str, int]], mistakes: list[Mistake]
+) -> Node:
+    if token == "[":
+        check_depth(depth, line)
+        return Node([_node(*item, depth + 1, tokens, mistakes) for item in _until("]", tokens)], line)
+    if token == "{":
+        check_depth(depth, line)
+        node = Node({}, line)
+        for key, key_line in _until("}", tokens):
+            node.add(_string(key), _node(*next(tokens), depth + 1, tokens, mistakes), key_line, mistakes)
+        return node
+    if token.startswith('"'):
+        return Node(_string(token), line)
+    return Node(json.loads(token) if len(token) < 100 else token, line, None if token == "null" else token)
 
 
 def _string(token: str) -> str:

@@ -9,12 +9,12 @@ from llmsim.scenario.library import bare_name, bundled, bundled_files, nearest
 from llmsim.scenario.portions import is_small
 from llmsim.scenario.schema import Scenario
 from llmsim.server.clock import Ticker
+from llmsim.server.collector import let_go
 from llmsim.server.journal.ledger import Ledger
 from llmsim.server.log import finish_log, warn
 from llmsim.server.outages import Gate
-from llmsim.server.prepared import Prepared
+from llmsim.server.prepared import Prepared, aside_if_large
 from llmsim.server.space import Space
-from llmsim.server.workers import aside
 from llmsim.tokens.huggingface import find_tokenizer
 from llmsim.tokens.tokenizer import Tokenizer
 from llmsim.wire.http import Refusal
@@ -122,7 +122,7 @@ class Hub:
     async def get_ready(self, name: str) -> None:
         """If `space` would have to start one from a large file, do that aside."""
         while name not in self.spaces and (scenario := self._launched(name)) and not is_small(scenario):
-            prepared = await aside(partial(Prepared, scenario))
+            prepared = await aside_if_large(partial(Prepared, scenario), scenario)
             if name not in self.spaces and self._launched(name) is scenario:
                 self.add(name, prepared, shared=True)
 
@@ -143,8 +143,11 @@ class Hub:
         return self.spaces[name]
 
     def remove(self, name: str) -> None:
-        self.space(name).close()
+        space = self.space(name)
+        space.close()
         del self.spaces[name]
+        if not (space.setup.is_small and is_small(space.starting[0])):
+            _empty(space)
 
     def why_not_refuse(self, name: str) -> str | None:
         """What keeps a space from making the port refuse connections, and what to do instead."""
@@ -193,3 +196,11 @@ class Hub:
         self.connections = 0
         self.launch(ROOT, scenario, shared=shared)
         self.listen()
+
+
+def _empty(space: Space) -> None:
+    """A space is part of cycles, which may never be collected. Its scenarios must not stay with it."""
+    held: list[object] = [*space.starting[0].rules]
+    space.starting, space.setup.sweep = (Scenario.model_construct(), True), None
+    space.reset(Prepared(space.starting[0]))
+    let_go(held)

@@ -10,6 +10,7 @@ from llmsim.scenario.loading import load_file, load_scenario
 from llmsim.scenario.mistakes import ScenarioError
 from llmsim.scenario.schema import Scenario
 from llmsim.server.clock import sleep
+from llmsim.server.collector import as_load
 from llmsim.server.hub import ROOT, Hub
 from llmsim.server.log import LOG
 from llmsim.server.workers import aside
@@ -96,7 +97,7 @@ class Launch:
 
     async def _reload(self, hub: Hub, name: str, path: Path) -> None:
         try:
-            scenario = await aside(partial(load_file, path))
+            scenario = await aside(partial(as_load, partial(load_file, path)))
         except ScenarioError as error:
             LOG.error("%s\nThe scenario in force stays.", error)
             return

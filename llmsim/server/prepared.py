@@ -1,6 +1,7 @@
 """What takes time to work out from a scenario. That can be done aside, and a space then switches at once."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 from llmsim.judging.idle_keys import idle_in_scenario
@@ -11,6 +12,7 @@ from llmsim.pipeline.matching import Rules
 from llmsim.scenario.failures import faults_in, outages
 from llmsim.scenario.portions import is_small
 from llmsim.scenario.schema import Reply, Scenario
+from llmsim.server.collector import as_load
 from llmsim.server.workers import aside
 from llmsim.tokens.huggingface import find_tokenizer
 from llmsim.tokens.tokenizer import Tokenizer
@@ -21,7 +23,7 @@ _FEW_FAULTS = 100
 
 async def aside_if_large(function: Callable[[], T], *inputs: Any) -> T:
     """Small inputs stay on the loop, so that a test's fixture pays for no other thread."""
-    return function() if is_small(*inputs) else await aside(function)
+    return function() if is_small(*inputs) else await aside(partial(as_load, function))
 
 
 class Prepared:

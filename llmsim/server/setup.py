@@ -8,11 +8,13 @@ from llmsim.pipeline.cases.overlay import Schedule
 from llmsim.pipeline.responder import Responder
 from llmsim.scenario.portions import is_small
 from llmsim.scenario.schema import Scenario
+from llmsim.server.collector import let_go
 from llmsim.server.engine import Engine
 from llmsim.server.prepared import Prepared, PreparedCase, aside_if_large
 from llmsim.server.trial import Trial
-from llmsim.server.workers import aside
 from llmsim.tokens.tokenizer import Tokenizer
+
+_FEW_RULES = 100
 
 
 class Setup:
@@ -35,7 +37,9 @@ class Setup:
         """None if there is nothing to gain. `schedule` is that of a trial that is about to begin."""
         if sweep is None or is_small(sweep.case):
             return None
-        return await aside(partial(PreparedCase, sweep, self.rules, self._built_in, schedule))
+        return await aside_if_large(
+            partial(PreparedCase, sweep, self.rules, self._built_in, schedule), sweep.case
+        )
 
     def load(self, prepared: Prepared, *, shared: bool) -> None:
         """A `shared` scenario was written for other tests too, so `verify` asks less of it."""
@@ -45,9 +49,26 @@ class Setup:
         self._engine.configure(prepared.scenario)
         self._make_responder(prepared.case)
 
+    @property
+    def is_small(self) -> bool:
+        """Whether it takes next to no time to go through the rules."""
+        entries = self.rules.entries
+        return (
+            len(entries) <= _FEW_RULES
+            and is_small(self.rules.scenario, self.sweep and self.sweep.case)
+            and all(is_small(entry.rule) for entry in entries if entry.added)
+        )
+
+    def bulk(self) -> list[object]:
+        """The rules in force, each behind what it refers to, for `let_go` once they are replaced."""
+        held: list[object] = []
+        if self.responder.overlay is not None:
+            held += [*self.responder.overlay.case.rules, *self.responder.overlay.rules.entries]
+        return [*self.rules.scenario.rules, *held, *self.rules.entries]
+
     def lay_case(self, sweep: Sweep, case: PreparedCase | None) -> None:
         self.sweep = sweep
-        self._make_responder(case if self.trial is None else None)
+        self._change_case(case if self.trial is None else None)
 
     def begin_trial(self, schedule: Schedule, patience: float, case: PreparedCase | None) -> None:
         """In a sweep, each trial starts as the first did."""
@@ -55,11 +76,16 @@ class Setup:
             self.sweep.was_judged = True
             self.rules.rearm()
         self.trial = Trial(self.rules.scenario if self.sweep is None else self.sweep.case, patience)
-        self._make_responder(case, schedule)
+        self._change_case(case, schedule)
 
     def end_trial(self, case: PreparedCase | None) -> None:
         self.trial = None
-        self._make_responder(case)
+        self._change_case(case)
+
+    def _change_case(self, case: PreparedCase | None, schedule: Schedule | None = None) -> None:
+        held = self.bulk()
+        self._make_responder(case, schedule)
+        let_go(held)
 
     def _make_responder(self, case: PreparedCase | None, schedule: Schedule | None = None) -> None:
         """`schedule` is a trial's. A `case` that another control has overtaken is prepared again."""

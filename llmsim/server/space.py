@@ -16,6 +16,7 @@ from llmsim.realtime import monotonic
 from llmsim.scenario.metrics import ScriptedMetrics
 from llmsim.scenario.schema import Rule
 from llmsim.server.clock import Signal, let_others_run
+from llmsim.server.collector import let_go
 from llmsim.server.engine import Engine
 from llmsim.server.job import Job
 from llmsim.server.journal.ledger import Journal
@@ -62,7 +63,9 @@ class Space:
         """Requests in flight keep the scenario they have."""
         self._hub.check_outages(self.name, prepared.outages)
         self.traffic.note_replaced(self.setup.rules)
+        held = self.setup.bulk()
         self.setup.load(prepared, shared=shared)
+        let_go(held)
         self.metrics.scripted = None
         self._warn(prepared.warnings)
 
@@ -95,7 +98,9 @@ class Space:
     def reset(self, prepared: Prepared) -> None:
         """`prepared` is of the starting scenario."""
         self.close()
+        held = self.setup.bulk()
         self._start(prepared, self.setup.sweep)
+        let_go(held)
         self.signal.changed()
 
     def close(self) -> None:

@@ -14,7 +14,6 @@ from llmsim.pipeline.response import Response
 from llmsim.realtime import monotonic
 from llmsim.scenario.failures import faults_in
 from llmsim.scenario.mistakes import ScenarioError
-from llmsim.scenario.portions import is_small
 from llmsim.scenario.schema import Reply
 from llmsim.server.clock import let_others_run
 from llmsim.server.control import checking, loading, outages
@@ -31,7 +30,7 @@ from llmsim.values import suggest
 from llmsim.wire.http import Refusal
 
 _FRAMES_IN_A_TURN = 50_000
-_FEW = 100
+_FEW_FAULTS = 100
 
 
 async def health(order: Order) -> Json:
@@ -137,13 +136,8 @@ async def _hold_hint(space: Space, name: str) -> str:
 
 def _has_little(space: Space) -> bool:
     """Whether it takes next to no time to go through its rules and its faults."""
-    entries, sweep = space.setup.rules.entries, space.setup.sweep
-    return (
-        len(entries) <= _FEW
-        and space.traffic.fault_count + sum([len(job.playback.triggers) for job in space.jobs]) <= _FEW
-        and is_small(space.setup.rules.scenario, sweep and sweep.case)
-        and all(is_small(entry.rule) for entry in entries if entry.added)
-    )
+    faults = space.traffic.fault_count + sum([len(job.playback.triggers) for job in space.jobs])
+    return faults <= _FEW_FAULTS and space.setup.is_small
 
 
 def _timed_out(space: Space, wanted: str, found: str, timeout: float) -> Refusal:

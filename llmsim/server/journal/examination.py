@@ -3,7 +3,6 @@
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
 
 from llmsim import limits
 from llmsim.journal import Problem
@@ -15,6 +14,7 @@ from llmsim.protocols.registry import PROTOCOLS, read_reply
 from llmsim.scenario.delivery import Usage
 from llmsim.scenario.portions import is_small
 from llmsim.scenario.schema import Reply
+from llmsim.server.journal.caching import cached_property
 from llmsim.server.journal.endings import without_logprobs
 from llmsim.server.journal.record import Record, Requested
 from llmsim.wire.binary import BinaryFraming

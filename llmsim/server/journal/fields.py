@@ -3,7 +3,6 @@
 from base64 import b64encode
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict
-from functools import cached_property
 from typing import Any
 
 from llmsim.generation.outcome import Part
@@ -18,6 +17,7 @@ from llmsim.judging.texts import (
     text_of,
 )
 from llmsim.judging.truth import ChoiceTruth, calls_in, worst_reason
+from llmsim.server.journal.caching import cached_property
 from llmsim.server.journal.examination import Examination
 from llmsim.server.journal.request import request_of
 from llmsim.tokens.pieces import join
