@@ -18,7 +18,7 @@ from llmsim.wire.http import Answer, HttpRequest
 from llmsim.wire.routes import Route, parameters_in
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(slots=True)
 class Call:
     """A request that has been routed."""
 

@@ -9,7 +9,7 @@ from llmsim.tokens.pieces import Pieces
 from llmsim.tokens.tokenizer import EOS
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(slots=True)
 class Drafter:
     count_special: bool
     thinking_budget: int | None

@@ -1,7 +1,7 @@
 """Outcomes: the tokens that the engine generates for a request, and why each choice ends."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from llmsim import jsonio
@@ -26,7 +26,6 @@ class Part:
 
     kind: Kind
     pieces: Pieces
-    _: KW_ONLY
     call: ToolCall | None = None
     server_tool: ServerTool | None = None
     block: Json | None = None
@@ -79,7 +78,7 @@ class Part:
         return replace(self, lead=lead, pieces=pieces, trail=trail, complete=False)
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(slots=True)
 class Outcome:
     """One choice. The journal keeps it, so it does not hold its prompt."""
 

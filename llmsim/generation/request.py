@@ -1,6 +1,6 @@
 """A generation request, in no protocol's words."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Literal, NamedTuple
@@ -60,7 +60,7 @@ class Turn(NamedTuple):
 _TOKENS: Callable[[Prompt], int] = attrgetter("tokens")
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(slots=True)
 class ParsedRequest:
     protocol: str
     body: Json
@@ -73,7 +73,7 @@ class ParsedRequest:
     min_tokens: int = 0
     ignore_eos: bool = False
     stop: Sequence[str] = ()
-    stop_ids: Sequence[int] = ()
+    stop_ids: Collection[int] = ()
     stop_patterns: Sequence[str] = ()
     keeps_stop: bool = False  # The text ends behind the stop string, not before it.
     n: int = 1
@@ -134,11 +134,11 @@ class ParsedRequest:
 
     @property
     def longest_prompt(self) -> int:
-        return max(map(_TOKENS, self.prompts))
+        return self.prompts[0].tokens if len(self.prompts) == 1 else max(map(_TOKENS, self.prompts))
 
     @property
     def prompt_tokens(self) -> int:
-        return sum(map(_TOKENS, self.prompts))
+        return self.prompts[0].tokens if len(self.prompts) == 1 else sum(map(_TOKENS, self.prompts))
 
     def trim(self, most: int, context: int) -> None:
         """Keep each prompt's last tokens. -1 frees room for the budget, or else a quarter of the context."""

@@ -37,7 +37,7 @@ class SamplerProfile:
     most_repeats: int | None = None  # If one token comes more often in a row, it aborts the request.
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(slots=True)
 class Sampler:
     """Produces the tokens of one prompt's choices."""
 
@@ -52,8 +52,11 @@ class Sampler:
 
     def sample(self, turn: int) -> list[Outcome]:
         """`turn` counts the earlier choices of the reply that had these scripts."""
-        drafter = self._drafter()
-        return [self._outcome(i, *self._drafting(drafter, turn + i)) for i in range(self.request.n)]
+        drafter, outcomes = self._drafter(), []
+        for choice in range(self.request.n):
+            script, drafting = self._drafting(drafter, turn + choice)
+            outcomes.append(self._outcome(choice, script, drafting))
+        return outcomes
 
     def resume(self) -> list[Outcome]:
         """Each choice is a rollout. A single one may go on with any choice of an earlier request."""
@@ -100,11 +103,9 @@ class Sampler:
 
     def _drafter(self) -> Drafter:
         request = self.request
-        return Drafter(
-            count_special=self.count_special,
-            thinking_budget=request.thinking_budget if request.thinks else 0,
-            ignores_eos=request.ignore_eos and self.count_special and self.profile.samples_ignored_eos,
-        )
+        thinking_budget = request.thinking_budget if request.thinks else 0
+        ignores_eos = request.ignore_eos and self.count_special and self.profile.samples_ignored_eos
+        return Drafter(self.count_special, thinking_budget, ignores_eos)
 
     def _drafting(self, drafter: Drafter, turn: int) -> tuple[Script, _Drafting]:
         repeat, index = divmod(turn, len(self.scripts))
@@ -112,13 +113,14 @@ class Sampler:
         return script, partial(drafter.draft, script, Draw(self.seed, index, repeat))
 
     def _limit(self, script: Script) -> int:
-        asked, room = self.request.max_tokens, self.request.room
-        bounds = (
-            self.profile.default_max_tokens if asked is None else self.profile.budget(asked),
-            script.cap,
-            self.context - self.prompt.tokens - self.profile.reserved_context if room is None else room,
-        )
-        return max(0, min([bound for bound in bounds if bound is not None]))
+        asked, limit = self.request.max_tokens, self.request.room
+        if limit is None:
+            limit = self.context - self.prompt.tokens - self.profile.reserved_context
+        budget = self.profile.default_max_tokens if asked is None else self.profile.budget(asked)
+        for bound in (budget, script.cap):
+            if bound is not None and bound < limit:
+                limit = bound
+        return limit if limit > 0 else 0
 
     def _outcome(
         self, choice: int, script: Script, drafting: _Drafting, position: Position | None = None
@@ -135,7 +137,10 @@ class Sampler:
             tokens = number_parts(parts)
         elif wanted > tokens:
             parts, tokens = drafting(wanted)[0], wanted
-        last_call = next((part for part in reversed(parts) if part.call), None)
+        last_call = None
+        for part in parts:
+            if part.call is not None:
+                last_call = part
         restart = _end_of_thoughts(parts, limit) if self.request.answer_restarts else 0
         limit += restart
 
@@ -163,21 +168,10 @@ class Sampler:
         elif cause == "eos" and parts and (tool := parts[-1].server_tool) is not None and tool.result is None:
             reason = "pause_turn"
         eos = self.count_special and cause == "eos"
-        return Outcome(
-            index=self.index + choice,
-            limit=limit,
-            parts=parts,
-            cause=cause,
-            reason=reason,
-            lie=script.finish_reason,
-            eos=eos,
-            stop=stop,
-            unstopped=unstopped,
-            skipped=skipped,
-            script=whole,
-            lost_prompt=self.prompt.lost,
-            restart=restart,
-        )
+        outcome = Outcome(self.index + choice, limit, parts, cause, reason, script.finish_reason, eos)
+        outcome.stop, outcome.unstopped, outcome.skipped, outcome.script = stop, unstopped, skipped, whole
+        outcome.lost_prompt, outcome.restart = self.prompt.lost, restart
+        return outcome
 
 
 def _end_of_thoughts(parts: list[Part], limit: int) -> int:

@@ -3,7 +3,6 @@
 import json
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 from llmsim import limits
 from llmsim.generation.counts import shares, split_again
@@ -19,7 +18,8 @@ ENDLESS = 2 * limits.REPLY_TOKENS
 _STRIDE = 1031  # In the ring of filler, between choices. Its length is a prime, so no two start alike.
 
 
-class Draw(NamedTuple):
+@dataclass(slots=True)
+class Draw:
     """What decides one choice's lengths and filler."""
 
     seed: Seed
@@ -133,9 +133,9 @@ class Script:
                 pieces = _looped(pieces)
             has_text |= passage.kind == "text"
             if pieces.length or passage.call or passage.block:
-                markers = int(marked and passage.kind in MARKERS)
-                part = Part(passage.kind, pieces, call=passage.call, lead=markers, trail=markers)
-                part.server_tool, part.block = passage.server_tool, passage.block
+                part = Part(passage.kind, pieces, passage.call, passage.server_tool, passage.block)
+                if marked and passage.kind in MARKERS:
+                    part.lead = part.trail = 1
                 part.filler = filler[:1] if passage.loop else filler  # A loop's other laps stay alike.
                 parts.append(part)
         if parts and parts[-1].kind == "reasoning":  # A thought that nothing follows is never closed.

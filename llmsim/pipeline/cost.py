@@ -8,14 +8,17 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from llmsim.faults.triggers import Trigger
 from llmsim.generation.request import ParsedRequest
 from llmsim.protocols.encoding.encoder import Encoder
+from llmsim.scenario.delivery import Wire
 from llmsim.scenario.schema import Reply
 
 QUICK_BODY_BYTES = 32 << 10
 _RULES_TIMES_BYTES = 2_000_000
 _BYTES_FOR_A_RULE = 4096  # Trying a rule costs as much as searching so many.
 _CHOICES, _STOPS, _FAULTS = 8, 8, 16
+_EDITS = 4  # Each may double a frame.
 _VALUES = 128  # In a rule.
 _CHARACTERS_FOR_A_VALUE = 64
 _TOKENS = 4096
@@ -45,6 +48,12 @@ def _within(value: Any) -> list[Any]:
     if isinstance(value, dict):
         return [*value, *value.values()]
     return [*value] if isinstance(value, list | tuple) else []
+
+
+def is_costly_to_measure(triggers: list[Trigger], wire: Wire) -> bool:
+    """Whether finding the body's length may take long even for a short reply."""
+    edits = sum([trigger.fault.changes_frames for trigger in triggers])
+    return bool(wire.model_fields_set) or edits > _EDITS or any(trigger.at_byte for trigger in triggers)
 
 
 def asks_much(request: ParsedRequest) -> bool:

@@ -55,7 +55,7 @@ class Deferred(Playback):
             answer = self.dialect.refuse(refusal, self.call)
         if not self.is_large:
             yield from [LetOthersRun()] * _TURNS_TO_SETTLE
-        yield from self._play_answer(answer, [one for one in self.triggers if one not in early])
+        yield from self._play_answer(answer, [one for one in self.triggers if not _comes_first(one)])
 
 
 def _comes_first(trigger: Trigger) -> bool:

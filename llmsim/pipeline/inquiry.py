@@ -21,15 +21,14 @@ from llmsim.wire.http import Answer, Refusal
 
 
 class Inquiry:
-    _retry: Retry | None = None
-    _called: str | None = None  # The rule whose callback has returned.
-
     def __init__(
         self, dialect: Dialect, call: Call, request: ParsedRequest, rules: Rules, overlay: Overlay | None
     ) -> None:
         self._dialect, self._call, self._request = dialect, call, request
         self._rules, self._overlay = rules, overlay
         self._subject = Subject(call.http, request)
+        self._retry: Retry | None = None
+        self._called: str | None = None  # The rule whose callback has returned.
 
     def response(self, seed: Seed, find_retry: Callable[[ParsedRequest], Retry] | None) -> Response:
         self._seed = seed
@@ -147,9 +146,10 @@ class Inquiry:
             playback = blocked_reply(dialect, call, reply, refusal)
         else:
             playback = generated_reply(dialect, call, entry, request, content_seed, retry)
-        return Response(
-            playback=playback, journaled=True, request=request, rule=entry.name, seed=self._seed, laid=laid
-        )
+        response = Response(playback)
+        response.journaled, response.request, response.rule = True, request, entry.name
+        response.seed, response.laid = self._seed, laid
+        return response
 
     def _default_limit(self) -> int | None:
         assert self._call.protocol is not None

@@ -138,11 +138,15 @@ class Entry:
     def is_large(self) -> bool:
         return cost.is_large(self.reply)
 
+    @cached_property
+    def has_faults(self) -> bool:
+        return any(one.faults for one in (self.reply, *self.reply.choices))
+
     def with_reply(self, reply: Reply) -> "Entry":
         """This rule, as it answers one request."""
         entry = copy(self)
         entry.reply, entry.callback, entry.origin = reply, None, self.origin or self
-        for worked_out in ("scripts", "is_large"):
+        for worked_out in ("scripts", "is_large", "has_faults"):
             vars(entry).pop(worked_out, None)
         return entry
 
@@ -292,6 +296,9 @@ class Rules:
 
     def match(self, subject: Subject, seed: Seed) -> Entry | None:
         """The rule that answers, with the request counted. Only rules that name another route see it."""
+        if not self.entries and subject.request is not None:
+            self.top.answered += 1
+            return self.top
         known: dict[str, Any] = {}
         numbers = self._count([(subject, known)]) if self._counted else {}
         entry = self._first(subject, known, numbers, seed)

@@ -16,6 +16,7 @@ from llmsim.faults.distort import Distorter, SendHead
 from llmsim.faults.triggers import Trigger
 from llmsim.generation.outcome import Outcome
 from llmsim.generation.request import ParsedRequest
+from llmsim.pipeline.cost import is_costly_to_measure
 from llmsim.pipeline.enclosing import enclosed
 from llmsim.pipeline.encoded import EncodedContent
 from llmsim.pipeline.heads import accepts_gzip, build_head
@@ -30,6 +31,7 @@ from llmsim.wire.sources import OneFrame, serialise
 from llmsim.wire.steps import AwaitEngine, End, Head, Step, Write
 
 Items = Iterator[Item | SendHead]
+_UNUSUAL_KEYS = frozenset(["http", "timing", "wire"])
 
 
 class ShareCut(NamedTuple):
@@ -53,13 +55,14 @@ class Playback:
         self,
         dialect: Dialect,
         call: Call,
-        *,
         reply: Reply,
         triggers: list[Trigger],
         answer: Answer,
+        *,
         uses_engine: bool,
     ) -> None:
-        if reply.wire.gzip == "accepted":
+        self._is_usual = _UNUSUAL_KEYS.isdisjoint(reply.model_fields_set)
+        if not self._is_usual and reply.wire.gzip == "accepted":
             wire = reply.wire.model_copy(update={"gzip": accepts_gzip(call.http.headers)})
             reply = reply.model_copy(update={"wire": wire})
         self.dialect, self.call, self.reply, self.triggers = dialect, call, reply, triggers
@@ -77,8 +80,8 @@ class Playback:
     def weigh(self, *, is_large: bool) -> Self:
         """Say whether it is large. Until then it counts as quick."""
         self.is_large = self.is_costly = is_large
-        if self.reply.wire.model_fields_set or (self.triggers and any(one.at_byte for one in self.triggers)):
-            self.is_costly = True  # Its body may have to be measured.
+        if self.triggers or not self._is_usual:
+            self.is_costly |= is_costly_to_measure(self.triggers, self.reply.wire)
         return self
 
     # Playing it.
@@ -95,15 +98,9 @@ class Playback:
 
         That saves a fifth to a third of the pure stages' time.
         """
-        reply, encoded = self.reply, self.encoded
-        if self.triggers or self.is_costly or reply.timing.model_fields_set:
+        if self.triggers or self.is_costly or not self._is_usual:
             return None
-        if (
-            encoded is None
-            or encoded.failure is not None
-            or not encoded.is_short
-            or self.answer.status != 200
-        ):
+        if (encoded := self.encoded) is None or encoded.failure is not None or not encoded.is_short:
             return None
         runs = self._undistorted_runs()
         self._sent_at_once, labeller = True, Labeller()
@@ -181,19 +178,16 @@ class Playback:
 
     @property
     def tokens_so_far(self) -> list[int]:
-        return self.tokens_generated(client_left=True)
+        """Of each choice, those that the engine has got to."""
+        distorter = self._distorter
+        if distorter is None and not self._sent_at_once:
+            return [0] * len(self.choices)
+        return [one.tokens for one in (distorter and distorter.cursor.progress) or self.choices]
 
     @property
     def failure(self) -> Refusal | None:
         """The error that ended generation, if one did."""
         return None if self.encoded is None else self.encoded.failure
-
-    def tokens_generated(self, *, client_left: bool) -> list[int]:
-        """Each choice's tokens. If the client left, those that the engine had got to."""
-        if client_left and self._distorter is None and not self._sent_at_once:
-            return [0] * len(self.choices)
-        progress = self._distorter.cursor.progress if client_left and self._distorter else None
-        return [one.tokens for one in progress or self.choices]
 
     @property
     def reached_end(self) -> bool:
@@ -242,13 +236,16 @@ class Playback:
         at_bytes = [trigger for trigger in triggers if trigger.at_byte]
         distorter = self._walk_with(Distorter(content, triggers, singly=bool(at_bytes)))
         length = BodyLength(content, triggers, self.reply.wire, sent=self._packer.offset)
-        actions = [AtByte(length.offset_of(one), partial(distorter.fire, one)) for one in at_bytes]
-        if cut is not None:
-            actions.append(AtByte(length.share(cut.fraction), lambda: [cut.end]))
+        try:
+            actions = [AtByte(length.offset_of(one), partial(distorter.fire, one)) for one in at_bytes]
+            if cut is not None:
+                actions.append(AtByte(length.share(cut.fraction), lambda: [cut.end]))
+            if sized or self.reply.wire.missing:
+                ends_properly = cut is not None and cut.end.how == "clean"
+                self._length = actions[-1].offset if ends_properly else length.declared()
+        except Refusal as refusal:
+            return self._play_failure(refusal, [])
         self._packer.act_at(actions)
-        if sized or self.reply.wire.missing:
-            ends_properly = cut is not None and cut.end.how == "clean"
-            self._length = actions[-1].offset if ends_properly else length.declared()
         self.is_costly = self.is_large and bool(triggers or self.has_heavy_frames or self.reply.wire.gzip)
         return enclosed(distorter, content)
 

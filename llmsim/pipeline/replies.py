@@ -12,7 +12,7 @@ from llmsim.pipeline.encoded import EncodedContent
 from llmsim.pipeline.fixed import Fixed
 from llmsim.pipeline.matching import Entry
 from llmsim.pipeline.playback import Playback
-from llmsim.pipeline.sampling import Retry, sample_reply
+from llmsim.pipeline.sampling import Retry, Sampling
 from llmsim.pipeline.streamed import Streamed
 from llmsim.pipeline.unary import Unary
 from llmsim.protocols.encoding.plan import ReplyPlan
@@ -34,9 +34,9 @@ def refusal_reply(dialect: Dialect, call: Call, refusal: Refusal, request: Parse
         return plain_answer(dialect, call, dialect.refuse(refusal, call))
     assert call.protocol is not None
     nothing = Outcome(index=0, limit=0, parts=[], cause="abort", reason="abort")
-    plan = _plan(dialect, call, request, reply=NO_REPLY, choices=[nothing], seed=call.ids)
+    plan = _plan(dialect, call, request, NO_REPLY, [nothing], call.ids)
     encoded = EncodedContent(dialect.encoder(call.protocol), plan, refusal)
-    return Streamed(dialect, call, reply=NO_REPLY, triggers=[], encoded=encoded)
+    return Streamed(dialect, call, NO_REPLY, [], encoded)
 
 
 def scripted_reply(dialect: Dialect, call: Call, reply: Reply, request: ParsedRequest | None) -> Playback:
@@ -71,21 +71,22 @@ def generated_reply(
     encoder = dialect.encoder(call.protocol)
     if entry.reply.resume or (entry.by_prompt and any(one.reply.resume for one in entry.by_prompt)):
         seed = Seed(str(call.scenario.seed))  # It must go on with the same filler, whatever its ordinal.
-    request, reply, choices = sample_reply(
-        entry, request, encoder.profile.sampling, call.scenario, seed, retry
-    )
-    encoded = EncodedContent(encoder, _plan(dialect, call, request, reply=reply, choices=choices, seed=seed))
-    triggers = [
-        Trigger(fault, only, choices[min(only or 0, len(choices) - 1)].skipped)
-        for fault, only in entry.faults(len(choices))
-    ] + encoded.parser_faults()
+    sampling = Sampling(encoder.profile.sampling, call.scenario.context, seed, retry)
+    request, reply, choices = sampling.sample(entry, request)
+    encoded = EncodedContent(encoder, _plan(dialect, call, request, reply, choices, seed))
+    triggers = encoded.parser_faults()
+    if entry.has_faults:
+        triggers[:0] = [
+            Trigger(fault, only, choices[min(only or 0, len(choices) - 1)].skipped)
+            for fault, only in entry.faults(len(choices))
+        ]
     kind = Streamed if request.stream else Unary
-    playback = kind(dialect, call, reply=reply, triggers=triggers, encoded=encoded)
+    playback = kind(dialect, call, reply, triggers, encoded)
     return playback.weigh(is_large=entry.is_large or cost.is_long(encoded.encoder))
 
 
 def _plan(
-    dialect: Dialect, call: Call, request: ParsedRequest, *, reply: Reply, choices: list[Outcome], seed: Seed
+    dialect: Dialect, call: Call, request: ParsedRequest, reply: Reply, choices: list[Outcome], seed: Seed
 ) -> ReplyPlan:
     assert call.protocol is not None
     return ReplyPlan(

@@ -112,16 +112,8 @@ class Responder:
         if route is None and self.overlay is not None:  # A case's dialect must not take a route away.
             own = route_request(DIALECTS[self.rules.scenario.dialect], http.path, http.raw_path)
             dialect, route, protocol = own if own.route is not None else (dialect, route, protocol)
-        return dialect, Call(
-            http=http,
-            route=route,
-            protocol=protocol,
-            scenario=self.scenario,
-            tokenizer=self.tokenizer,
-            engine=self._engine,
-            storage=self._storage,
-            ids=ids,
-        )
+        call = Call(http, route, protocol, self.scenario, self.tokenizer, self._engine, self._storage, ids)
+        return dialect, call
 
     def _read(self, dialect: Dialect, call: Call) -> Read:
         assert call.protocol is not None and call.route is not None

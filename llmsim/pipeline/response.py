@@ -31,7 +31,7 @@ class PutOff(NamedTuple):
     finish: Callable[["Response"], "Response"]
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(slots=True)
 class Response:
     playback: Playback
     journaled: bool = False  # A generation request, or one that a `path` rule answered. It takes an ordinal.

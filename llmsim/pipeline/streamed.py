@@ -19,7 +19,7 @@ class Streamed(Playback):
     encoded: EncodedContent
 
     def __init__(
-        self, dialect: Dialect, call: Call, *, reply: Reply, triggers: list[Trigger], encoded: EncodedContent
+        self, dialect: Dialect, call: Call, reply: Reply, triggers: list[Trigger], encoded: EncodedContent
     ) -> None:
         profile = encoded.encoder.profile
         answer = Answer(
@@ -63,9 +63,13 @@ class Streamed(Playback):
 
     def _end_on_last_token(self) -> list[Trigger]:
         """Fire the faults that the last token's frame reports, before it is built. Returns the others."""
-        early = [one for one in self.triggers if one.fault.fits_on_last_token and not one.at_byte]
+        early = [one for one in self.triggers if _is_on_last_token(one)]
         if early:
             for _ in Distorter(self.encoded, early):
                 pass
             self.encoded = self.encoded.following(replace(self.encoded.plan, abort_is_known=True))
-        return [trigger for trigger in self.triggers if trigger not in early]
+        return [trigger for trigger in self.triggers if not _is_on_last_token(trigger)]
+
+
+def _is_on_last_token(trigger: Trigger) -> bool:
+    return trigger.fault.fits_on_last_token and not trigger.at_byte

@@ -27,16 +27,16 @@ class Unary(Playback):
     encoded: EncodedContent
 
     def __init__(
-        self, dialect: Dialect, call: Call, *, reply: Reply, triggers: list[Trigger], encoded: EncodedContent
+        self, dialect: Dialect, call: Call, reply: Reply, triggers: list[Trigger], encoded: EncodedContent
     ) -> None:
-        answer = Answer(status=reply.http.status)
-        super().__init__(dialect, call, reply=reply, triggers=triggers, answer=answer, uses_engine=True)
+        answer = Answer(b"", reply.http.status)
+        super().__init__(dialect, call, reply, triggers, answer, uses_engine=True)
         self.encoded = encoded
         self.framing = self._body_framing = self._as_scripted(encoded.encoder.profile.body_framing)
 
     def _items(self) -> Items:
         while_generating = [trigger for trigger in self.triggers if _acts_while_generating(trigger)]
-        on_body = [trigger for trigger in self.triggers if trigger not in while_generating]
+        on_body = [trigger for trigger in self.triggers if not _acts_while_generating(trigger)]
         timing, cut = self.reply.timing, None
         if while_generating or timing.itl or timing.gaps:
             cut = yield from self._generate(while_generating)

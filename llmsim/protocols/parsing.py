@@ -34,16 +34,12 @@ class SamplingFields(Body):
     top_p: float | None = None
 
     def request(self, protocol: str, body: Json, prompts: list[Prompt]) -> ParsedRequest:
-        return ParsedRequest(
-            protocol=protocol,
-            body=body,
-            prompts=prompts,
-            model=self.model,
-            stream=bool(self.stream),
-            min_tokens=self.min_tokens or 0,
-            ignore_eos=bool(self.ignore_eos),
-            seed=seed_of(body.get("seed")),
-        )
+        request = ParsedRequest(protocol, body, prompts, self.model)
+        request.stream, request.ignore_eos = self.stream or False, self.ignore_eos or False
+        request.min_tokens = self.min_tokens or 0
+        if "seed" in body:
+            request.seed = seed_of(body["seed"])
+        return request
 
 
 def seed_of(given: object) -> str | None:

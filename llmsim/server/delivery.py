@@ -62,17 +62,23 @@ class Delivery:
             if whole is None:
                 await self._play()
             else:
-                head, self._writes = whole
-                self._begin(head)
-                self._gathered = sum([write.chunks.size for write in self._writes])
-                await self._finish(End(), bodiless=False)
+                self._send_whole(*whole)
         except (Gone, ConnectionError):
             pass
         finally:
-            is_whole = job.record is not None and job.record.has_every_byte
-            self._end("clean" if is_whole else self._channel.lost_as)
+            if not self._ended:
+                is_whole = job.record is not None and job.record.has_every_byte
+                self._end("clean" if is_whole else self._channel.lost_as)
             self._space.forget(job)
             job.playback.close()
+
+    def _send_whole(self, head: Head, writes: list[Write]) -> None:
+        assert self._job.record is not None
+        self._begin(head)
+        self._job.record.sent.add(writes, monotonic())
+        self._end("clean")
+        if not self._channel.is_closed:
+            self._channel.finish([write.chunks for write in writes])
 
     async def _await_response(self, work: Work[Response] | None) -> None:
         job = self._job
@@ -271,9 +277,8 @@ class Delivery:
         await self._until(0)
 
     def _end(self, ended: Ended) -> None:
-        if not self._ended:
-            self._ended = True
-            self._space.end(self._job, ended)
+        self._ended = True
+        self._space.end(self._job, ended)
 
     async def _finish(self, end: End, bodiless: bool) -> None:
         head = self._head

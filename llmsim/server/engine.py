@@ -62,6 +62,9 @@ class Engine(EngineControls):
     def enter(self, job: Job) -> None:
         if self.paused is not None or self._backlog.holds_new:
             job.late = self._has_late = True
+        elif not (self.waiting or self.offloaded) and self._max_running is None:
+            self._run(job)
+            return
         self.waiting[job] = None
         self._admit()
 
@@ -117,13 +120,16 @@ class Engine(EngineControls):
                 self._die_without_memory()
                 return
             del self.waiting[job]
-            self.running[job] = None
-            job.admitted = monotonic()
-            if self.weight_version != FIRST_VERSION:
-                job.change(partial(job.playback.note_weight_version, self.weight_version))
-            if self.cache is not None:
-                job.change(partial(_look_up, self.cache, job.playback))
+            self._run(job)
             job.wake()
+
+    def _run(self, job: Job) -> None:
+        self.running[job] = None
+        job.admitted = monotonic()
+        if self.weight_version != FIRST_VERSION:
+            job.change(partial(job.playback.note_weight_version, self.weight_version))
+        if self.cache is not None:
+            job.change(partial(_look_up, self.cache, job.playback))
 
     def set_weight_version(self, version: str) -> None:
         self.weight_version = version

@@ -25,6 +25,8 @@ _MARKS = {"pause": "aborted by a pause", "abort": "aborted", "death": "the engin
 _TEST_ENDED = Refusal(400, "llmsim: the test or check that sent this request has ended.")
 DISMISSAL = [("content-type", JSON), ("connection", "close")], jsonio.dumps(vllm_error(_TEST_ENDED))
 
+_NO_CHOICES = frozenset[int]()
+
 T = TypeVar("T")
 Stopper = Literal["pause", "abort", "death"]
 
@@ -64,7 +66,7 @@ class Job:
         self.first_token: float | None = None
         self.aborted: Stopper | None = None
         self.late = self.aborts_on_resume = self.is_hung = False
-        self.aborted_choices: frozenset[int] = frozenset()
+        self.aborted_choices = _NO_CHOICES
         self.is_working = False  # A worker has its playback.
         self.changes: list[Callable[[], None]] = []  # Those that wait for a worker to make them.
         self.parting: Work[None] | None = None  # What must be over before its last bytes leave.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from math import ceil, inf
+from operator import attrgetter
 from time import time
 from typing import Any
 
@@ -17,6 +18,7 @@ from llmsim.server.job import Job
 
 _BATCH = 256  # Choices.
 _STEPS = 10_000  # In a second. Times are rounded up to one, so that like requests can be added up together.
+_TOKENS, _CAUSE = attrgetter("tokens"), attrgetter("cause")
 
 
 class Metrics:
@@ -115,27 +117,36 @@ class _Collected:
 def _served(job: Job, ended: Ended) -> Served:
     request, refusal, playback, now = job.response.request, job.response.refusal, job.playback, monotonic()
     assert request is not None
-    choices = [] if refusal else playback.choices
     stopped_by: str | None = job.aborted
     if ended == "client_left":
         stopped_by = ended
     elif playback.failure is not None:
         stopped_by = "error"
-    admitted = job.admitted is not None
-    may_be_cached = choices and (choices[0].cached is not None or playback.reply.usage is not None)
+    status, refused = (refusal.status, refusal.cause) if refusal else (playback.answer.status, None)
+    prompt, admitted, cached, limit = request.prompt_tokens, job.admitted is not None, 0, 0
+    tokens: tuple[int, ...] = ()
+    reasons: tuple[str, ...] = ()
+    if not refusal and (choices := playback.choices):
+        tokens = tuple(playback.tokens_so_far if ended == "client_left" else map(_TOKENS, choices))
+        reasons, limit = tuple(map(_CAUSE, choices)), choices[0].limit
+        if admitted and (choices[0].cached is not None or playback.reply.usage is not None):
+            cached = playback.cached_tokens
+    queued = ceil(((job.admitted or now) - job.arrived) * _STEPS) / _STEPS
+    first_token = ceil(((job.first_token or now) - job.arrived) * _STEPS) / _STEPS
+    total = ceil((now - job.arrived) * _STEPS) / _STEPS
     return Served(
-        protocol=request.protocol,
-        stream=request.stream,
-        status=refusal.status if refusal else playback.answer.status,
-        refused=refusal.cause if refusal else None,
-        prompt=request.prompt_tokens,
-        admitted=admitted,
-        cached=playback.cached_tokens if admitted and may_be_cached else 0,
-        tokens=tuple(playback.tokens_generated(client_left=ended == "client_left")) if choices else (),
-        reasons=tuple([choice.cause for choice in choices]),
-        limit=choices[0].limit if choices else 0,
-        queued=ceil(((job.admitted or now) - job.arrived) * _STEPS) / _STEPS,
-        first_token=ceil(((job.first_token or now) - job.arrived) * _STEPS) / _STEPS,
-        total=ceil((now - job.arrived) * _STEPS) / _STEPS,
-        stopped_by=stopped_by,
+        request.protocol,
+        request.stream,
+        status,
+        refused,
+        prompt,
+        admitted,
+        cached,
+        tokens,
+        reasons,
+        limit,
+        queued,
+        first_token,
+        total,
+        stopped_by,
     )

@@ -7,23 +7,21 @@ from llmsim.server.journal.record import Record
 
 
 class Ledger:
-    """Every space's records, oldest first, with what each costs."""
+    """Every space's records, oldest first, and what they cost together."""
 
     def __init__(self) -> None:
         self.used = 0
-        self._entries: OrderedDict[Record, tuple[Journal, int]] = OrderedDict()
+        self.journals: OrderedDict[Record, Journal] = OrderedDict()
 
-    def charge(self, record: Record, journal: "Journal", cost: int) -> None:
-        self.used += cost - self._entries.get(record, (journal, 0))[1]
-        self._entries[record] = (journal, cost)
+    def charge(self, record: Record, cost: int) -> None:
+        self.used += cost - record.charged
+        record.charged = cost
         while self.used > limits.JOURNAL_BYTES:
-            next(iter(self._entries.values()))[0].drop_oldest()
+            next(iter(self.journals.values())).drop_oldest()
 
     def refund(self, record: Record) -> None:
-        self.used -= self._entries.pop(record)[1]
-
-    def __contains__(self, record: Record) -> bool:
-        return record in self._entries
+        del self.journals[record]
+        self.used, record.charged = self.used - record.charged, 0
 
 
 class Journal:
@@ -39,15 +37,16 @@ class Journal:
     def add(self, record: Record) -> None:
         self.arrived += 1
         self.records.append(record)
-        self._ledger.charge(record, self, record.request_cost)
+        self._ledger.journals[record] = self
+        self._ledger.charge(record, record.request_cost)
         if len(self.records) > self._length:
             self.drop_oldest()
 
     def settle(self, record: Record) -> None:
         """Account for a record that has ended."""
         self.ended += 1
-        if record in self._ledger:
-            self._ledger.charge(record, self, record.cost)
+        if record.charged:
+            self._ledger.charge(record, record.cost)
 
     def drop_oldest(self) -> None:
         self._ledger.refund(self.records.popleft())

@@ -20,6 +20,7 @@ from llmsim.wire.framing import Framing
 from llmsim.wire.http import HttpRequest, RawHeaders, Refusal
 
 _MOST_MARKS = 1000
+_BETWEEN = b"\n"  # No header has one.
 
 
 class Requested(NamedTuple):
@@ -53,7 +54,10 @@ class Record:
 
     def __init__(self, ordinal: int, http: HttpRequest, headers: RawHeaders, response: Response) -> None:
         self.ordinal = ordinal
-        self.method, self.path, self.headers, self.body = http.method, http.path, headers, http.body
+        self.charged = 0  # What the ledger has it down for.
+        self.method, self.path, self.body = http.method, http.path, http.body
+        # Names and values in turn. One object is much quicker to keep and to free than dozens.
+        self._headers = _BETWEEN.join(chain.from_iterable(headers))
         self.http_version, self.tls = http.version, http.tls
         self.connection, self.reused = http.connection, http.reused
         call, request = response.playback.call, response.request
@@ -73,7 +77,7 @@ class Record:
         self.unfired: list[str] = []
         self.marks: list[tuple[str, float, int]] = []
         self.sent = SentBody()
-        self.request_cost = 1500 + len(http.body) + 150 * len(headers) + len(b"".join(chain(*headers)))
+        self.request_cost = 1500 + len(http.body) + len(self._headers)
         if request is not None and (request.earlier_turns or request.prompts[0].ids is not None):
             self.earlier_turns, self.prompt = request.earlier_turns, request.asked
             self.request_cost += sum([len(prompt.text) for prompt in request.prompts])
@@ -85,6 +89,11 @@ class Record:
         self._playback: Playback | None = response.playback
         if self.refusal is not None:  # Without its traceback, which would keep the whole request.
             self.refusal = Refusal(self.refusal.status, self.refusal.message[:2000], self.refusal.cause)
+
+    @property
+    def headers(self) -> RawHeaders:
+        fields = iter(self._headers.split(_BETWEEN))
+        return [*zip(fields, fields, strict=False)]
 
     def asked_of(self, choice: int) -> Requested:
         return self.batch[choice * len(self.batch) // len(self.choices)] if self.batch else self.asked
@@ -143,7 +152,7 @@ class Record:
             playback.reached_end,
         )
         if self.ended in ("open", "client_left"):
-            self.reached = playback.tokens_generated(client_left=True)
+            self.reached = playback.tokens_so_far
         if playback.triggers:
             self.fired = [trigger.fault for trigger in playback.triggers if trigger.fired]
             self.dropped_tokens = playback.dropped_tokens
