@@ -1,7 +1,7 @@
 """`llmsim serve`."""
 
 import asyncio
-import gc
+import os
 import socket
 from contextlib import suppress
 from functools import partial
@@ -14,13 +14,13 @@ from llmsim.cli.logs import log_to_stderr
 from llmsim.cli.tls import TlsOptions, tls_options
 from llmsim.cli.variables import OptionOrVariable
 from llmsim.scenario.schema import DIALECT_NAMES, replica_name
+from llmsim.server import collector, workers
 from llmsim.server.certificates import Certificate
 from llmsim.server.clock import run_command
 from llmsim.server.hub import Hub
 from llmsim.server.launch import Launch
 from llmsim.server.listener import Listener
 
-_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 _option = partial(click.option, cls=OptionOrVariable)
 
 
@@ -65,6 +65,8 @@ def command(
         sock = listen(host, port)
     with log_to_stderr(quiet), suppress(KeyboardInterrupt):
         run_command(_serve(hub, sock, certificate, launch if watch else None))
+    if workers.are_busy() or collector.has_met_much():
+        os._exit(0)  # To free everything first, as Python does, could take seconds.
 
 
 async def _serve(
@@ -72,8 +74,7 @@ async def _serve(
 ) -> None:
     stop = stop_signal()
     async with Listener(hub, sock, tls=certificate.context if certificate else None) as listener:
-        gc.freeze()  # What exists by now stays, so collections need not walk it while streams keep time.
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        collector.take_over()
         click.echo(f"llmsim is serving on {listener.url}")
         watching = None if watched is None else asyncio.create_task(watched.watch(hub))
         await stop.wait()

@@ -2,9 +2,9 @@
 
 import json
 from dataclasses import dataclass
-from functools import cached_property
 
 from llmsim import limits
+from llmsim.caching import cached_property
 from llmsim.generation.counts import shares, split_again
 from llmsim.generation.outcome import Kind, Part
 from llmsim.jsonio import Json

@@ -4,14 +4,11 @@ To take quick work for costly wastes a tenth of a millisecond. The other mistake
 name what is surely quick, and `python3 tasks.py bench costly` looks for what they miss.
 """
 
-from typing import Any
-
-from pydantic import BaseModel
-
 from llmsim.faults.triggers import Trigger
 from llmsim.generation.request import ParsedRequest
 from llmsim.protocols.encoding.encoder import Encoder
 from llmsim.scenario.delivery import Wire
+from llmsim.scenario.portions import is_small
 from llmsim.scenario.schema import Reply
 
 QUICK_BODY_BYTES = 32 << 10
@@ -19,8 +16,6 @@ _RULES_TIMES_BYTES = 2_000_000
 _BYTES_FOR_A_RULE = 4096  # Trying a rule costs as much as searching so many.
 _CHOICES, _STOPS, _FAULTS = 8, 8, 16
 _EDITS = 4  # Each may double a frame.
-_VALUES = 128  # In a rule.
-_CHARACTERS_FOR_A_VALUE = 64
 _TOKENS = 4096
 _CHARACTERS = 64 << 10
 _TOKENS_FOR_A_LOGPROB = 4
@@ -32,22 +27,8 @@ def is_costly_to_match(rules: int, prompts: int, body_bytes: int) -> bool:
 
 def is_large(reply: Reply) -> bool:
     """Whether much is written in it. A scenario's rules are not counted."""
-    left, waiting = _VALUES, [getattr(reply, key) for key in reply.model_fields_set if key != "rules"]
-    while waiting and len(waiting) <= left:
-        value, left = waiting.pop(), left - 1
-        if isinstance(value, str | bytes):
-            left -= len(value) // _CHARACTERS_FOR_A_VALUE
-        else:
-            waiting += _within(value)
-    return len(waiting) > left or len(reply.faults) > _FAULTS
-
-
-def _within(value: Any) -> list[Any]:
-    if isinstance(value, BaseModel):
-        return [getattr(value, key) for key in value.model_fields_set]
-    if isinstance(value, dict):
-        return [*value, *value.values()]
-    return [*value] if isinstance(value, list | tuple) else []
+    written = [getattr(reply, key) for key in reply.model_fields_set if key != "rules"]
+    return len(reply.faults) > _FAULTS or not is_small(*written)
 
 
 def is_costly_to_measure(triggers: list[Trigger], wire: Wire) -> bool:

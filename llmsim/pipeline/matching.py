@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
-from functools import cached_property
 from threading import Lock
 from typing import Any
 from urllib.parse import parse_qsl
 
 from llmsim import jsonio
+from llmsim.caching import cached_property
 from llmsim.faults.base import Fault
 from llmsim.generation.request import ParsedRequest
 from llmsim.generation.script import Script

@@ -6,6 +6,7 @@ Faults and gzip change the length in any way, so it is found by playing a copy t
 from collections.abc import Iterator
 from functools import partial
 
+from llmsim.caching import cached_property
 from llmsim.faults.content import Content
 from llmsim.faults.distort import Distorter
 from llmsim.faults.editing import TooManyCopies
@@ -31,8 +32,6 @@ class BodyLength:
         """`sent` counts the keep-alives that went out before the content was ready."""
         self._sent = sent
         self._content, self._triggers, self._wire = content, triggers, wire
-        # No `cached_property`: in Python 3.11 its one lock would make every reply wait for a long one.
-        self._known_uncut: int | None = None
 
     def declared(self) -> int:
         """The Content-Length. A clean cut ends the body properly and so shortens it. A break belies it."""
@@ -54,13 +53,10 @@ class BodyLength:
         """How many bytes are out after that fraction of the content, which is never all of it."""
         return self._sent + max(0, min(int(self._uncut * fraction), self._uncut - 1))
 
-    @property
+    @cached_property
     def _uncut(self) -> int:
         """The length from whose end places count: with every fault but the cuts and those places' own."""
-        if self._known_uncut is None:
-            counted = [one for one in self._triggers if not (one.fault.ending or _counts_from_end(one))]
-            self._known_uncut = self._play(counted)
-        return self._known_uncut
+        return self._play([one for one in self._triggers if not (one.fault.ending or _counts_from_end(one))])
 
     def _play(self, triggers: list[Trigger]) -> int:
         copies = [trigger.afresh() for trigger in triggers]

@@ -51,11 +51,11 @@ def usual_response(dialect: Dialect, call: Call, check_origin: Callable[[], None
 
 
 def _may_take_long(dialect: Dialect, call: Call) -> bool:
-    """True of the routes that embed, tokenise or give out a stored reply. Any thread can do what they do."""
+    """True of the routes that embed, tokenise, or give metrics or a stored reply. Any thread can do that."""
     method, path = call.http.method, call.http.path
     if call.route is not None or find_endpoint(dialect.steering_routes, method, path) is not None:
         return False
-    return method == "POST" or call.speaks("responses")
+    return method == "POST" or path == "/metrics" or call.speaks("responses")
 
 
 def _action(

@@ -10,6 +10,7 @@ from llmsim import limits
 from llmsim.pipeline.response import Response
 from llmsim.pipeline.routing import means_to_generate
 from llmsim.scenario.library import ScenarioSource, is_named, resolve
+from llmsim.server.collector import as_load
 from llmsim.server.control.guard import check_origin
 from llmsim.server.control.http import serve_control
 from llmsim.server.delivery import Delivery
@@ -94,7 +95,7 @@ async def _serve(
     space, response = await _respond(hub, name, http, unread)
     work = None
     while (put_off := response.put_off) is not None:
-        work = Work(put_off.work)
+        work = Work(partial(as_load, put_off.work))
         if not work.future.done():  # The request then takes its place in the journal, and waits.
             break
         response, work = put_off.finish(work.future.result()), None
@@ -117,7 +118,7 @@ async def _respond(hub: Hub, name: str, http: HttpRequest, unread: Refusal | Non
         if responder is reader or not responder.is_costly_to_read(http):
             break
         # It counts as arriving when this is done. Under another scenario it must be read again.
-        reader, read = responder, await aside(partial(responder.read, http))
+        reader, read = responder, await aside(partial(as_load, responder.read, http))
     if responder is not reader:
         read = None
     if space.outages.mode == "hang":

@@ -1,4 +1,4 @@
-"""A large scenario is millions of objects. To walk them all, or to free them all, stops every thread."""
+"""A large scenario or reply is millions of objects. To walk them all, or free them, stops every thread."""
 
 import gc
 from collections.abc import Callable
@@ -32,11 +32,16 @@ def _freeze_large_load(phase: str, _: object) -> None:
             gc.freeze()
 
 
-def as_load(function: Callable[[], T]) -> T:
+def has_met_much() -> bool:
+    """Whether the process may hold a great many objects. Usual traffic leaves few for a collection."""
+    return _collections > 2
+
+
+def as_load(function: Callable[..., T], *arguments: object) -> T:
     """Call a function that may make a great many objects."""
     _loads.append(began := _collections)
     try:
-        return function()
+        return function(*arguments)
     except Exception as error:
         cause: BaseException | None = error
         while cause is not None:  # A traceback is often part of a cycle.

@@ -15,6 +15,7 @@ from llmsim.pipeline.response import Response
 from llmsim.realtime import monotonic
 from llmsim.server.callbacks import await_callback
 from llmsim.server.clock import Ticker, let_others_run
+from llmsim.server.collector import as_load
 from llmsim.server.job import Gone, Job
 from llmsim.server.space import Space
 from llmsim.server.workers import Work
@@ -84,7 +85,7 @@ class Delivery:
         job = self._job
         while True:  # The prompts of a batch may have a callback each.
             if (put_off := job.response.put_off) is not None:
-                response = await job.wait_for(work or Work(put_off.work), self._ticker)
+                response = await job.wait_for(work or Work(partial(as_load, put_off.work)), self._ticker)
                 self._space.answer(job, put_off.finish(response))
             elif job.response.awaited is not None:
                 await await_callback(job, job.response.awaited, self._space, self._ticker)
@@ -96,7 +97,7 @@ class Delivery:
         """Have a worker make the changes that wait, and then find the next steps."""
         job = self._job
         changes, job.changes, job.is_working = job.changes, [], True
-        work = Work(partial(_next_steps, changes, steps))
+        work = Work(partial(as_load, _next_steps, changes, steps))
         if not work.future.done() and self._gathered:
             self._flush()
         found = await job.wait_for(work, self._ticker)

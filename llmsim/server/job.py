@@ -150,8 +150,11 @@ class Job:
     async def wait_for(self, work: Work[T], ticker: Ticker) -> T:
         if not work.future.done():
             asyncio.wrap_future(work.future).add_done_callback(self._wake_after)
-        while not work.future.done():
-            await self.sleep(ticker)
+        try:
+            while not work.future.done():
+                await self.sleep(ticker)
+        finally:
+            work.abandon()
         return work.future.result()
 
     def _wake_after(self, future: asyncio.Future[T]) -> None:

@@ -1,8 +1,10 @@
 """The figures behind /metrics. Requests are noted as they end, and added up in batches."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from math import ceil, inf
 from operator import attrgetter
+from threading import Lock
 from time import time
 from typing import Any
 
@@ -24,10 +26,10 @@ _TOKENS, _CAUSE = attrgetter("tokens"), attrgetter("cause")
 class Metrics:
     def __init__(self) -> None:
         self.scripted: ScriptedMetrics | None = None  # Set while serving, in place of the scenario's.
-        self._noted: list[Served] = []
+        self._noted: deque[Served] = deque()
         self._choices = 0  # Of those.
         self._responder: Responder | None = None  # Under which they were noted.
-        self._tally = Tally()
+        self._tally, self._adding = Tally(), Lock()  # A worker writes the page.
         # Of the requests that have ended, the last to be admitted: when, its cached tokens, and its prompt's.
         self._newest = -inf, 0, 0
 
@@ -43,9 +45,10 @@ class Metrics:
                 self._newest = job.admitted, served.cached, served.prompt
 
     def _add_up(self) -> None:
-        if self._responder is not None and self._noted:
-            noted, self._noted, self._choices = self._noted, [], 0
-            self._tally.add(page_of(self._responder.dialect, self._responder.scenario), noted)
+        with self._adding:
+            if self._responder is not None and self._noted:
+                noted, self._choices = [self._noted.popleft() for _ in range(len(self._noted))], 0
+                self._tally.add(page_of(self._responder.dialect, self._responder.scenario), noted)
 
     def page(self, responder: Responder, engine: Engine) -> bytes:
         from prometheus_client import generate_latest
@@ -53,13 +56,16 @@ class Metrics:
         self._add_up()
         scenario = responder.scenario
         page = page_of(responder.dialect, scenario)
-        families = self._tally.families(page, self._load(engine, Deployment.of(scenario)))
+        load = self._load(engine, Deployment.of(scenario))
+        with self._adding:
+            families = self._tally.families(page, load)
         if scripted := scenario.metrics if self.scripted is None else self.scripted:
             families = [as_scripted(*pair) for pair in with_settings(families, scripted, page.labels)]
         return generate_latest(_Collected(families))
 
     def _load(self, engine: Engine, deployment: Deployment) -> Load:
         running, waiting = [*engine.running], [*engine.waiting]
+        newest = running[-1] if running else None
         if engine.retracted:
             running, waiting = [], running + waiting
         block = deployment.block if deployment.caches_prefixes else 1
@@ -70,7 +76,7 @@ class Metrics:
             waiting=len(waiting),
             late=sum(job.late for job in waiting),
             held=min(held, deployment.capacity),
-            hit_rate=self._hit_rate(engine),
+            hit_rate=self._hit_rate(newest),
             sleep_level=engine.sleep_level,
             abort_calls=engine.abort_calls,
             adapters=adapters,
@@ -79,9 +85,8 @@ class Metrics:
             time=time() if adapters else 0,
         )
 
-    def _hit_rate(self, engine: Engine) -> float:
+    def _hit_rate(self, job: Job | None) -> float:
         admitted, cached, prompt = self._newest
-        job = next(reversed(engine.running), None)
         if job is not None and job.response.request is not None and (job.admitted or 0) >= admitted:
             cached, prompt = job.playback.cached_tokens, job.response.request.prompt_tokens
         return min(1, cached / max(1, prompt))

@@ -5,6 +5,7 @@ from collections import OrderedDict
 from collections.abc import Sequence
 from hashlib import blake2b
 from itertools import islice, takewhile
+from threading import Lock
 
 from llmsim.generation.outcome import Outcome
 from llmsim.generation.request import ParsedRequest
@@ -17,9 +18,11 @@ class PrefixCache:
     def __init__(self, size: CacheSize) -> None:
         self.size = size
         self._blocks: OrderedDict[bytes, None] = OrderedDict()  # The next to go comes first.
+        self._changing = Lock()  # Workers see to the large replies.
 
     def clear(self) -> None:
-        self._blocks.clear()
+        with self._changing:
+            self._blocks.clear()
 
     def read_prompts(self, plan: ReplyPlan) -> list[int]:
         """How many tokens of each prompt were there. From now on all its whole blocks are."""
@@ -30,10 +33,7 @@ class PrefixCache:
             usable = keys[: max(0, prompt.tokens - 1) // self.size.block]
             counts.append(self.size.block * len([*takewhile(self._blocks.__contains__, usable)]))
             for key in reversed(keys):  # A block is of no use without those before it, so it goes first.
-                self._blocks[key] = None
-                self._blocks.move_to_end(key)
-            while len(self._blocks) > self.size.blocks:
-                self._blocks.popitem(last=False)
+                self._keep(key, longest=True)
         return counts
 
     def keep_replies(self, plan: ReplyPlan, generated: Sequence[int]) -> None:
@@ -51,8 +51,14 @@ class PrefixCache:
                 reply = _as_sent_back(plan, choice, min(generated[choice.index], block * (self._room + 1)))
                 for key in self._keys(before, rest + reply):
                     if self._room and key not in self._blocks:
-                        self._blocks[key] = None
-                        self._blocks.move_to_end(key, last=False)
+                        self._keep(key, longest=False)
+
+    def _keep(self, key: bytes, *, longest: bool) -> None:
+        with self._changing:
+            self._blocks[key] = None
+            self._blocks.move_to_end(key, last=longest)
+            if len(self._blocks) > self.size.blocks:
+                self._blocks.popitem(last=False)
 
     @property
     def _room(self) -> int:

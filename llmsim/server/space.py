@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from llmsim.journal import Ended
 from llmsim.judging.idle_keys import idle_on, may_be_idle
-from llmsim.judging.idle_metrics import idle_metrics
 from llmsim.judging.sweep import Sweep
 from llmsim.judging.traffic import Traffic
 from llmsim.pipeline.matching import Callback, Entry
@@ -13,7 +12,6 @@ from llmsim.pipeline.responder import Responder
 from llmsim.pipeline.response import Response
 from llmsim.pipeline.routing import means_to_generate
 from llmsim.realtime import monotonic
-from llmsim.scenario.metrics import ScriptedMetrics
 from llmsim.scenario.schema import Rule
 from llmsim.server.clock import Signal, let_others_run
 from llmsim.server.collector import let_go
@@ -68,11 +66,6 @@ class Space:
         let_go(held)
         self.metrics.scripted = None
         self._warn(prepared.warnings)
-
-    def set_metrics(self, scripted: ScriptedMetrics) -> None:
-        """Replace the scenario's `metrics`, and nothing else of it."""
-        self.metrics.scripted = scripted
-        self._warn(idle_metrics(scripted, self.responder.scenario))
 
     def add_rule(self, rule: Rule, warnings: list[str], callback: Callback | None = None) -> Entry:
         entry = self.setup.rules.add(rule, callback)

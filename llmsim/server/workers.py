@@ -5,6 +5,7 @@ other things that the loop does. Only work that outlasts the moment runs beside 
 """
 
 import asyncio
+import atexit
 import os
 import sys
 import threading
@@ -19,26 +20,75 @@ MOMENT = 0.01
 # Each system call of the loop lets a worker run for this long. Python's usual 5 ms would add up.
 _SWITCH_INTERVAL = 0.0002
 _IDLE_SECONDS = 10
+_GRACE = 1.0  # For abandoned work. It may be in the middle of an import, which is best left to finish.
+
+
+class Stopped(BaseException):
+    """Raised in a worker, wherever it is."""
 
 
 class Work(Generic[T]):
-    """It begins at once, and runs to its end even if nobody waits for it any more."""
+    """It begins at once."""
 
     def __init__(self, function: Callable[[], T]) -> None:
         self.future: Future[T] = Future()
-        _POOL.run(function, self.future)
+        self.future.set_running_or_notify_cancel()
+        self._function: Callable[[], T] | None = function
+        self._thread: int | None = None
+        self._ending = threading.Lock()  # Whoever takes it first, the worker or `stop`, ends the work.
+        _POOL.run(self)
         if wait([self.future], MOMENT).not_done:
-            _POOL.share_time_with(self.future)
+            _POOL.share_time_with(self)
 
     async def result(self) -> T:
         if not self.future.done():
             await asyncio.wrap_future(self.future)
         return self.future.result()
 
+    def abandon(self) -> None:
+        """Nobody wants its result any more. It could go on for minutes, and slow all that follows."""
+        if not self.future.done():
+            asyncio.get_running_loop().call_later(_GRACE, self.stop)
+
+    def stop(self) -> None:
+        from ctypes import c_ulong, py_object, pythonapi
+
+        if self._thread is not None and self._ending.acquire(blocking=False):
+            pythonapi.PyThreadState_SetAsyncExc(c_ulong(self._thread), py_object(Stopped))
+
+    def perform(self, on_idle: Callable[[], None]) -> None:
+        """`on_idle` comes before the result, so that the work which follows can have the same thread."""
+        try:
+            self._thread = threading.get_ident()
+            result = self._call()
+        except BaseException as error:
+            on_idle()
+            self.future.set_exception(error)
+        else:
+            on_idle()
+            self.future.set_result(result)
+
+    def _call(self) -> T:
+        function, self._function = self._function, None
+        assert function is not None
+        try:
+            return function()
+        finally:
+            if not self._ending.acquire(blocking=False) and not isinstance(sys.exception(), Stopped):
+                threading.Event().wait(_GRACE)  # It is on its way, and must not hit the next work.
+
 
 async def aside(function: Callable[[], T]) -> T:
     """The function may touch no socket and nothing of asyncio's. The server's state may change under it."""
-    return await Work(function).result()
+    work = Work(function)
+    try:
+        return await work.result()
+    finally:
+        work.abandon()
+
+
+def are_busy() -> bool:
+    return bool(_POOL.long)
 
 
 class _Pool:
@@ -48,52 +98,49 @@ class _Pool:
         self.start_over()
 
     def start_over(self) -> None:
-        self._queue: SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = SimpleQueue()
+        self.long: dict[Future[Any], Work[Any]] = {}  # What has outlasted the moment.
+        self._queue: SimpleQueue[Work[Any]] = SimpleQueue()
         self._idle = threading.Semaphore(0)
-        self._lock = threading.RLock()
-        self._long = 0  # Works that have outlasted the moment.
+        self._lock = threading.Lock()
         self._usual_interval = sys.getswitchinterval()
 
-    def run(self, function: Callable[[], T], future: Future[T]) -> None:
-        future.set_running_or_notify_cancel()
-        self._queue.put((function, future))
+    def run(self, work: Work[Any]) -> None:
+        self._queue.put(work)
         if not self._idle.acquire(blocking=False):
             threading.Thread(target=self._serve, name="llmsim worker", daemon=True).start()
 
     def _serve(self) -> None:
         while True:
             try:
-                self._perform(*self._queue.get(timeout=_IDLE_SECONDS))
+                self._queue.get(timeout=_IDLE_SECONDS).perform(self._idle.release)
             except Empty:
                 if self._idle.acquire(blocking=False):
                     return
 
-    def _perform(self, function: Callable[[], T], future: Future[T]) -> None:
-        try:
-            result = function()
-        except BaseException as error:
-            self._idle.release()
-            future.set_exception(error)
-        else:
-            self._idle.release()
-            future.set_result(result)
-
-    def share_time_with(self, future: Future[Any]) -> None:
+    def share_time_with(self, work: Work[Any]) -> None:
         """Switch threads often until it is done. The setting is the whole process's, so it is put back."""
         with self._lock:
-            if not self._long:
+            if not self.long:
                 self._usual_interval = sys.getswitchinterval()
                 sys.setswitchinterval(min(self._usual_interval, _SWITCH_INTERVAL))
-            self._long += 1
-        future.add_done_callback(self._note_end)
+            self.long[work.future] = work
+        work.future.add_done_callback(self._note_end)
 
-    def _note_end(self, _: Future[Any]) -> None:
+    def _note_end(self, future: Future[Any]) -> None:
         with self._lock:
-            self._long -= 1
-            if not self._long:
+            del self.long[future]
+            if not self.long:
                 sys.setswitchinterval(self._usual_interval)
+
+    def stop_all(self) -> None:
+        """At exit, Python ends threads in a way that aborts the process if one is in pydantic-core."""
+        running = self.long.copy()
+        for work in running.values():
+            work.stop()
+        wait(running, _GRACE)
 
 
 _POOL = _Pool()
+atexit.register(_POOL.stop_all)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_POOL.start_over)  # The child has none of the threads.

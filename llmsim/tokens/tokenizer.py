@@ -6,10 +6,11 @@ In a script that has no spaces between its words, each character is one.
 import re
 import zlib
 from collections.abc import Iterable, Sequence
-from functools import cache, cached_property
+from functools import cache
 from hashlib import shake_128
 from pathlib import Path
 
+from llmsim.caching import cached_property
 from llmsim.tokens.counting import count_ascii
 from llmsim.tokens.pieces import Ring
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from llmsim import limits
+from llmsim.caching import cached_property
 from llmsim.journal import Problem
 from llmsim.judging.observed import unzipped
 from llmsim.judging.problems import Facts, Unedited, find_problems
@@ -14,7 +15,6 @@ from llmsim.protocols.registry import PROTOCOLS, read_reply
 from llmsim.scenario.delivery import Usage
 from llmsim.scenario.portions import is_small
 from llmsim.scenario.schema import Reply
-from llmsim.server.journal.caching import cached_property
 from llmsim.server.journal.endings import without_logprobs
 from llmsim.server.journal.record import Record, Requested
 from llmsim.wire.binary import BinaryFraming

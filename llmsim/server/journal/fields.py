@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from llmsim.caching import cached_property
 from llmsim.generation.outcome import Part
 from llmsim.jsonio import Json
 from llmsim.judging.texts import (
@@ -17,7 +18,6 @@ from llmsim.judging.texts import (
     text_of,
 )
 from llmsim.judging.truth import ChoiceTruth, calls_in, worst_reason
-from llmsim.server.journal.caching import cached_property
 from llmsim.server.journal.examination import Examination
 from llmsim.server.journal.request import request_of
 from llmsim.tokens.pieces import join

@@ -9,7 +9,7 @@ if TYPE_CHECKING or sys.version_info >= (3, 12):
 else:
 
     class cached_property:
-        """Python 3.11's has one lock for all instances, so the loop would wait for a worker's exchange."""
+        """Python 3.11's has one lock for all instances, so the loop would wait for a worker."""
 
         def __init__(self, function: Callable[[Any], Any]) -> None:
             self._function = function
