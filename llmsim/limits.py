@@ -32,6 +32,9 @@ JOURNAL_BYTES = 256 * MIB
 JOURNAL_LENGTH = 1_000
 SENT_BYTES = MIB
 PRINTED_BYTES = 4 * MIB  # By one run of a program that is checked, on each output.
+EDITED_BYTES = 16 * MIB  # What earlier edits added to a frame, times the next one's `$from` values.
+MEASURED_REPEATS = 24  # Of one frame, in a body whose length is needed. Each doubles it.
+MEASURED_PINGS = 10_000_000  # That are played under gzip, to find that length.
 SECONDS = 365 * 24 * 3600
 
 # For one document that is made from a JSON Schema.

@@ -5,12 +5,11 @@ from typing import cast
 
 from llmsim.faults.base import Edit
 from llmsim.faults.triggers import Trigger
-from llmsim.limits import MIB
+from llmsim.limits import EDITED_BYTES
 from llmsim.wire.frames import Run
 from llmsim.wire.framing import Framing
 from llmsim.wire.steps import Fired, LetOthersRun
 
-MOST_SWELLING = 16 * MIB  # What earlier edits added to a frame, times the next one's `$from` values.
 _COPIES_AT_ONCE = 64
 
 
@@ -56,6 +55,4 @@ def edited(
 
 def _swells(frame: Run, copy: Run, fault: Edit) -> bool:
     """Edits that copy what the ones before them copied would soon fill any memory."""
-    return (
-        bool(fault.borrowed_values) and (copy.size() - frame.size()) * fault.borrowed_values > MOST_SWELLING
-    )
+    return bool(fault.borrowed_values) and (copy.size() - frame.size()) * fault.borrowed_values > EDITED_BYTES

@@ -6,6 +6,7 @@ Faults and gzip change the length in any way, so it is found by playing a copy t
 from collections.abc import Iterator
 from functools import partial
 
+from llmsim import limits
 from llmsim.caching import cached_property
 from llmsim.faults.content import Content
 from llmsim.faults.distort import Distorter
@@ -17,10 +18,6 @@ from llmsim.scenario.delivery import Wire
 from llmsim.wire.frames import Run
 from llmsim.wire.http import Refusal
 from llmsim.wire.steps import End, Head, Wait
-
-# Limits of a body that must be measured.
-MOST_REPEATS = 24  # Of one frame. Each doubles it.
-MOST_GZIPPED_PINGS = 10_000_000  # Of those that are played.
 
 _GZIP_WINDOW = 1 << 15
 
@@ -65,9 +62,12 @@ class BodyLength:
         distorter = Distorter(self._content.copy(), copies, singly=singly)
         packer = Packer(self._wire, lambda: Head(200, []), late_headers=False)
         packer.act_at([AtByte(self.offset_of(one), partial(distorter.fire, one)) for one in at_bytes])
-        distorter.beats, distorter.most_doublings = _Pings(packer, bool(self._wire.gzip)).beats, MOST_REPEATS
+        distorter.beats = _Pings(packer, bool(self._wire.gzip)).beats
+        distorter.most_doublings = limits.MEASURED_REPEATS
         items = enclosed(distorter, self._content)
         try:
+            if self._wire.gzip and any(trigger.fault.seconds for trigger in triggers):
+                self._count_pings(triggers)
             # With no gzip and no fault at a byte, it makes no difference how the frames are packed.
             for step in packer.pack(items) if at_bytes or self._wire.gzip else items:
                 if isinstance(step, Run):
@@ -77,8 +77,25 @@ class BodyLength:
                 elif isinstance(step, Wait) and step.endless:
                     distorter.interrupted = True  # Ends the keep-alives, and measures what would follow.
         except TooManyCopies:
-            raise _refusal(f"more than {MOST_REPEATS} `repeat` faults act on one frame") from None
+            raise _refusal(f"{limits.MEASURED_REPEATS} `repeat` faults on one frame") from None
         return packer.offset
+
+    def _count_pings(self, triggers: list[Trigger]) -> None:
+        """Refuse now what `_Pings` would only after minutes."""
+        total = 0
+
+        def count(pings: int) -> range:
+            nonlocal total
+            total += min(pings, 3 * _GZIP_WINDOW)
+            check_gzipped_pings(total)
+            return range(0)
+
+        distorter = Distorter(self._content.copy(), [trigger.afresh() for trigger in triggers])
+        distorter.beats, distorter.most_doublings = count, limits.MEASURED_REPEATS
+        for step in distorter:
+            if isinstance(step, End):
+                break
+            distorter.interrupted |= isinstance(step, Wait) and step.endless
 
 
 class _Pings:
@@ -107,13 +124,17 @@ class _Pings:
 
     def _played(self, count: int, gzip: bool) -> range:
         self._gzipped += count * gzip
-        if self._gzipped > MOST_GZIPPED_PINGS:
-            raise _refusal(f"that takes gzip over more than {MOST_GZIPPED_PINGS:,} of its stalls' pings")
+        check_gzipped_pings(self._gzipped)
         return range(count)
 
 
-def _refusal(cause: str) -> Refusal:
-    return Refusal(400, f"llmsim cannot find the length of this body: {cause}.", "limit")
+def check_gzipped_pings(count: int) -> None:
+    if count > limits.MEASURED_PINGS:
+        raise _refusal(f"{limits.MEASURED_PINGS:,} pings of stalls under gzip")
+
+
+def _refusal(most: str) -> Refusal:
+    return Refusal(400, f"llmsim plays at most {most}, to find the length of a body.", "limit")
 
 
 def _counts_from_end(trigger: Trigger) -> bool:

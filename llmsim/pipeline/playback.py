@@ -135,10 +135,12 @@ class Playback:
             self._distorter.encode_again()
 
     def note_cached(self, counts: list[int]) -> None:
-        """How many tokens of each prompt were in the prefix cache. It is known before the first step."""
+        """How many tokens of each prompt were in the prefix cache. A queued stream has begun by now."""
         assert self.encoded is not None
         for choice in self.choices:
             choice.cached = counts[choice.index // self.encoded.plan.request.n]
+        if self._distorter is not None:
+            self._distorter.encode_again()
 
     def close(self) -> None:
         """Let go of the stages, which refer back to this, so that no garbage collection is needed."""

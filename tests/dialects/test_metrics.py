@@ -1,9 +1,14 @@
 """/metrics: each engine's names, labels and buckets, and what it counts."""
 
+import random
 import re
 
 import pytest
 
+from llmsim.dialects.registry import DIALECTS
+from llmsim.dialects.series import PROMPT_FIGURES, TIMES, Load, Served
+from llmsim.dialects.tally import Tally, page_of
+from llmsim.scenario.loading import load_scenario
 from tests.conformance.scripting import Recording
 from tests.support.client import Connection, asking, fetch
 from tests.support.scraping import families, figure, scrape
@@ -116,3 +121,22 @@ def test_a_path_rule_replaces_the_page(llmsim):
     assert re.search(rb"vllm:request_success_total\{.*\} 1", fetch(llmsim.url, "/metrics").body)
     llmsim.reply(when={"path": "/metrics"}, http={"body": "vllm:request_success 1\n"})
     assert fetch(llmsim.url, "/metrics").body == b"vllm:request_success 1\n"
+
+
+@pytest.mark.parametrize("dialect", ["vllm", "sglang", "dynamo", "llamacpp"])
+def test_requests_add_up_together_as_they_do_one_by_one(dialect):
+    page, dice = page_of(DIALECTS[dialect], load_scenario({})), random.Random(1)
+    usual = Served("chat", True, 200, None, 0, True, 0, (9,), ("eos",), 0, 0, 0, 0, None)
+    varying = {name: [1, 40, 900] for name in PROMPT_FIGURES} | {name: [0.125, 2, 64] for name in TIMES}
+    varying |= {"stream": [True, False], "tokens": [(), (9,), (65,)]}
+    noted = [usual._replace(**{name: dice.choice(of) for name, of in varying.items()}) for _ in range(300)]
+    together, singly = Tally(), Tally()
+    together.add(page, noted)
+    for served in noted:
+        singly.add(page, [served])
+
+    def figures(tally):
+        found = [sample for family in tally.families(page, Load()) for sample in family.samples]
+        return {(sample.name, *sample.labels.items()): sample.value for sample in found}
+
+    assert figures(together) == pytest.approx(figures(singly))

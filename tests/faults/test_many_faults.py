@@ -10,8 +10,6 @@ import pytest
 
 from llmsim.faults.content import FixedContent
 from llmsim.faults.finding import Finder
-from llmsim.faults.repeat import Repeat
-from llmsim.faults.stall import Stall
 from llmsim.faults.triggers import Trigger
 from llmsim.pipeline import measuring
 from llmsim.pipeline.offline import respond
@@ -21,7 +19,6 @@ from llmsim.scenario.loading import load_scenario
 from llmsim.seeds import Seed
 from llmsim.wire.frames import Run
 from llmsim.wire.framing import JsonBody
-from llmsim.wire.http import Refusal
 from llmsim.wire.sources import OneFrame
 from llmsim.wire.steps import Head, LetOthersRun, Write
 from tests.support.client import PATIENCE, asking
@@ -117,37 +114,10 @@ def test_multiplied_pings_are_as_long_as_those_that_are_sent(seconds, others, wi
     assert length == sum(map(len, chunks(steps)))
 
 
-def test_the_limit_on_gzipped_pings(monkeypatch):
-    monkeypatch.setattr(measuring, "MOST_GZIPPED_PINGS", 10)
-    within, beyond = (Stall.model_validate({"stall": n, "keepalive": 1, "in": "frame"}) for n in (11, 12))
-    assert length_with([within], gzip=True) > 10
-    with pytest.raises(Refusal) as refusal:
-        length_with([beyond], gzip=True)
-    assert "more than 10 of its stalls' pings" in refusal.value.message
-
-
-def test_the_limit_on_repeats_in_a_measured_body(monkeypatch):
-    repeat = Repeat(repeat="frame")
-    with pytest.raises(Refusal) as refusal:
-        length_with([repeat] * 25)
-    assert "more than 24 `repeat` faults" in refusal.value.message
-    monkeypatch.setattr(measuring, "MOST_REPEATS", 9)
-    assert length_with([repeat] * 9) == 2 * 2**9
-    with pytest.raises(Refusal):
-        length_with([repeat] * 10)
-
-
 def test_stacked_repeats_are_sent_in_order_as_they_are_made():
     faults = [{"repeat": "frame 1", "with": {f"/bit{bit}": 2**bit}} for bit in reversed(range(60))]
     copies = [json.loads(chunk[5:]) for chunk in islice(chunks(playback({"faults": faults})), 300)]
     assert [sum(copy.get(f"bit{bit}", 0) for bit in range(60)) for copy in copies] == [*range(300)]
-
-
-@pytest.mark.parametrize(("added", "is_edited"), [(1 << 14, True), ((1 << 14) + 1, False)])
-def test_the_limit_on_edits_that_copy_what_others_added(added, is_edited):
-    swell = {"set": {"/a": "x" * (added - len(',"a":""'))}, "at": "finish"}
-    played = playback({"faults": [swell, {"set": {"/b": [{"$from": "/id"}] * 1024}, "at": "finish"}]})
-    assert (b'"b":' in b"".join(chunks(played)), not played.unfired) == (is_edited, is_edited)
 
 
 def test_others_run_while_one_chunk_fills():

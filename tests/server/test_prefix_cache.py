@@ -166,3 +166,17 @@ def test_routers_are_told_its_size(llmsim):
     assert (
         load["max_total_num_tokens"] == fetch(llmsim.url, "/server_info").json["max_total_num_tokens"] == 400
     )
+
+
+@pytest.mark.parametrize("words", [40, 8000])
+def test_a_stream_that_was_queued_reports_what_was_cached(llmsim, words):
+    hold = {"when": {"nth": 1}, "faults": {"hold": "first", "after": "token 1"}}
+    llmsim.load({"prefix_cache": {}, "max_running": 1, "rules": hold, "tokens": 3})
+    request = asking(prompt="word " * words)
+    with Connection(llmsim.url) as first, Connection(llmsim.url) as second:
+        first.send(*request)
+        llmsim.wait_held("first")
+        second.send(*request).read(chunks=1)
+        llmsim.release("first")
+        usage = second.read().data[-2]["usage"]
+    assert usage["prompt_tokens_details"]["cached_tokens"] == words // 16 * 16
