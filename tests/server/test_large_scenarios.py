@@ -102,7 +102,18 @@ def test_a_case_lies_over_the_scenario_that_came_meanwhile(space, monkeypatch):
         fetch(space, "/_llmsim/scenario", {"text": "new"}, "PUT")
         slow.go.set()
         assert connection.read().status == 200
-    assert text_at(space) == "new"
+    assert fetch(space, "/_llmsim/scenario").json == {"text": "new", "tags": ["a"] * 1000}
+
+
+def test_a_control_starts_the_space_of_a_large_file_aside(monkeypatch):
+    with Simulator() as simulator, Connection(f"{simulator.url}/s/file") as connection:
+        simulator._hub.launch("file", load_scenario(MANY))
+        slow = Slow(monkeypatch, prepared, "Rules")
+        connection.send("/_llmsim/scenario")
+        assert slow.begun.wait(10)
+        assert fetch(simulator.url, "/_llmsim/spaces").json == {"spaces": [""]}
+        slow.go.set()
+        assert connection.read().json == MANY
 
 
 def test_a_small_scenario_needs_no_worker(monkeypatch):
