@@ -21,6 +21,10 @@ _CHARACTERS = 64 << 10
 _TOKENS_FOR_A_LOGPROB = 4
 
 
+def is_costly_to_read(body: bytes) -> bool:
+    return len(body) > QUICK_BODY_BYTES or b'"stop_regex"' in body  # A short pattern can be slow to compile.
+
+
 def is_costly_to_match(rules: int, prompts: int, body_bytes: int) -> bool:
     return rules * (body_bytes + prompts * _BYTES_FOR_A_RULE) > _RULES_TIMES_BYTES
 

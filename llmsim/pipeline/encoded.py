@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from llmsim import limits
 from llmsim.faults.content import Content
 from llmsim.faults.cursor import Progress
 from llmsim.faults.error import Error
@@ -87,16 +86,6 @@ class EncodedContent(Content):
         if running:
             self.encoder = type(self.encoder)(replace(self.plan, choices=choices))
         return bool(running)
-
-    def unedited_texts(self) -> list[str] | None:
-        """The text in each choice's frames, with any markup and echo. None if it is too long to keep."""
-        if sum([choice.tokens for choice in self.plan.choices]) > limits.SENT_BYTES // 8:
-            return None
-        request, detokenizer = self.plan.request, self.encoder.detokenizer
-        return [
-            request.prompt_of(choice.index).text * self.encoder.echoes + str(detokenizer.text(choice) or "")
-            for choice in self.plan.choices
-        ]
 
     def ping(self) -> Run:
         if self.is_stream:

@@ -54,7 +54,7 @@ class Responder:
         self._storage = storage or Storage()
 
     def is_costly_to_read(self, http: HttpRequest) -> bool:
-        return len(http.body) > cost.QUICK_BODY_BYTES or self._storage.has_large_reply
+        return cost.is_costly_to_read(http.body) or self._storage.has_large_reply
 
     def read(self, http: HttpRequest) -> Read | None:
         """Parse and check a generation request ahead of `begin`. It changes nothing, so any thread may."""

@@ -110,10 +110,15 @@ async def _respond(hub: Hub, name: str, http: HttpRequest, unread: Refusal | Non
     read = reader = None
     while True:
         try:
+            if name not in hub.spaces:
+                await hub.get_ready(name)
             space = hub.space(name)
         except Refusal as refusal:
             space, note = hub.spaces[ROOT], f"{http.method} {http.path}: {refusal.message}"
             return space, replace(space.responder.refuse(http, refusal), journaled=False, note=note)
+        if space.setup.trial is not None and (unexamined := space.setup.trial.unexamined()):
+            await aside(unexamined[0])
+            continue
         responder = space.responder
         if responder is reader or not responder.is_costly_to_read(http):
             break

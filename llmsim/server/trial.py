@@ -1,7 +1,9 @@
 """A trial: one call of the code that `check` judges. It keeps that call's requests, and knows the retries."""
 
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, replace
+from functools import partial
 
 from llmsim import jsonio
 from llmsim.faults.hold import Hold
@@ -16,7 +18,7 @@ from llmsim.pipeline.sampling import Retry
 from llmsim.realtime import monotonic
 from llmsim.scenario.schema import Scenario
 from llmsim.server.job import Job
-from llmsim.server.journal.examination import Examination
+from llmsim.server.journal.examination import Examination, is_quick_to_examine
 from llmsim.server.journal.record import Record
 
 _MOST_KEPT = 200  # Requests. Code that retries for ever makes more, and the newest tell its story.
@@ -45,6 +47,11 @@ class Trial:
     @property
     def jobs(self) -> list[Job]:
         return [kept.job for kept in self._kept]
+
+    def unexamined(self) -> list[Callable[[], object]]:
+        """What `find_retry` would otherwise have to work out about long replies that have ended."""
+        ended = [kept for kept in self._kept if kept.standing is None and kept.record.ended != "open"]
+        return [partial(self._standing, kept) for kept in ended if not is_quick_to_examine(kept.record)]
 
     def find_retry(self, request: ParsedRequest) -> Retry:
         followed = next((kept for kept in self._kept[::-1] if self._is_followed(kept, request)), None)

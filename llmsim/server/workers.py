@@ -23,7 +23,7 @@ _IDLE_SECONDS = 10
 _GRACE = 1.0  # For abandoned work. It may be in the middle of an import, which is best left to finish.
 
 
-class Stopped(BaseException):
+class Abandoned(BaseException):
     """Raised in a worker, wherever it is."""
 
 
@@ -54,7 +54,7 @@ class Work(Generic[T]):
         from ctypes import c_ulong, py_object, pythonapi
 
         if self._thread is not None and self._ending.acquire(blocking=False):
-            pythonapi.PyThreadState_SetAsyncExc(c_ulong(self._thread), py_object(Stopped))
+            pythonapi.PyThreadState_SetAsyncExc(c_ulong(self._thread), py_object(Abandoned))
 
     def perform(self, on_idle: Callable[[], None]) -> None:
         """`on_idle` comes before the result, so that the work which follows can have the same thread."""
@@ -74,7 +74,7 @@ class Work(Generic[T]):
         try:
             return function()
         finally:
-            if not self._ending.acquire(blocking=False) and not isinstance(sys.exception(), Stopped):
+            if not self._ending.acquire(blocking=False) and not isinstance(sys.exception(), Abandoned):
                 threading.Event().wait(_GRACE)  # It is on its way, and must not hit the next work.
 
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from llmsim.tokens.tokenizer import EOS, MARKERS, OPENERS, WORDS, Token, Tokenizer
+from llmsim.tokens.tokenizer import EOS, LONG_TEXT, MARKERS, OPENERS, WORDS, Token, Tokenizer
 
 # For a tokenizer that comes without its settings. A chat model's own end of turn comes first.
 _EOS_NAMES = [
@@ -76,7 +76,7 @@ class _HuggingFace(Tokenizer):
 
     def split(self, text: str) -> list[str]:
         """A character spread over several tokens shows with the last of them, as it does in an engine."""
-        ids = list(self._real.encode(_encodable(text), add_special_tokens=False).ids)
+        ids = self._ids(text, add_special_tokens=False)
         edges, start, read = [0], 0, 0
         for stop in range(1, len(ids)):
             before, after = self._spelled(ids[start:read]), self._spelled(ids[start:stop])
@@ -96,7 +96,14 @@ class _HuggingFace(Tokenizer):
         return str(self._real.decode(ids, skip_special_tokens=False))
 
     def encode(self, text: str) -> list[int]:
-        return list(self._real.encode(_encodable(text)).ids)
+        return self._ids(text, add_special_tokens=True)
+
+    def _ids(self, text: str, *, add_special_tokens: bool) -> list[int]:
+        if len(text) > LONG_TEXT:  # Only for a batch does the library let other threads run.
+            return list(
+                self._real.encode_batch([_encodable(text)], add_special_tokens=add_special_tokens)[0].ids
+            )
+        return list(self._real.encode(_encodable(text), add_special_tokens=add_special_tokens).ids)
 
     def _count(self, text: str) -> int:
         return len(self.encode(text))

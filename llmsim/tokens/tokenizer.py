@@ -32,6 +32,7 @@ _UNSPACED = (
 _NO_WORD = r" ?[^\w\s]|\s+(?= \S)|\s+"
 _BY_WORDS = re.compile(rf" ?\w[\w\u0300-\u036f]*|{_NO_WORD}")
 _BY_WORDS_AND_CHARACTERS = rf" ?[{_UNSPACED}]| ?\w(?:[^\W{_UNSPACED}]|[\u0300-\u036f])*|{_NO_WORD}"
+LONG_TEXT = 1 << 15  # Characters.
 _BLOCK = 1 << 18
 _REMEMBERED_CHARACTERS = 1 << 22
 
@@ -84,12 +85,12 @@ class Tokenizer:
         self._seen_characters = 0
 
     def split(self, text: str) -> list[str]:
-        return _BY_WORDS.findall(text) if text.isascii() else re.findall(_BY_WORDS_AND_CHARACTERS, text)
+        return _find_all(_BY_WORDS if text.isascii() else re.compile(_BY_WORDS_AND_CHARACTERS), text)
 
     def split_to_fit(self, text: str, most: int) -> list[str]:
         """If there are more tokens than `most`, a run of characters with no space in it stays one token."""
         tokens = self.split(text)
-        return tokens if len(tokens) <= most else _BY_WORDS.findall(text)
+        return tokens if len(tokens) <= most else _find_all(_BY_WORDS, text)
 
     def encode(self, text: str) -> list[int]:
         """The ids of a prompt."""
@@ -161,6 +162,11 @@ class Tokenizer:
     @cached_property
     def rollout_filler(self) -> Ring:
         return _ring(tuple(self.rollout_words))
+
+
+def _find_all(pattern: re.Pattern[str], text: str) -> list[str]:
+    """`findall` is quicker, but no other thread runs until it returns."""
+    return pattern.findall(text) if len(text) <= LONG_TEXT else [found[0] for found in pattern.finditer(text)]
 
 
 def _hashed(piece: str, most: int = 2**31) -> int:
