@@ -46,9 +46,9 @@ class Listener(Port):
         try:
             await handle(self.hub, channel, self._choose_space)
         finally:
-            if channel in (awaited := self._closing.get(connection, set())):
-                awaited.remove(channel)
-        if connection in self._closing and not awaited and not connection.transport.is_closing():
+            if (awaited := self._closing.get(connection)) is not None:
+                awaited.discard(channel)
+        if awaited is not None and not awaited and not connection.transport.is_closing():
             with suppress(ConnectionError):
                 await channel.break_off(End("close", grace=0))
 

@@ -8,7 +8,7 @@ from aiohttp import web
 
 from llmsim import RemoteSimulator, create_app
 from tests.support.answers import said
-from tests.support.client import Connection, asking
+from tests.support.client import Connection, asking, fetch
 
 PLACES = [{"before": "headers"}, {"after": "token 1"}]
 
@@ -38,9 +38,12 @@ def test_a_held_client_that_half_closes_is_still_held(llmsim, place):
         assert said(connection.read()).text == "a b c"
 
 
-def queue_requests(connection):
-    """More than aiohttp reads ahead."""
-    connection.socket.sendall(b"GET /health HTTP/1.1\r\nHost: x\r\n\r\n" * 100)
+def queue_requests(simulator, connection):
+    """More requests than aiohttp reads ahead, in more pieces than llmsim does."""
+    connection.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    for _ in range(50):
+        connection.socket.sendall(b"GET /health HTTP/1.1\r\nHost: x\r\n\r\n" * 2)
+        fetch(simulator.url, "/_llmsim/health")  # By its end the server has read the piece, if it will.
 
 
 def leave_while_held(simulator, place, pipelines):
@@ -49,7 +52,7 @@ def leave_while_held(simulator, place, pipelines):
         connection.send(*asking())
         simulator.wait_held("mid")
         if pipelines:
-            queue_requests(connection)
+            queue_requests(simulator, connection)
         if "after" in place:
             connection.read(chunks=2)
     return simulator.wait_ended()[0].ended
@@ -80,7 +83,7 @@ def test_a_client_that_pipelines_and_half_closes_gets_every_reply(llmsim):
     with Connection(llmsim.url) as connection:
         connection.send(*asking())
         llmsim.wait_held("mid")
-        queue_requests(connection)
+        queue_requests(llmsim, connection)
         connection.socket.shutdown(socket.SHUT_WR)
         with pytest.raises(TimeoutError):
             llmsim.wait_ended(timeout=0.1)

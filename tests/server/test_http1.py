@@ -1,5 +1,6 @@
 """HTTP/1 at its edges, with each of aiohttp's two parsers."""
 
+import gzip
 import json
 import socket
 
@@ -145,3 +146,54 @@ def test_a_bad_chunk_size_is_refused_at_once(server, connection, extra, rest):
 def test_only_a_client_that_asks_and_can_read_it_is_told_to_continue(connection, version, expect, status):
     connection.send(PATH, FIELDS, headers={"Expect": expect}, version=version)
     assert connection.socket.recv(12) == b"HTTP/1.1 %d" % status
+
+
+HEALTH = b"GET /health HTTP/1.1\r\nHost: x\r\n"
+
+
+def read_to_end(connection):
+    return b"".join(iter(lambda: connection.socket.recv(1 << 16), b""))
+
+
+def test_what_is_not_http_is_refused_in_plain_text(connection):
+    connection.socket.sendall(b"GET /health HTTP/1.1\r\nHost: x\r\nBad Name: x\r\n\r\n")
+    head, _, text = read_to_end(connection).partition(b"\r\n\r\n")
+    status, kind, length, date, server = head.split(b"\r\n")
+    assert (status, kind) == (b"HTTP/1.0 400 Bad Request", b"Content-Type: text/plain; charset=utf-8")
+    assert (length, b"Bad Name" in text) == (b"Content-Length: %d" % len(text), True)
+    assert (date[:6], server[:8]) == (b"Date: ", b"Server: ")
+
+
+def test_a_request_behind_a_declined_upgrade_is_served(connection):
+    upgrade = b"Connection: upgrade\r\nUpgrade: websocket\r\n"
+    connection.socket.sendall(HEALTH + upgrade + b"\r\n" + HEALTH + b"Connection: close\r\n\r\n")
+    assert read_to_end(connection).count(b"HTTP/1.1 200 OK") == 2
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_a_long_body_in_many_chunks_is_whole_when_its_client_half_closes(connection, packed):
+    body = BODY[:-1] + b" " * (3 << 20 if packed else 1 << 16) + b"}"
+    body, packing = (gzip.compress(body), b"Content-Encoding: gzip\r\n") if packed else (body, b"")
+    size = 2000 if packed else 2
+    chunks = [body[at : at + size] for at in range(0, len(body), size)] + [b""]
+    framed = b"".join(b"%x\r\n%b\r\n" % (len(chunk), chunk) for chunk in chunks)
+    connection.socket.sendall(START + CHUNKED + packing + b"\r\n" + framed)
+    connection.socket.shutdown(socket.SHUT_WR)
+    assert read_to_end(connection).startswith(b"HTTP/1.1 200 OK")
+
+
+def test_a_body_that_is_not_read_is_dropped_and_the_connection_goes_on(connection):
+    head = b"GET /_llmsim/ HTTP/1.1\r\nHost: x\r\nContent-Length: %d\r\n\r\n" % (4 << 20)
+    assert exchange(connection, head).status == 200
+    assert exchange(connection, bytes(4 << 20) + HEALTH + b"\r\n").status == 200
+
+
+def test_a_client_that_sends_far_ahead_is_not_read(server, connection):
+    server.reply(faults={"hold": "h", "before": "headers"})
+    connection.send(*asking())
+    server.wait_held("h")
+    connection.socket.setblocking(False)
+    with pytest.raises(BlockingIOError):
+        for _ in range(500):
+            connection.socket.send(b"\r\n" * (32 << 10))
+            fetch(server.url, "/_llmsim/health")  # By its end the server has read that, if it will.

@@ -16,7 +16,8 @@ class Connection:
     def begin_request(self) -> None:
         self.reused = True
         self._in_flight += 1
-        self.cancel_idle_timer()
+        if self._idle_timer is not None:
+            self.cancel_idle_timer()
 
     def end_request(self, close: Callable[[], None]) -> None:
         """`close` is how its HTTP closes an idle connection."""

@@ -10,11 +10,13 @@ INTERVAL = 0.05  # Seconds between two looks.
 
 async def until_hung_up(transport: asyncio.Transport) -> None:
     """Until the connection closes or the client has finished sending, however much of that is unread."""
-    while not (transport.is_closing() or _has_hung_up(transport)):
+    while not has_hung_up(transport):
         await sleep(INTERVAL)
 
 
-def _has_hung_up(transport: asyncio.Transport) -> bool:
+def has_hung_up(transport: asyncio.Transport) -> bool:
+    if transport.is_closing():
+        return True
     if not hasattr(select, "poll"):  # Windows.
         return False
     poll = select.poll()

@@ -1,34 +1,59 @@
 """HTTP/1.1 and 1.0. aiohttp parses the requests, and llmsim writes every byte of the responses."""
 
-import asyncio
 from collections.abc import Awaitable, Callable, Iterable
-from functools import partial
-from itertools import count
+from functools import cache
+from io import BytesIO
+from operator import itemgetter
+from typing import TYPE_CHECKING, Protocol
 from urllib.parse import unquote
-from weakref import WeakKeyDictionary
 
-from aiohttp import web
-from aiohttp.http import HttpProcessingError
+from aiohttp import StreamReader
+from aiohttp.http import HttpProcessingError, RawRequestMessage
 
 from llmsim.server.transport.arrival import waited
 from llmsim.server.transport.breaking import break_off
 from llmsim.server.transport.channel import Channel, too_large
 from llmsim.server.transport.connection import Connection
-from llmsim.server.transport.hang_ups import until_hung_up
-from llmsim.server.transport.http1_connection import Http1Connection
+from llmsim.server.transport.http1_parser import RequestPayloadError
 from llmsim.wire.http import HeaderList, HttpRequest, Refusal, has_body, phrase
 from llmsim.wire.sources import Batch
 from llmsim.wire.steps import End, Head
 
+if TYPE_CHECKING:
+    from aiohttp.web import Application
+
+
+class Flow(Protocol):
+    """What a channel needs from whoever reads and writes its connection."""
+
+    async def read(self, body: StreamReader) -> bytes:
+        """The next block of a body. Raises RequestPayloadError or HttpProcessingError."""
+
+    async def drain(self) -> None: ...
+
+    def invite_body(self) -> None:
+        """Answer `Expect: 100-continue`."""
+
 
 class Http1Channel(Channel):
-    def __init__(self, request: web.BaseRequest, connection: Connection) -> None:
-        url, is_current = request.rel_url, request.version >= (1, 1)
+    reusable = False  # The response is whole, and the connection can serve another request.
+    is_reading = False  # It waits for more of the request's body.
+    _head = b""  # Until it is sent.
+    _chunked = _bodiless = _has_begun = False
+    _probes = 0  # Bytes of the status line that went ahead of it.
+
+    def __init__(
+        self, message: RawRequestMessage, body: StreamReader, connection: Connection, flow: Flow
+    ) -> None:
+        url, is_current = message.url, message.version >= (1, 1)
+        if url.absolute:
+            url = url.relative()
+        raw_path = url.raw_path
         self.request = HttpRequest(
-            method=request.method,
-            path=unquote(url.raw_path),
-            raw_path=url.raw_path,
-            headers=request.headers,
+            method=message.method,
+            path=unquote(raw_path) if "%" in raw_path else raw_path,
+            raw_path=raw_path,
+            headers=message.headers,
             query=url.raw_query_string,
             chunked_replies=is_current,
             version="1.1" if is_current else "1.0",
@@ -36,13 +61,9 @@ class Http1Channel(Channel):
             connection=connection.number,
             reused=connection.reused,
         )
-        self.raw_headers, self.connection = request.raw_headers, connection
-        self.reusable = False  # The response is whole, and the connection can serve another request.
-        self._parsed, self._transport = request, connection.transport
-        self._keeps_alive = is_current and request.keep_alive
-        self._head = b""  # Until it is sent.
-        self._chunked = self._bodiless = self._has_begun = False
-        self._probes = 0  # Bytes of the status line that went ahead of it.
+        self.raw_headers, self.connection = message.raw_headers, connection
+        self._body, self._flow, self._transport = body, flow, connection.transport
+        self._keeps_alive = is_current and not message.should_close
 
     @property
     def is_closed(self) -> bool:
@@ -57,29 +78,35 @@ class Http1Channel(Channel):
 
     async def read_body(self, most: int, what: str) -> bytes:
         """One that says that it is too large is refused before it is read."""
-        request, blocks = self._parsed, []
-        size = request.content_length or 0
-        if size <= most:
-            size, content = 0, request.content
-            if "expect" in request.headers and _awaits_continue(request):
-                self._transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-            try:
-                while size <= most and not content.at_eof():
-                    blocks.append(await content.readany())
-                    size += len(blocks[-1])
-            except (web.RequestPayloadError, HttpProcessingError):
-                self._keeps_alive = False
-                raise Refusal(
-                    400, "The request body does not match its Content-Encoding or its chunks."
-                ) from None
-        if size > most:
-            self._keeps_alive = False  # What is left of the body would be taken for the next request.
-            raise too_large(most, what)
-        return b"".join(blocks)
+        body, headers = self._body, self.request.headers
+        if body.is_eof() and body.total_bytes <= most and "expect" not in headers:
+            return body.read_nowait()
+        if int(headers.get("content-length", 0)) <= most:
+            if headers.get("expect", "").lower() == "100-continue" and self.request.version != "1.0":
+                self._flow.invite_body()
+            if len(data := await self._read_beyond(most)) <= most:
+                return data
+        self._keeps_alive = False  # What is left of the body would be taken for the next request.
+        raise too_large(most, what)
+
+    async def _read_beyond(self, most: int) -> bytes:
+        """The whole body, or more than so many of its bytes."""
+        data, self.is_reading = BytesIO(), True  # To join 64 MiB at the end would hold up the loop.
+        try:
+            while data.tell() <= most and not self._body.at_eof():
+                data.write(await self._flow.read(self._body))
+        except (RequestPayloadError, HttpProcessingError):
+            self._keeps_alive = False
+            raise Refusal(
+                400, "The request body does not match its Content-Encoding or its chunks."
+            ) from None
+        finally:
+            self.is_reading = False
+        return data.getvalue()
 
     def send_head(self, head: Head) -> None:
         headers = head.headers if self._keeps_alive else _saying_close(head.headers)
-        lines = [f"HTTP/1.1 {head.status} {phrase(head.status)}", *map(": ".join, headers), "", ""]
+        lines = [_status_line(head.status), *map(": ".join, headers), "", ""]
         if not "".join(lines).isprintable():  # A dialect may repeat a client's text in a header.
             lines = [" ".join(line.replace("\0", " ").splitlines()) for line in lines]
         self._head = "\r\n".join(lines).encode("utf-8", "replace")
@@ -91,22 +118,28 @@ class Http1Channel(Channel):
         self._write(batches, b"")
 
     async def drain(self) -> None:
-        await self._parsed.writer.drain()
+        await self._flow.drain()
 
     def finish(self, batches: Iterable[Batch] = ()) -> None:
         self._write(batches, b"0\r\n\r\n" if self._chunked else b"")
         self.reusable = self._keeps_alive
 
     def _write(self, batches: Iterable[Batch], last: bytes) -> None:
-        body = () if self._bodiless else map(_chunks if self._chunked else Batch.joined, batches)
-        data, self._head = b"".join([self._head[self._probes :], *body, last]), b""
-        if data:
+        parts, self._head = [self._head[self._probes :]], b""
+        if self._chunked:
+            for batch in batches:
+                parts += _chunks(batch)
+        elif not self._bodiless:
+            for batch in batches:
+                parts.append(batch.joined())
+        parts.append(last)
+        if data := b"".join(parts):
             self._has_begun = True
             self._transport.write(data)
 
     @property
     def has_arrived(self) -> bool:
-        return self._parsed.content.is_eof()
+        return self._body.is_eof()
 
     def probe(self) -> bool:
         """Every status line starts alike, and a chunk's size may have leading zeros."""
@@ -135,10 +168,9 @@ class Http1Channel(Channel):
         self.reusable = self._keeps_alive and not closes
 
 
-def _awaits_continue(request: web.BaseRequest) -> bool:
-    """HTTP/1.0 has no such response, and an aiohttp application has sent it already."""
-    asks = request.headers["expect"].lower() == "100-continue"
-    return asks and request.version >= (1, 1) and type(request) is web.BaseRequest
+@cache
+def _status_line(status: int) -> str:
+    return f"HTTP/1.1 {status} {phrase(status)}"
 
 
 def _saying_close(headers: HeaderList) -> HeaderList:
@@ -149,93 +181,25 @@ def _saying_close(headers: HeaderList) -> HeaderList:
     return kept if any(name.lower() == "connection" for name, _ in kept) else [*kept, ("connection", "close")]
 
 
-def _chunks(batch: Batch) -> bytes:
+def _chunks(batch: Batch) -> list[bytes]:
+    """In parts, so that their bytes are copied only once."""
     prefix, middles, suffix = batch.prefix, batch.middles, batch.suffix
     if len(middles) == 1:
-        return b"%x\r\n%b%b%b\r\n" % (batch.size, prefix, middles[0], suffix) if batch.size else b""
+        return [b"%x\r\n" % batch.size, prefix, middles[0], suffix, b"\r\n"] if batch.size else []
     # What stands between two middles depends only on the second one's length, so it is built once for each.
     sizes, shared = batch.sizes, len(prefix) + len(suffix)
     joints = {size: b"%b\r\n%x\r\n%b" % (suffix, size + shared, prefix) for size in set(sizes)}
     parts = [suffix + b"\r\n"] * (2 * len(middles) + 1)
-    parts[:-1:2] = map(joints.__getitem__, sizes)
+    parts[:-1:2] = itemgetter(*sizes)(joints) if sizes else ()
     parts[1::2] = middles
     parts[0] = parts[0][len(suffix) + 2 :]
-    return b"".join(parts)
+    return parts
 
 
 Handler = Callable[[Http1Channel], Awaitable[None]]
 
 
-class _Written(web.StreamResponse):
-    """Tells aiohttp that the response has been written."""
+def application(handler: Handler, on_shutdown: Callable[[], None]) -> "Application":
+    from llmsim.server.transport import hosted  # `aiohttp.web` is slow to import.
 
-    reusable = False
-
-    async def prepare(self, request: web.BaseRequest) -> None:
-        pass
-
-    async def write_eof(self, data: bytes = b"") -> None:
-        pass
-
-    @property
-    def keep_alive(self) -> bool:
-        return self.reusable
-
-
-async def serve_request(handler: Handler, request: web.BaseRequest) -> web.StreamResponse:
-    """An aiohttp handler, given llmsim's."""
-    written = _Written()
-    if request.transport is not None:
-        own = request.protocol if type(request.protocol) is Http1Connection else None
-        connection = _hosted(request.task, request.transport) if own is None else own.connection
-        channel = Http1Channel(request, connection)
-        connection.begin_request()
-        try:
-            if own is None:
-                await _until_client_leaves(handler, channel)
-            else:
-                own.in_flight = channel
-                await handler(channel)
-        finally:
-            if own is not None:
-                own.in_flight = None
-            connection.end_request(connection.transport.close)
-        written.reusable = channel.reusable
-    return written
-
-
-async def _until_client_leaves(handler: Handler, channel: Http1Channel) -> None:
-    """Another program's aiohttp may not cancel the handler of a client that has left."""
-    serving = asyncio.current_task()
-    assert serving is not None
-
-    async def watch() -> None:
-        await until_hung_up(channel.connection.transport)
-        serving.cancel()
-
-    watching = asyncio.create_task(watch())
-    try:
-        await handler(channel)
-    finally:
-        watching.cancel()
-
-
-_HOSTED: WeakKeyDictionary[asyncio.Task[None], Connection] = WeakKeyDictionary()
-_HOSTED_NUMBERS = count(1)
-
-
-def _hosted(task: asyncio.Task[None], transport: asyncio.Transport) -> Connection:
-    """A connection to an aiohttp application that another program runs. Each has one task."""
-    if task not in _HOSTED:
-        _HOSTED[task] = Connection(next(_HOSTED_NUMBERS), transport)
-    return _HOSTED[task]
-
-
-def application(handler: Handler, on_shutdown: Callable[[], None]) -> web.Application:
-    async def shut_down(_: web.Application) -> None:
-        on_shutdown()
-
-    app = web.Application()
-    app.router.add_route("*", "/{path:(?s:.*)}", partial(serve_request, handler))
-    app.on_shutdown.append(shut_down)
-    return app
+    return hosted.application(handler, on_shutdown)

@@ -1,124 +1,244 @@
-"""An HTTP/1.1 connection: what aiohttp does with one, and what it would get wrong for llmsim."""
+"""An HTTP/1 connection: one task that parses its requests and serves them in turn.
+
+Nothing is parsed before it is needed, so a client that sends too far ahead is simply not read.
+"""
 
 import asyncio
+import logging
 import socket
-from collections.abc import Callable
-from typing import Any, Protocol
+from collections import deque
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from email.utils import formatdate
 
-from aiohttp import web
+from aiohttp import StreamReader
+from aiohttp.http import SERVER_SOFTWARE, HttpProcessingError, RawRequestMessage
+from aiohttp.http_exceptions import BadHttpMethod
 
 from llmsim.server.clock import let_others_run, sleep
 from llmsim.server.transport.connection import Connection
-from llmsim.server.transport.hang_ups import INTERVAL, until_hung_up
-from llmsim.server.transport.http1_parser import LenientParser, Parser
+from llmsim.server.transport.hang_ups import INTERVAL, has_hung_up
+from llmsim.server.transport.http1 import Handler, Http1Channel
+from llmsim.server.transport.http1_parser import BLOCK_BYTES, Parser, RequestPayloadError
 
+_LOG = logging.getLogger("llmsim")
 # Seconds after each probe. A proxy in between notices that its client has gone only by passing one on.
 _PROBE_INTERVALS = (0.01, 0.05, 0.25, 1.0)
 _TURNS_TO_BEGIN = 8  # Of the loop, from a request's last byte to its handler.
-_BUFFER_BYTES = 64 << 10
-# Where this version of aiohttp keeps a connection's parser, until the connection is lost.
-_PARSER = "_request_parser" if hasattr(web.RequestHandler, "_request_parser") else "_parser"
+_PIECE_BYTES = 32 << 10  # Parsed in one turn of the loop. They may be thousands of chunks or requests.
+_MOST_PIECES = 32  # That wait to be parsed.
+_LINGER_SECONDS = 10
 
 
-class Probed(Protocol):
-    @property
-    def has_arrived(self) -> bool:
-        """Whether the request's whole body has."""
-
-    def probe(self) -> bool:
-        """Send a byte that changes nothing in the response. False if it has no room for one."""
-
-
-class Http1Connection(web.RequestHandler):
+class Http1Connection(asyncio.Protocol):
     def __init__(
-        self,
-        manager: web.Server,
-        connection: Connection,
-        on_unreadable: Callable[[str, str], None],
-        **settings: Any,
+        self, handler: Handler, connection: Connection, on_unreadable: Callable[[str, str], None]
     ) -> None:
         """`on_unreadable` is told the target of a POST that is not valid HTTP, and what is wrong with it."""
-        super().__init__(manager, **settings)
-        self.connection = connection
-        self.in_flight: Probed | None = None
-        self._on_unreadable, self._settings = on_unreadable, settings
-        self._read_all = False
+        self._handler, self._connection, self._on_unreadable = handler, connection, on_unreadable
+        self._transport, self._loop = connection.transport, asyncio.get_running_loop()
+        self._parser = Parser(self._loop)
+        self._pieces: deque[bytes] = deque()  # Received, and not yet parsed.
+        self._requests: deque[tuple[RawRequestMessage, StreamReader]] = deque()  # Parsed, and not yet served.
+        self._mistake: HttpProcessingError | None = None  # What came behind those.
+        self._in_flight: Http1Channel | None = None
+        self._arrival: asyncio.Future[None] | None = None  # While there is nothing to do without more bytes.
+        self._has_room = asyncio.Event()  # For more of a response.
+        self._has_room.set()
+        self._is_paused = self._read_all = False
+        self._serving: asyncio.Task[None] | None = None
         self._watching: asyncio.Task[None] | None = None
-        setattr(self, _PARSER, Parser(getattr(self, _PARSER), self._make_lenient_parser))
 
-    def _make_lenient_parser(self) -> LenientParser:
-        sizes = {name: value for name, value in self._settings.items() if name.startswith("max_")}
-        failure = web.RequestPayloadError
-        return LenientParser(self, self._loop, _BUFFER_BYTES, payload_exception=failure, **sizes)
+    # What the transport reports.
 
     def data_received(self, data: bytes) -> None:
-        self.connection.cancel_idle_timer()
-        super().data_received(data)
-        if len(self._messages) > (self.in_flight is None) and self._watching is None:
-            self._watching = asyncio.create_task(self._watch_behind_queue())
+        if self._connection.idle_timeout is not None:
+            self._connection.cancel_idle_timer()
+        if len(data) <= _PIECE_BYTES:
+            self._pieces.append(data)
+        else:
+            self._pieces += [data[at : at + _PIECE_BYTES] for at in range(0, len(data), _PIECE_BYTES)]
+        if self._arrival is not None:
+            if not self._arrival.done():  # It is cancelled when lingering ends.
+                self._arrival.set_result(None)
+            self._arrival = None
+        elif len(self._pieces) >= _MOST_PIECES:
+            self._is_paused = True
+            self._transport.pause_reading()
+            self._watching = self._watching or asyncio.create_task(self._watch_while_paused())
 
-    def handle_error(
-        self,
-        request: web.BaseRequest,
-        status: int = 500,
-        exc: BaseException | None = None,
-        message: str | None = None,
-    ) -> web.StreamResponse:
-        start = b"" if (parser := getattr(self, _PARSER)) is None else parser.start[:300]
-        if status == 400 and start.startswith(b"POST "):
-            # aiohttp's message goes on to quote the request, credentials and all.
-            cause = (message or "").strip().partition("\n")[0].split("b'")[0].split('b"')[0]
-            self._on_unreadable(start.split(b" ")[1].decode("latin-1"), cause.rstrip(": "))
-        return super().handle_error(request, status, exc, message)
-
-    def eof_received(self) -> bool:  # type: ignore[override]
+    def eof_received(self) -> bool:
         """The client has left, or has only finished sending, as `nc` does. The two look the same."""
-        if self._has_answered_all:
+        if self._arrival is not None:
             return False
         self._read_all = True
         self._stop_watching()
-        self._watching = asyncio.create_task(self._serve_what_has_arrived())
+        self._watching = asyncio.create_task(self._probe_until_gone())
         return True
 
-    @property
-    def _has_answered_all(self) -> bool:
-        return self._waiter is not None and not self._messages
+    def pause_writing(self) -> None:
+        self._has_room.clear()
 
-    def connection_lost(self, exc: BaseException | None) -> None:
+    def resume_writing(self) -> None:
+        self._has_room.set()
+
+    def connection_lost(self, exc: Exception | None) -> None:
         self._stop_watching()
-        super().connection_lost(exc)
+        if self._serving is not None:
+            self._serving.cancel()
+            self._serving = None
+
+    # The task.
+
+    async def serve(self) -> None:
+        """Until the connection ends. It is cancelled if the client leaves."""
+        self._serving = asyncio.current_task()
+        try:
+            with suppress(OSError):  # The client may have gone.
+                sock = self._transport.get_extra_info("socket")
+                sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, True)
+            await self._serve_requests()
+        except ConnectionError:
+            pass
+        except Exception:
+            _LOG.exception("llmsim has a bug: please report this traceback")
+        finally:
+            self._transport.close()
+            self._parser.close()
+
+    async def _serve_requests(self) -> None:
+        connection, transport, requests = self._connection, self._transport, self._requests
+        while not transport.is_closing():
+            if requests:
+                await let_others_run()
+            while not requests:
+                if self._mistake is not None:
+                    self._refuse(self._mistake)
+                    return
+                await self._next_piece()
+                self._parse(self._pieces.popleft())
+            message, body = requests.popleft()
+            channel = self._in_flight = Http1Channel(message, body, connection, self)
+            connection.begin_request()
+            try:
+                await self._handler(channel)
+            finally:
+                self._in_flight = None
+                connection.end_request(transport.close)
+            if not (body.is_eof() or await self._linger(body)) or not channel.reusable:
+                return
+            del message, body, channel  # Or an idle connection would keep them.
+
+    def _next_piece(self) -> Awaitable[None]:
+        """Done when there is one to parse, and other connections have had a turn."""
+        if self._pieces:
+            return let_others_run()
+        if self._read_all:
+            raise ConnectionError("The client sends no more.")
+        if self._is_paused:
+            self._is_paused = False
+            self._transport.resume_reading()
+        self._arrival = asyncio.Future(loop=self._loop)
+        return self._arrival
+
+    def _parse(self, data: bytes) -> None:
+        try:
+            requests, rest = self._parser.feed(data)
+        except HttpProcessingError as error:
+            self._mistake = error
+        else:
+            self._requests += requests
+            if rest:
+                self._pieces.appendleft(rest)
+
+    async def _linger(self, body: StreamReader) -> bool:
+        """Drop the rest of a body, since a close would reset a client that is sending. True if it ended."""
+        try:
+            async with asyncio.timeout(_LINGER_SECONDS):
+                while not (body.is_eof() or self._transport.is_closing()):
+                    await self.read(body)
+        except (RequestPayloadError, HttpProcessingError) as error:
+            _warn(error)
+        except TimeoutError:
+            pass
+        return body.is_eof()
+
+    def _refuse(self, mistake: HttpProcessingError) -> None:
+        if (start := self._parser.start[:300]).startswith(b"POST "):
+            # aiohttp's message goes on to quote the request, credentials and all.
+            cause = mistake.message.strip().partition("\n")[0].split("b'")[0].split('b"')[0]
+            self._on_unreadable(start.split(b" ")[1].decode("latin-1"), cause.rstrip(": "))
+        if self._connection.reused or not isinstance(mistake, BadHttpMethod):  # Else it is another protocol.
+            _warn(mistake)
+        text = mistake.message.encode("utf-8", "replace")
+        head = (
+            "HTTP/1.0 400 Bad Request\r\nContent-Type: text/plain; charset=utf-8\r\n"
+            f"Content-Length: {len(text)}\r\nDate: {formatdate(usegmt=True)}\r\n"
+            f"Server: {SERVER_SOFTWARE}\r\n\r\n"
+        )
+        self._transport.write(head.encode() + text)
+
+    # For the channel.
+
+    async def read(self, body: StreamReader) -> bytes:
+        while True:
+            if self._mistake is None:
+                self._parse(b"")  # The parser stops when it has inflated a block, and goes on with this.
+            if (block := body.read_nowait()) or body.is_eof():
+                if len(block) >= BLOCK_BYTES:
+                    await let_others_run()
+                return block
+            if self._mistake is not None:
+                raise RequestPayloadError
+            await self._next_piece()
+            self._parse(self._pieces.popleft())
+
+    async def drain(self) -> None:
+        await self._has_room.wait()
+
+    def invite_body(self) -> None:
+        self._transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+
+    # A client that may have left.
 
     def _stop_watching(self) -> None:
         if self._watching is not None:
             self._watching.cancel()
+            self._watching = None
 
-    async def _watch_behind_queue(self) -> None:
-        """aiohttp stops reading when enough pipelined requests wait, and then sees no end of the stream."""
-        await until_hung_up(self.connection.transport)
-        await self._serve_what_has_arrived()
+    async def _watch_while_paused(self) -> None:
+        """A transport that is not reading sees no end of the stream."""
+        while self._is_paused:
+            if has_hung_up(self._transport):
+                await self._probe_until_gone()
+                return
+            await sleep(INTERVAL)
+        self._watching = None
 
-    async def _serve_what_has_arrived(self) -> None:
+    async def _probe_until_gone(self) -> None:
         """Go on for a client that still listens. One that has left answers a probe with a reset."""
         probes = 0
         while not self._was_reset():
             await let_others_run(_TURNS_TO_BEGIN)
-            request = self.in_flight
-            if self._read_all and self._has_answered_all:
-                break
-            if request is None or not (request.has_arrived or self._read_all):
+            channel = self._in_flight
+            if channel is None or channel.is_reading or not (channel.has_arrived or self._read_all):
                 await sleep(INTERVAL)
                 continue
-            if probes < len(_PROBE_INTERVALS) and not request.probe():
+            if probes < len(_PROBE_INTERVALS) and not channel.probe():
                 break
             if not self._was_reset():
                 await sleep(_PROBE_INTERVALS[min(probes, len(_PROBE_INTERVALS) - 1)])
             probes += 1
-        if self.transport is not None:
-            self.transport.close()
+        self._transport.close()
 
     def _was_reset(self) -> bool:
-        if self.transport is None or self.transport.is_closing():
+        if self._transport.is_closing():
             return True
-        if self.transport.get_extra_info("socket").getsockopt(socket.SOL_SOCKET, socket.SO_ERROR):
-            self.transport.abort()
-        return self.transport.is_closing()
+        if self._transport.get_extra_info("socket").getsockopt(socket.SOL_SOCKET, socket.SO_ERROR):
+            self._transport.abort()
+        return self._transport.is_closing()
+
+
+def _warn(error: Exception) -> None:
+    """Without its message, which quotes the request."""
+    _LOG.warning("a request was not valid HTTP (%s)", type(error).__name__)

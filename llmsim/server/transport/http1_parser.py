@@ -1,14 +1,15 @@
-"""aiohttp's parser of requests, made to take repeated headers as uvicorn does, and to report a bad chunk."""
+"""aiohttp's parser of requests, made to take repeated headers as uvicorn does, and to keep the limits."""
 
+import asyncio
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
-from aiohttp import EMPTY_PAYLOAD, StreamReader, web
-from aiohttp.http import HttpProcessingError
+from aiohttp import EMPTY_PAYLOAD, StreamReader
+from aiohttp.http import HttpProcessingError, HttpRequestParser, RawRequestMessage
 from aiohttp.http_exceptions import BadHttpMessage
-from aiohttp.http_parser import HttpRequestParserPy, RawRequestMessage
+from aiohttp.http_parser import HttpRequestParserPy
 
 from llmsim import limits
 
@@ -19,11 +20,11 @@ _REPEATABLE = (
 _MOST_HEAD_BYTES = 1 << 20  # That are kept to be read again.
 # Each of aiohttp's parsers and versions counts in its own way. These pass all that is within llmsim's limits.
 _ROOMY_LINE = 2 * limits.HTTP1_FIELD_BYTES + limits.KIB
-ROOMY_LIMITS: dict[str, Any] = {
-    "max_line_size": _ROOMY_LINE,
-    "max_field_size": _ROOMY_LINE,
-    "max_headers": limits.HTTP1_HEADERS + 2,
-}
+BLOCK_BYTES = 256 << 10  # Of a body. The parser stops inflating at about twice that.
+
+
+class RequestPayloadError(Exception):
+    """A body does not match its encoding or its chunks."""
 
 
 class LenientParser(HttpRequestParserPy):
@@ -39,16 +40,30 @@ class LenientParser(HttpRequestParserPy):
 
 
 class Parser:
-    """Stands in for the fast parser. If that refuses a repeated header, a lenient one takes over."""
+    """Feeds the fast parser. If that refuses a repeated header, a lenient one takes over."""
 
-    def __init__(self, fast: HttpRequestParserPy, make_lenient: Callable[[], LenientParser]) -> None:
-        self._parser, self._make_lenient = fast, make_lenient
+    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+        self._loop = loop
+        self._parser = self._make(HttpRequestParser)
         self.start = b""  # How the last request began.
         self._in_head = False  # All that has come of that request is in `start`.
         self._body: StreamReader = EMPTY_PAYLOAD  # Of the last request that has a whole head.
         self._fed = 0  # Bytes, from the piece in which that head ended. No later head is longer.
 
-    def feed_data(self, data: bytes) -> tuple[Sequence[tuple[RawRequestMessage, StreamReader]], bool, bytes]:
+    def _make(self, kind: type[HttpRequestParser]) -> HttpRequestParser:
+        protocol: Any = self
+        return kind(
+            protocol,
+            self._loop,
+            BLOCK_BYTES,
+            max_line_size=_ROOMY_LINE,
+            max_field_size=_ROOMY_LINE,
+            max_headers=limits.HTTP1_HEADERS + 2,
+            payload_exception=RequestPayloadError,
+        )
+
+    def feed(self, data: bytes) -> tuple[Sequence[tuple[RawRequestMessage, StreamReader]], bytes]:
+        """The requests whose heads end in `data`, and what must be fed again. Raises HttpProcessingError."""
         if self._in_head:
             self.start += data
             self._in_head = len(self.start) < _MOST_HEAD_BYTES
@@ -56,34 +71,44 @@ class Parser:
             self.start, self._in_head = data, True
         self._fed += len(data)
         try:
-            parsed = self._parser.feed_data(data)
+            requests, asks_to_upgrade, rest = self._parser.feed_data(data)
         except HttpProcessingError as error:
-            if not self._body.is_eof():  # aiohttp would leave that request waiting for the rest of its body.
-                self._body.set_exception(web.RequestPayloadError())
-            elif self._in_head and "Duplicate '" in error.message and type(self._parser) is not LenientParser:
-                self._parser, self._in_head = self._make_lenient(), False
-                return self.feed_data(self.start)
+            if self._in_head and "Duplicate '" in error.message and type(self._parser) is not LenientParser:
+                self._parser, self._in_head = self._make(LenientParser), False
+                return self.feed(self.start)
             raise
-        if parsed[0]:
-            for message, _ in parsed[0]:
-                _check_head(message, may_be_long=self._fed > limits.HTTP1_FIELD_BYTES)
+        if requests:
+            for message, _ in requests:
+                if self._fed > limits.HTTP1_FIELD_BYTES or len(message.raw_headers) > limits.HTTP1_HEADERS:
+                    _check_head(message)
             self._fed = len(data)
-            self._body, self.start, self._in_head = parsed[0][-1][1], self.start[:300], False
-        return parsed
+            self._body, self.start, self._in_head = requests[-1][1], self.start[:300], False
+        if asks_to_upgrade:  # llmsim declines, so what follows is HTTP/1 still.
+            self._parser.set_upgraded(False)
+            return requests, rest
+        return requests, b""
 
-    def message_consumed(self) -> None:
-        """Called for every request, for which `__getattr__` is too slow."""
-        self._parser.message_consumed()
+    def close(self) -> None:
+        """These refer back to it, and would have to wait for the garbage collector."""
+        del self._parser, self._body
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._parser, name)
+    # aiohttp's bodies take it for their protocol.
+
+    _reading_paused = False  # aiohttp 3.12 and 3.13 look at it.
+
+    def pause_reading(self) -> None:
+        """A body has a block to be read. Before aiohttp 3.14, the parser inflates all that it is fed."""
+        if hasattr(self._parser, "pause_reading"):
+            self._parser.pause_reading()
+
+    def resume_reading(self, resume_parser: bool = True) -> None:
+        """Whoever reads the body feeds the parser."""
 
 
-def _check_head(message: RawRequestMessage, *, may_be_long: bool) -> None:
+def _check_head(message: RawRequestMessage) -> None:
     if len(message.raw_headers) > limits.HTTP1_HEADERS:
         raise BadHttpMessage(f"llmsim takes at most {limits.HTTP1_HEADERS} headers: send fewer.")
-    if may_be_long:
-        target = message.path.encode("utf-8", "surrogateescape")
-        if max(map(len, chain([target], *message.raw_headers))) > limits.HTTP1_FIELD_BYTES:
-            most = limits.HTTP1_FIELD_BYTES // limits.KIB
-            raise BadHttpMessage(f"llmsim takes at most {most} KiB in a target or a header: send less.")
+    target = message.path.encode("utf-8", "surrogateescape")
+    if max(map(len, chain([target], *message.raw_headers))) > limits.HTTP1_FIELD_BYTES:
+        most = limits.HTTP1_FIELD_BYTES // limits.KIB
+        raise BadHttpMessage(f"llmsim takes at most {most} KiB in a target or a header: send less.")

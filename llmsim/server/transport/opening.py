@@ -19,7 +19,7 @@ class PortOfEntry(Protocol):
 class Opening(asyncio.Protocol):
     def __init__(self, port: PortOfEntry) -> None:
         self._port = port
-        self._start: bytes | None = b""  # Until it shows which HTTP that is.
+        self._start = b""  # Until it shows which HTTP that is.
         self._http = asyncio.Protocol()  # It ignores everything.
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
@@ -27,13 +27,13 @@ class Opening(asyncio.Protocol):
         self._port.connections.add(self._connection)
 
     def data_received(self, data: bytes) -> None:
-        if self._start is not None:
-            self._start = data = self._start + data
-            if _HTTP2_PREFACE.startswith(data):
-                return
-            self._start = None
-            self._http = self._port.speak(self._connection, http2=data.startswith(_HTTP2_PREFACE))
-            self._http.connection_made(self._connection.transport)
+        data = self._start + data
+        if _HTTP2_PREFACE.startswith(data):
+            self._start = data
+            return
+        self._http = self._port.speak(self._connection, http2=data.startswith(_HTTP2_PREFACE))
+        self._http.connection_made(self._connection.transport)
+        self.data_received = self._http.data_received  # type: ignore[method-assign]  # It saves a call.
         self._http.data_received(data)
 
     def eof_received(self) -> bool | None:

@@ -1,21 +1,16 @@
 """A handler on a port."""
 
 import asyncio
-import logging
 import os
 import socket
 import sys
-from functools import partial
 from typing import TYPE_CHECKING, Any, Self
-
-from aiohttp import web
 
 from llmsim.server.clock import let_others_run
 from llmsim.server.transport.accepting import BACKLOG, Acceptor
 from llmsim.server.transport.connection import Connection
-from llmsim.server.transport.http1 import Handler, serve_request
+from llmsim.server.transport.http1 import Handler
 from llmsim.server.transport.http1_connection import Http1Connection
-from llmsim.server.transport.http1_parser import ROOMY_LIMITS
 from llmsim.server.transport.opening import Opening
 
 if TYPE_CHECKING:
@@ -56,16 +51,6 @@ def url_of(sock: socket.socket, scheme: str = "http") -> str:
     return f"{scheme}://[{host}]:{port}" if ":" in host else f"{scheme}://{host}:{port}"
 
 
-class _AiohttpLog(logging.LoggerAdapter[logging.Logger]):
-    """For aiohttp, which logs a traceback for each request that is not HTTP, and quotes the request."""
-
-    def exception(self, msg: object, *args: object, exc_info: object = True, **_: object) -> None:
-        self.warning("a request was not valid HTTP (%s)", type(exc_info).__name__)
-
-    def debug(self, msg: object, *args: object, **_: object) -> None:
-        pass
-
-
 class Port:
     """Serves inside `async with`. Leaving it ends the requests in flight and frees the port."""
 
@@ -73,13 +58,9 @@ class Port:
         self._handler, self._socket, self._tls = handler, sock, tls
         self.url = url_of(sock, "http" if tls is None else "https")
         self.connections: set[Connection] = set()
+        self._tasks: set[asyncio.Task[None]] = set()  # One for each HTTP/1 connection.
 
     async def __aenter__(self) -> Self:
-        # The bare server, since an application's router and signals would cost a tenth of a reply.
-        self._web = web.Server(
-            partial(serve_request, self._handler),
-            handler_cancellation=True,  # Or a held client leaves unnoticed.
-        )
         self._acceptor = Acceptor(self._socket, self._connect)
         self._acceptor.listen()
         _OPEN_PORTS.add(self)
@@ -94,15 +75,11 @@ class Port:
 
     def speak(self, connection: Connection, *, http2: bool) -> asyncio.Protocol:
         """What serves a connection. `http2` says that the client speaks that, which a bare port does not."""
-        return Http1Connection(
-            self._web,
-            connection,
-            self.on_unreadable,
-            loop=asyncio.get_running_loop(),
-            access_log=None,
-            logger=_AiohttpLog(logging.getLogger("llmsim")),
-            **ROOMY_LIMITS,
-        )
+        http = Http1Connection(self._handler, connection, self.on_unreadable)
+        task = asyncio.create_task(http.serve())
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return http
 
     def on_connection(self) -> int:
         """Called for each connection that is accepted, to give it its number."""
@@ -127,7 +104,8 @@ class Port:
             connection.transport.abort()
         await self._acceptor.close()
         await let_others_run()
-        await self._web.shutdown(0.1)
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=0.1)
 
     def disown(self) -> None:
         """In a forked child: let go of the sockets, or the parent's resets and closes would not be sent."""
