@@ -274,3 +274,21 @@ def test_a_request_to_upgrade_is_served_as_http1(simulator):
 def test_headers_over_the_limit_get_a_goaway(client):
     client.open("/health", "GET", {f"x-{number}": "a" * 1000 for number in range(70)})
     assert (client.read_to_end(), client.goaway[0]) == ("close", "ENHANCE_YOUR_CALM")
+
+
+def test_a_chunk_of_megabytes_goes_on_without_a_word_from_the_client(simulator):
+    body = "0123456789" * 350_000
+    simulator.reply(http={"body": body})
+    with connect(simulator, "2", window=1 << 30, grants=False) as client:
+        client.h2.increment_flow_control_window(1 << 30)
+        client.sync()
+        assert client.send(*asking()).read().body == body.encode()
+
+
+def test_a_body_in_thousands_of_frames_that_come_at_once(client):
+    path, fields = asking()
+    stream = client.open(path)
+    for byte in json.dumps(fields).encode().rjust(5000):
+        client.h2.send_data(stream.id, bytes([byte]))
+    client.upload(stream, b"")
+    assert (client.read().status, client.send("/health").read().status) == (200, 200)

@@ -4,15 +4,17 @@ import asyncio
 import zlib
 from collections import deque
 from collections.abc import Iterable
+from io import BytesIO
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from h2.errors import ErrorCodes
 
-from llmsim.server.clock import Signal, sleep
+from llmsim.server.clock import Signal, let_others_run, sleep
 from llmsim.server.transport.arrival import waited
 from llmsim.server.transport.channel import Channel, too_large
 from llmsim.server.transport.connection import Connection
+from llmsim.server.transport.http2_frames import data_frames
 from llmsim.wire.http import NOT_IN_A_HEADER, HttpRequest, RawHeaders, Refusal, has_body
 from llmsim.wire.sources import Batch
 from llmsim.wire.steps import End, Head
@@ -21,6 +23,8 @@ if TYPE_CHECKING:
     from llmsim.server.transport.http2_connection import Http2Connection
 
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
+_BLOCK_BYTES = 256 << 10  # Inflated in one turn of the loop.
+TURN_BYTES = 1 << 20  # That a stream sends in one turn.
 
 
 class Http2Channel(Channel):
@@ -38,7 +42,7 @@ class Http2Channel(Channel):
         self._upload_refusal: Refusal | None = None
         self._has_upload = False  # All of it.
         self._head: list[tuple[str, bytes]] | None = None  # Until it is sent.
-        self._queue: deque[memoryview] = deque()  # Chunks that wait for the client's window.
+        self._queue: deque[bytes | memoryview] = deque()  # Chunks that wait for the client's window.
         self._queued = 0
         self._bodiless = self._is_finished = self._is_over = False
 
@@ -75,7 +79,7 @@ class Http2Channel(Channel):
             raise self._upload_refusal
         body, self.upload = bytes(self.upload), bytearray()
         if len(body) <= most:
-            body = _unpacked(body, headers.get("content-encoding", "").lower(), most + 1)
+            body = await _unpacked(body, headers.get("content-encoding", "").lower(), most + 1)
         if len(body) > most:
             self.refuse_upload(refusal := too_large(most, what))
             raise refusal
@@ -96,6 +100,11 @@ class Http2Channel(Channel):
         """Whether the whole response has been sent, or waits its turn."""
         return self._is_finished
 
+    @property
+    def needs_window(self) -> bool:
+        """Whether the next thing to send is data."""
+        return self._head is None and self._queued > 0
+
     def send_head(self, head: Head) -> None:
         """h2 puts the names in lower case, and leaves out those that only HTTP/1.1 has."""
         self._head = [(":status", b"%d" % head.status)]
@@ -108,8 +117,8 @@ class Http2Channel(Channel):
     def send(self, batches: Iterable[Batch]) -> None:
         if not self._is_over:
             for batch in () if self._bodiless else batches:
-                chunks = (batch.prefix + middle + batch.suffix for middle in batch.middles)
-                self._queue += [memoryview(chunk) for chunk in chunks if chunk]
+                prefix, suffix = batch.prefix, batch.suffix
+                self._queue += filter(None, [prefix + middle + suffix for middle in batch.middles])
                 self._queued += batch.size
             self._owner.send(self)
 
@@ -121,19 +130,15 @@ class Http2Channel(Channel):
         await self._signal.until(lambda: not self._queue and self._head is None)
 
     def send_what_fits(self) -> bool:
-        """Give h2 what the client's windows allow, a DATA frame for each chunk. True if that was all."""
+        """Send what the client's windows allow, a DATA frame for each chunk. True if that was all."""
         h2, queue = self._h2, self._queue
         if self._head is not None:
             h2.send_headers(self.stream, self._head)
             self._head = None
-        while (
-            queue and (room := min(h2.local_flow_control_window(self.stream), h2.max_outbound_frame_size)) > 0
-        ):
-            chunk = queue.popleft()
-            if len(chunk) > room:
-                queue.appendleft(chunk[room:])
-            h2.send_data(self.stream, data := bytes(chunk[:room]))
-            self._queued -= len(data)
+        if queue and (room := min(h2.local_flow_control_window(self.stream), TURN_BYTES)) > 0:
+            frames, size = data_frames(self.stream, queue, room, h2.max_outbound_frame_size)
+            self._owner.send_data(self.stream, frames, size)
+            self._queued -= size
         if queue:
             return False
         if self._is_finished:
@@ -196,15 +201,21 @@ def _text(data: bytes) -> str:
     return data.decode("utf-8", "surrogateescape")
 
 
-def _unpacked(body: bytes, encoding: str, most: int) -> bytes:
+async def _unpacked(body: bytes, encoding: str, most: int) -> bytes:
     """At most so many of its bytes."""
     if not body or encoding not in ("gzip", "deflate", "br", "zstd"):
         return body
-    unpacker = zlib.decompressobj(_GZIP_OR_ZLIB)
+    unpacker, plain = zlib.decompressobj(_GZIP_OR_ZLIB), BytesIO()
     try:
-        plain = unpacker.decompress(body, most)
-        if unpacker.eof or len(plain) == most:
-            return plain
+        for start in range(0, len(body), _BLOCK_BYTES):
+            packed = body[start : start + _BLOCK_BYTES]
+            while True:
+                size = plain.write(unpacker.decompress(packed, min(_BLOCK_BYTES, most - plain.tell())))
+                if unpacker.eof or plain.tell() == most:
+                    return plain.getvalue()
+                await let_others_run()
+                if not (packed := unpacker.unconsumed_tail) and not size:
+                    break
     except zlib.error:
         pass
     raise Refusal(

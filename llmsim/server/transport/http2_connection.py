@@ -13,12 +13,14 @@ from h2.exceptions import ProtocolError
 from h2.settings import SettingCodes, Settings
 
 from llmsim import limits
+from llmsim.realtime import monotonic
 from llmsim.server.transport.channel import too_large
 from llmsim.server.transport.connection import Connection
-from llmsim.server.transport.http2 import Http2Channel
+from llmsim.server.transport.http2 import TURN_BYTES, Http2Channel
 from llmsim.server.transport.http2_frames import FrameCutter
 
 _WINDOW = limits.MIB  # For uploads, on each stream and on the connection.
+_TURN_SECONDS = 0.004  # Spent on a client's frames before other connections have a turn.
 
 
 class Http2Connection(asyncio.Protocol):
@@ -37,6 +39,8 @@ class Http2Connection(asyncio.Protocol):
         self._channels: dict[int, Http2Channel] = {}
         self._waiting: dict[Http2Channel, None] = {}  # With something to send, in the order of their turns.
         self._tasks: set[asyncio.Task[None]] = set()  # A task can outlast its stream.
+        self._out: list[bytes | memoryview] = []  # To be written before what h2 has.
+        self._next_turn: asyncio.Handle | None = None  # For streams that had more than a turn's bytes.
         self._is_full = self._is_over = False
         self._unread = 0  # Bytes written since the socket was full.
         self._uploaded = 0  # At least the bytes in unfinished bodies: those that end are not taken off.
@@ -58,10 +62,15 @@ class Http2Connection(asyncio.Protocol):
     def data_received(self, data: bytes) -> None:
         if self._is_over:
             return
+        deadline = monotonic() + _TURN_SECONDS
         try:
             for frame in self._frames.take(data):
                 for event in self.h2.receive_data(frame):
                     self._handle(event)
+                if monotonic() > deadline:
+                    self._transport.pause_reading()
+                    asyncio.get_running_loop().call_soon(self._read_on)
+                    break
         except ProtocolError as error:
             self._fail(error)
             return
@@ -69,6 +78,10 @@ class Http2Connection(asyncio.Protocol):
         if self._unread > limits.HTTP2_UNREAD_BYTES:
             self._on_bad_connection("its client goes on sending HTTP/2 frames, and reads none")
             self._transport.abort()
+
+    def _read_on(self) -> None:
+        self._transport.resume_reading()
+        self.data_received(b"")
 
     def _handle(self, event: events.Event) -> None:
         if isinstance(event, events.RequestReceived):
@@ -122,16 +135,30 @@ class Http2Connection(asyncio.Protocol):
 
     def send(self, channel: Http2Channel) -> None:
         """Send what the channel has, now or when the client has room."""
+        unsent = channel.unsent
         if self._is_full or not channel.send_what_fits():
             self._waiting[channel] = None
+            if unsent - channel.unsent == TURN_BYTES and self._next_turn is None:
+                self._next_turn = asyncio.get_running_loop().call_soon(self._send_on)
         else:
             self._waiting.pop(channel, None)
         self.write()
 
+    def _send_on(self) -> None:
+        self._next_turn = None
+        self._take_turns()
+
+    def send_data(self, stream: int, frames: list[bytes | memoryview], size: int) -> None:
+        """h2 takes twenty times as long to make a frame, so it is only told how much they carry."""
+        self._out += self.h2.data_to_send(), *frames
+        self.h2.outbound_flow_control_window -= size
+        self.h2.streams[stream].outbound_flow_control_window -= size
+
     def _take_turns(self) -> None:
         """A stream that has had its turn goes to the back, so that none starves."""
         for channel in [*self._waiting]:
-            if channel in self._waiting and not self._is_full:
+            can_send = self.h2.outbound_flow_control_window > 0 or not channel.needs_window
+            if can_send and channel in self._waiting and not self._is_full:
                 unsent = channel.unsent
                 self.send(channel)
                 if channel.unsent < unsent and channel in self._waiting:
@@ -139,7 +166,10 @@ class Http2Connection(asyncio.Protocol):
         self.write()
 
     def write(self) -> None:
-        if (data := self.h2.data_to_send()) and not self._is_over and not self._transport.is_closing():
+        data = self.h2.data_to_send()
+        if self._out:
+            data, self._out = b"".join([*self._out, data]), []
+        if data and not self._is_over and not self._transport.is_closing():
             self._unread += len(data) * self._is_full
             self._transport.write(data)
 

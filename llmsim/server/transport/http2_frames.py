@@ -1,5 +1,7 @@
-"""Cut an HTTP/2 client's bytes into frames, so that each can be judged before `h2` has it."""
+"""HTTP/2's frames. A client's are judged before `h2` has them, and DATA frames are made without it."""
 
+import struct
+from collections import deque
 from collections.abc import Iterator
 
 from h2.exceptions import FrameTooLargeError, ProtocolError
@@ -8,6 +10,7 @@ _PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
 _HEADER_BYTES = 9
 _PAYLOAD_BYTES = 16 << 10  # At most, since llmsim does not offer more.
 _SETTINGS, _GOAWAY = 4, 7
+_DATA_HEADER = struct.Struct(">IxI")  # The size and a type of 0, no flags, and the stream.
 
 
 class FrameCutter:
@@ -43,3 +46,20 @@ class FrameCutter:
         taken = bytes(self._data[:size])
         del self._data[:size]
         return taken
+
+
+def data_frames(
+    stream: int, chunks: deque[bytes | memoryview], room: int, largest: int
+) -> tuple[list[bytes | memoryview], int]:
+    """Take up to `room` bytes from `chunks`. Gives the parts of their frames, and how many were taken."""
+    parts: list[bytes | memoryview] = []
+    left, header = room, _DATA_HEADER.pack
+    while chunks and left:
+        size = len(chunk := chunks.popleft())
+        if size > left or size > largest:
+            size, whole = min(left, largest), memoryview(chunk)
+            chunk = whole[:size]
+            chunks.appendleft(whole[size:])
+        parts += header(size << 8, stream), chunk
+        left -= size
+    return parts, room - left

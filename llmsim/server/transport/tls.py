@@ -11,6 +11,7 @@ from typing import Any, cast
 
 _HANDSHAKE = b"\x16"  # A client's first byte.
 _RECORD_BYTES = 16 << 10
+_BLOCK_BYTES = 16 * _RECORD_BYTES  # Encrypted at once. OpenSSL's buffer is slow to grow, and never shrinks.
 _USE_TLS = (
     b"HTTP/1.1 400 Bad Request\r\nconnection: close\r\n\r\nllmsim speaks TLS on this port: use https://\n"
 )
@@ -95,8 +96,11 @@ class TlsLayer(asyncio.Protocol, asyncio.Transport):
             self._socket.write(data)
 
     def write(self, data: bytes | bytearray | memoryview) -> None:
-        if not self.is_closing():
-            self._tls.write(data)
+        whole = memoryview(data)
+        for start in range(0, len(whole), _BLOCK_BYTES):
+            if self._socket.is_closing():
+                return
+            self._tls.write(whole[start : start + _BLOCK_BYTES])
             self._flush()
 
     def write_eof(self) -> None:
