@@ -1,5 +1,6 @@
 """The plain dialect's routes that generate nothing. The shapes are vLLM's."""
 
+from collections.abc import Iterable
 from functools import partial
 
 from llmsim import __version__, limits
@@ -129,7 +130,7 @@ def count_tokens(call: Call) -> Answer:
     return Answer({"input_tokens": input_tokens(call)})
 
 
-def embed(call: Call, model: str | None = None) -> tuple[str, list[Json], list[Prompt]]:
+def embed(call: Call, model: str | None = None) -> tuple[str, Iterable[Json], list[Prompt]]:
     """The model's name, the entries of `data`, and the inputs, counted. `model` overrules the body's."""
     fields, prompts = parse_embeddings(call.json() | some(model=model))
     check_model(call, fields.model)

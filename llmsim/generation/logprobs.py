@@ -5,8 +5,8 @@ So a reply has the same ones when it is resumed, and when it is sent back as a p
 """
 
 from array import array
-from collections.abc import Iterable
-from functools import reduce
+from collections.abc import Iterable, Iterator
+from functools import lru_cache, reduce
 from itertools import accumulate, islice
 from math import exp, log
 from typing import NamedTuple
@@ -45,6 +45,12 @@ def context_of(ids: Iterable[int]) -> int:
     return reduce(_mixed, ids, 0)
 
 
+@lru_cache(1024)
+def _shares(logprob: float, count: int) -> list[float]:
+    """The logprobs of the candidates that were not chosen."""
+    return [round((log(1 - exp(logprob)) - 0.75 * rank) * 256) / 256 for rank in range(1, count + 1)]
+
+
 class Scorer:
     """Scores the tokens of one reply and of its prompts."""
 
@@ -53,30 +59,29 @@ class Scorer:
         self._salt = self._seed.number("logprobs")
         self._prompts: dict[int, tuple[list[int], array[int]]] = {}  # Ids, and the context before each.
         self._outputs: dict[int, tuple[Iterable[int], array[int]]] = {}  # Contexts to come, and those so far.
+        self._others: dict[tuple[int, int], list[tuple[str, int]]] = {}
         self._weights: dict[str, int | None] = {}
 
-    def of_output(self, choice: Outcome, tokens: Iterable[str], position: int, top: int) -> list[Score]:
+    def of_output(self, choice: Outcome, tokens: Iterable[str], position: int, top: int) -> Iterator[Score]:
         """For tokens that follow `position` others of the choice, with `top` candidates each."""
-        tokenizer, tokens = self._tokenizer, [*tokens]
+        tokenizer = self._tokenizer
         if choice.index not in self._outputs:
             before = self._prompt(choice)[1][-1] if choice.context is None else choice.context
             later = accumulate(map(tokenizer.id, choice.sampled()), _mixed, initial=before)
             self._outputs[choice.index] = later, array("Q")
         coming, contexts = self._outputs[choice.index]
-        contexts.extend(islice(coming, max(0, position + len(tokens) - len(contexts))))
-        return [
-            self._score(tokenizer.name(token), tokenizer.id(token), contexts[at], choice.versions.at(at), top)
-            for at, token in enumerate(tokens, position)
-        ]
+        for at, token in enumerate(tokens, position):
+            if at >= len(contexts):
+                contexts.extend(islice(coming, at + 1 - len(contexts)))
+            version = choice.versions.at(at)
+            yield self._score(tokenizer.name(token), tokenizer.id(token), contexts[at], version, top)
 
-    def of_prompt(self, choice: Outcome, top: int, start: int = 0) -> list[Score]:
+    def of_prompt(self, choice: Outcome, top: int, start: int = 0) -> Iterator[Score]:
         """For the tokens of the choice's prompt from `start` on, which may count from the end."""
         (ids, contexts), version = self._prompt(choice), choice.versions.at(0)
         names = self._names(self._request.prompt_of(choice.index), ids, start)
-        return [
-            self._score(name, ids[at], contexts[at], version, top)
-            for at, name in zip(range(len(ids))[start:], names, strict=True)
-        ]
+        for at, name in zip(range(len(ids))[start:], names, strict=True):
+            yield self._score(name, ids[at], contexts[at], version, top)
 
     def _prompt(self, choice: Outcome) -> tuple[list[int], "array[int]"]:
         index = choice.index // self._request.n
@@ -101,12 +106,18 @@ class Scorer:
             logprob -= (1 + _mixed(draw, weights) % 1021) / 32768
         candidates = [chosen := Candidate(name, id, logprob)]
         if top > 1:
-            words = self._tokenizer.words()
-            others = [f" {words[(draw // 256 + rank) % len(words)]}" for rank in range(top)]
-            for rank, other in enumerate([other for other in others if other != name][: top - 1], 1):
-                share = round((log(1 - exp(logprob)) - 0.75 * rank) * 256) / 256
-                candidates.append(Candidate(other, self._tokenizer.id(other), share))
+            others = [other for other in self._others_from(draw // 256, top) if other[0] != name]
+            shares = _shares(logprob, top - 1)
+            candidates += [Candidate(*other, share) for other, share in zip(others, shares, strict=False)]
         return Score(chosen, candidates[:top])
+
+    def _others_from(self, number: int, count: int) -> list[tuple[str, int]]:
+        """So many filler words in a row, with their ids."""
+        words = self._tokenizer.words()
+        if (key := (number % len(words), count)) not in self._others:
+            tokens = [f" {words[(number + rank) % len(words)]}" for rank in range(count)]
+            self._others[key] = [(token, self._tokenizer.id(token)) for token in tokens]
+        return self._others[key]
 
     def _weights_of(self, version: str) -> int | None:
         """None for the weights that the server starts with."""

@@ -5,6 +5,7 @@ from typing import Any
 from llmsim.dialects.storage import Storage
 from llmsim.generation.request import ParsedRequest, Turn
 from llmsim.pipeline.playback import Playback
+from llmsim.pipeline.request_limits import check_recalled_text
 from llmsim.protocols.encoding.encoder import Encoder
 from llmsim.protocols.parsing import with_earlier_turns
 from llmsim.protocols.tools import echoed_call
@@ -29,10 +30,9 @@ class _StoredPlayback:
             for part in encoder.detokenizer.parts(choice)
             if part.call is not None and part.shown_as == "tool"
         ]
-        return [
-            *encoder.request.turns[1:],
-            Turn("assistant", str(encoder.detokenizer.text(choice) or ""), calls),
-        ]
+        text = encoder.detokenizer.text(choice) or ""
+        check_recalled_text(len(text))
+        return [*encoder.request.turns[1:], Turn("assistant", str(text), calls)]
 
     def body(self) -> Any:
         return self._encoder.stored(self._playback.failure, ended=self._playback.is_closed)

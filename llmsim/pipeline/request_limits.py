@@ -33,3 +33,10 @@ def check_reply_tokens(tokens: int) -> None:
         raise Refusal(
             400, f"llmsim sends at most {most} tokens in one reply: lower max_tokens or n.", "limit"
         )
+
+
+def check_recalled_text(characters: int) -> None:
+    if characters > limits.WHOLE_TEXT:
+        most = f"{limits.WHOLE_TEXT >> 20} MiB of a stored response's text"
+        message = f"llmsim goes on from at most {most}: ask for a shorter one."
+        raise Refusal(400, message, "limit", "previous_response_id")

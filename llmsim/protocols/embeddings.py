@@ -2,6 +2,8 @@
 
 import struct
 from base64 import b64encode
+from collections.abc import Iterable
+from itertools import starmap
 from math import fsum, sqrt
 from typing import Annotated, Any, Literal
 
@@ -13,6 +15,7 @@ from llmsim.jsonio import Json
 from llmsim.protocols.parsing import Body, prompts_of, validated
 from llmsim.seeds import Seed
 from llmsim.wire.http import Refusal
+from llmsim.wire.long_values import listed
 
 DIMENSIONS = 384
 
@@ -36,17 +39,19 @@ def parse_embeddings(body: Json) -> tuple[EmbeddingsBody, list[Prompt]]:
     return fields, prompts
 
 
-def embedding_entries(fields: EmbeddingsBody, prompts: list[Prompt], seed: Seed) -> list[Json]:
+def embedding_entries(fields: EmbeddingsBody, prompts: list[Prompt], seed: Seed) -> Iterable[Json]:
+    """It may be a `LongList`."""
     size = fields.dimensions or DIMENSIONS
-    found = []
-    for index, prompt in enumerate(prompts):
+
+    def entry(index: int, prompt: Prompt) -> Json:
         draws = struct.unpack(f"<{size}h", seed.bytes(f"embedding {prompt.text!a}", 2 * size))
         norm = sqrt(fsum([(draw + 0.5) ** 2 for draw in draws]))
         packed = struct.pack(f"<{size}f", *[(draw + 0.5) / norm for draw in draws])
         as_base64 = fields.encoding_format == "base64"
         vector = b64encode(packed).decode() if as_base64 else struct.unpack(f"<{size}f", packed)
-        found.append({"object": "embedding", "index": index, "embedding": vector})
-    return found
+        return {"object": "embedding", "index": index, "embedding": vector}
+
+    return listed(lambda: starmap(entry, enumerate(prompts)), size * len(prompts))
 
 
 def is_embeddings_reply(body: Json) -> bool:

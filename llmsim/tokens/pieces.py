@@ -21,6 +21,9 @@ class LongText:
     def __init__(self, segments: list[tuple[str, int]]) -> None:
         self.segments = segments
 
+    def __len__(self) -> int:
+        return sum([len(text) * times for text, times in self.segments])
+
     def __str__(self) -> str:
         return "".join(text * times for text, times in self.segments)
 

@@ -32,6 +32,7 @@ UNREADABLE = Event(None, b"")
 _EVENT_TYPE, _EXCEPTION_TYPE, _MESSAGE_TYPE = ":event-type", ":exception-type", ":message-type"
 _CHECKSUMS = {":prelude-checksum": "prelude_checksum", ":checksum": "checksum"}
 _CHUNK = "chunk"
+_REMEMBERED_BYTES = 256
 _PADDING = ascii_letters + digits
 
 
@@ -55,6 +56,16 @@ def _packed_usual_headers(name: str, is_exception: bool) -> bytes:
     return packed_headers(_usual_headers(name, is_exception))
 
 
+def _frame(payload: bytes, event: str, is_exception: bool, in_chunks: bool) -> bytes:
+    if in_chunks and not is_exception:
+        event, payload = _CHUNK, _in_chunk(payload)
+    return packed_message(_packed_usual_headers(event, is_exception), payload)
+
+
+# A token's frame has no id in it, so the same few come in every reply.
+_remembered_frame = lru_cache(2048)(_frame)
+
+
 @dataclass(frozen=True, kw_only=True)
 class AwsEventStream(BinaryFraming):
     content_type = "application/vnd.amazon.eventstream"
@@ -70,10 +81,8 @@ class AwsEventStream(BinaryFraming):
         """A payload with no event is a map that a scenario wrote."""
         if event is None and (written := _map_in(payload)) is not None:
             return self._packed(self._with_headers(written))
-        is_exception = isinstance(event, ExceptionType)
-        if self.in_chunks and not is_exception:
-            event, payload = _CHUNK, _in_chunk(payload)
-        return packed_message(_packed_usual_headers(event or "", is_exception), payload)
+        pack = _remembered_frame if len(payload) <= _REMEMBERED_BYTES else _frame
+        return pack(payload, event or "", isinstance(event, ExceptionType), self.in_chunks)
 
     def split(self, body: bytes) -> Iterator[Event]:
         for piece in pieces_of(body):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from llmsim.wire.sources import LongFrame, OneFrame, Source
+from llmsim.wire.sources import LongFrame, OneFrame, Source, WideTemplate
 
 Ending = Literal["clean", "close", "reset"]
 Half = Literal["first", "second"]
@@ -39,8 +39,11 @@ class Run:
         return self.stop - self.start
 
     def slice(self, start: int, stop: int) -> "Run":
+        source = self.source
+        if type(source) is WideTemplate and stop - start == 1:
+            source = source.frame(self.start + start)
         return Run(
-            source=self.source,
+            source=source,
             kinds=self.kinds,
             event=self.event,
             edge=self.edge,

@@ -9,6 +9,10 @@ from llmsim import jsonio
 from llmsim.wire.http import EVENT_STREAM, JSON
 
 
+def escapes_of(characters: str) -> tuple[tuple[bytes, bytes], ...]:
+    return tuple([(character.encode(), b"\\u%04x" % ord(character)) for character in characters])
+
+
 class Event(NamedTuple):
     """A payload that was read from a body, and its name if the framing has names."""
 
@@ -19,6 +23,9 @@ class Event(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class Framing:
     content_type: ClassVar[str]
+    escapes: ClassVar[
+        tuple[tuple[bytes, bytes], ...]
+    ] = ()  # What `wrap` replaces in a payload, and with what.
     ascii: bool = False
     indent: int | None = None
 
@@ -32,8 +39,19 @@ class Framing:
         raise NotImplementedError
 
     def affixes(self, event: str | None) -> tuple[bytes, bytes] | None:
-        """What `wrap` puts before and behind a payload. None if that depends on it, as a length does."""
+        """What `wrap` puts around an escaped payload. None if that depends on it, as a length does."""
         return None
+
+    def escape(self, data: bytes) -> bytes:
+        """A payload, or a piece of one, as `wrap` writes it. To do it twice changes nothing."""
+        for character, escape in self.escapes:
+            data = data.replace(character, escape)
+        return data
+
+    def escape_each(self, pieces: list[bytes]) -> list[bytes]:
+        if self.escapes and self.escape(whole := b"".join(pieces)) != whole:
+            return [*map(self.escape, pieces)]
+        return pieces
 
     def split(self, body: bytes) -> Iterator[Event]:
         """The payloads of a body. A frame that is not whole never arrived."""

@@ -10,6 +10,7 @@ from llmsim.wire.framing import Event, Framing
 from llmsim.wire.http import JSON
 
 OPENING, CLOSING = b"[", b"]"
+_COMMA = b"\n,\r\n"
 _SPACE = re.compile(r"[ \t\r\n]*")
 _ENDS_CLOSED = re.compile(r"[}\n]\]\s*\Z")
 
@@ -28,7 +29,10 @@ class JsonArray(Framing):
         return b"\n"
 
     def wrap(self, payload: bytes, event: str | None = None) -> bytes:
-        return (b"\n" if payload == CLOSING else b"\n,\r\n") + payload
+        return (b"\n" if payload == CLOSING else _COMMA) + self.escape(payload)
+
+    def affixes(self, event: str | None) -> tuple[bytes, bytes]:
+        return _COMMA, b""
 
     def as_first(self, data: bytes) -> bytes | None:
         """A frame, or a piece of one, as the start of the array. None if it begins no frame of the array."""

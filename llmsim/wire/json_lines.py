@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from llmsim import jsonio
-from llmsim.wire.framing import Event, Framing, JsonBody, Sse
+from llmsim.wire.framing import Event, Framing, JsonBody, Sse, escapes_of
 
 
 @dataclass(frozen=True, kw_only=True)
 class JsonLines(Framing):
     content_type = "application/x-ndjson"
+    escapes = escapes_of("\u2028\u2029")  # Clients end a line at Unicode's separators too.
     eol: bytes = b"\n"
 
     @property
@@ -19,8 +20,10 @@ class JsonLines(Framing):
         return b" "
 
     def wrap(self, payload: bytes, event: str | None = None) -> bytes:
-        """Unicode's separators of lines and paragraphs are escaped, since clients end a line at them."""
-        return payload.replace(b"\xe2\x80\xa8", b"\\u2028").replace(b"\xe2\x80\xa9", b"\\u2029") + self.eol
+        return self.escape(payload) + self.eol
+
+    def affixes(self, event: str | None) -> tuple[bytes, bytes]:
+        return b"", self.eol
 
     def split(self, body: bytes) -> Iterator[Event]:
         """Clients read a last line that lacks its end too, so that counts if it is whole."""

@@ -4,36 +4,42 @@ Hundreds of token frames differ in a few bytes. Their JSON is serialised once, w
 differ, and the slots' values are spliced in. That is where llmsim's speed comes from.
 """
 
-import os
-import re
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import repeat
+from typing import Any, NamedTuple
 
-from llmsim import jsonio
+from llmsim.limits import MIB
 from llmsim.wire.framing import Framing
+from llmsim.wire.long_values import Holes, LongList, Segment, in_hole, joined
+from llmsim.wire.slots import Column, Prefixes, Slot
 
-# Stands in for a slot while a payload is serialised. Random, so that no client's text can imitate it.
-_HOLE = os.urandom(12).hex()
-_HOLES = re.compile(b'"%s(\\d+)"' % _HOLE.encode())
 _BATCH_BYTES = 64 << 10
+_WHOLE_BYTES = MIB  # A longer frame is sent in blocks.
 
 
-class Slot:
-    """A value that differs from frame to frame: `values(start, stop)` gives it for those frames."""
+class Recipe(NamedTuple):
+    """All that it takes to render frames again that repeat each other. It refers to nothing but bytes."""
 
-    __slots__ = ("flat", "values", "width")
+    prefix: bytes
+    between: list[bytes]
+    columns: list[bytes | Prefixes]  # Bytes have a value on each line.
+    suffix: bytes
 
-    def __init__(self, values: Callable[[int, int], list[Any]], width: int, flat: bool = False) -> None:
-        self.values = values
-        self.width = width  # About the most bytes that one value takes.
-        self.flat = flat  # Only strings and numbers.
+    @property
+    def cost(self) -> int:
+        """About how many bytes of memory it takes."""
+        cost = 256 + len(self.prefix) + sum(map(len, self.between)) + len(self.suffix)
+        for column in self.columns:
+            if isinstance(column, Prefixes):
+                cost += 192 + len(column.data) + 8 * len(column.ends)
+            else:
+                cost += 48 + len(column)
+        return cost
 
-    def serialise(self, start: int, stop: int, ascii: bool) -> list[bytes]:
-        values = self.values(start, stop)
-        if self.flat and len(values) > 1:
-            # One call for all of them: with an indent each is on its own line, and JSON has no other newline.
-            return jsonio.dumps(values, indent=0, ascii=ascii)[2:-2].split(b",\n")
-        return [jsonio.dumps(value, ascii=ascii) for value in values]
+    def joined(self) -> bytes:
+        columns = [one if isinstance(one, Prefixes) else one.split(b"\n") for one in self.columns]
+        return Batch(_middles(self.between, columns), self.prefix, self.suffix).joined()
 
 
 class Batch:
@@ -48,6 +54,16 @@ class Batch:
 
     def joined(self) -> bytes:
         return self.prefix + (self.suffix + self.prefix).join(self.middles) + self.suffix
+
+
+class RepeatingBatch(Batch):
+    """Frames that each repeat the one before, so that their `recipe` is much smaller than they are."""
+
+    __slots__ = ("recipe",)
+
+    def __init__(self, middles: list[bytes], recipe: Recipe) -> None:
+        super().__init__(middles, recipe.prefix, recipe.suffix)
+        self.recipe = recipe
 
 
 class Source:
@@ -80,77 +96,127 @@ class OneFrame(Source):
 class Template(Source):
     """Frames whose payloads are `fixed` apart from their slots."""
 
-    __slots__ = ("_affixes", "_between", "_event", "_first", "_framing", "_last", "_slots", "batch_size")
+    __slots__ = ("_affixes", "_between", "_event", "_fixed", "_framing", "_repeats", "_slots", "batch_size")
 
-    def __init__(self, fixed: list[bytes], slots: list[Slot], framing: Framing, event: str | None) -> None:
-        self._first, *between, self._last = fixed
-        self._between = b"%s".join([b"", *(piece.replace(b"%", b"%%") for piece in between), b""])
-        self._slots, self._framing, self._event = slots, framing, event
+    def __init__(
+        self, fixed: list[bytes], slots: list[Slot], framing: Framing, event: str | None, width: int
+    ) -> None:
+        self._between = fixed[1:-1]
+        self._fixed, self._slots, self._framing, self._event = fixed, slots, framing, event
         self._affixes = framing.affixes(event)
-        width = sum(map(len, fixed)) + sum([slot.width for slot in slots])
+        self._repeats = any(slot.closing for slot in slots)
         self.batch_size = max(1, _BATCH_BYTES // width)
 
     def render(self, start: int, stop: int) -> Batch:
-        middles = self._middles(start, stop)
+        columns = [slot.serialise(start, stop, self._framing) for slot in self._slots]
+        middles, first, last = _middles(self._between, columns), self._fixed[0], self._fixed[-1]
         if self._affixes is None:
-            return Batch([self._framing.wrap(self._first + one + self._last, self._event) for one in middles])
+            return Batch([self._framing.wrap(first + one + last, self._event) for one in middles])
         before, behind = self._affixes
-        return Batch(middles, before + self._first, self._last + behind)
+        if self._repeats:
+            kept = [one if isinstance(one, Prefixes) else b"\n".join(one) for one in columns]
+            return RepeatingBatch(middles, Recipe(before + first, self._between, kept, last + behind))
+        return Batch(middles, before + first, last + behind)
 
     def payload(self, index: int) -> bytes:
-        return self._first + self._middles(index, index + 1)[0] + self._last
+        columns = [slot.serialise(index, index + 1, self._framing) for slot in self._slots]
+        return self._fixed[0] + _middles(self._between, columns)[0] + self._fixed[-1]
 
-    def _middles(self, start: int, stop: int) -> list[bytes]:
-        columns = [slot.serialise(start, stop, self._framing.ascii) for slot in self._slots]
-        if len(columns) == 1:
-            return columns[0]
-        return [self._between % values for values in zip(*columns, strict=True)]
+
+def _middles(between: list[bytes], columns: list[Column]) -> list[bytes]:
+    if len(columns) == 1:
+        return [*columns[0]]
+    pieces: list[Iterable[bytes]] = [columns[0]]
+    for fixed, column in zip(between, columns[1:], strict=True):
+        pieces += repeat(fixed), column
+    return [*map(b"".join, zip(*pieces, strict=False))]
+
+
+class WideTemplate(Template):
+    """Its frames may be too long to build whole, so a run of one of them has that `frame` as its source."""
+
+    __slots__ = ()
+
+    def frame(self, index: int) -> "LongFrame":
+        assert self._affixes is not None
+        return LongFrame(partial(self._segments, index), self._affixes)
+
+    def _segments(self, index: int) -> list[Segment]:
+        segments = [Segment(self._fixed[0])]
+        for slot, after in zip(self._slots, self._fixed[1:], strict=True):
+            segments += [*_escaped(slot.segments(index, self._framing), self._framing), Segment(after)]
+        return segments
 
 
 class LongFrame(Source):
-    """One frame that holds a `LongText`, and so is sent in blocks and never built whole."""
+    """One frame that is sent in blocks and never built whole. `make` is called when it is first read."""
 
-    __slots__ = ("_affixes", "_segments", "size", "without_text")
+    __slots__ = ("_affixes", "_made", "_make")
 
-    def __init__(
-        self, fixed: list[bytes], texts: list[Any], ascii: bool, affixes: tuple[bytes, bytes]
-    ) -> None:
-        self._affixes = affixes
-        self._segments = [(fixed[0], 1)]  # Each with how often it repeats.
-        for text, after in zip(texts, fixed[1:], strict=True):
-            inner = [(jsonio.dumps(part, ascii=ascii)[1:-1], times) for part, times in text.segments]
-            self._segments += [(b'"', 1), *inner, (b'"' + after, 1)]
-        self.size = sum(len(part) * times for part, times in self._segments) + sum(map(len, affixes))
-        self.without_text = b'""'.join(fixed).join(affixes)
+    def __init__(self, make: Callable[[], list[Segment]], affixes: tuple[bytes, bytes]) -> None:
+        self._make, self._affixes = make, affixes
+        self._made: list[Segment] | None = None
+
+    @property
+    def _segments(self) -> list[Segment]:
+        if self._made is None:
+            self._made = self._make()
+        return self._made
+
+    @property
+    def size(self) -> int:
+        return _size(self._segments) + sum(map(len, self._affixes))
+
+    @property
+    def without_text(self) -> bytes:
+        """The frame with its long texts empty, and its long lists cut short."""
+        return joined([segment for segment in self._segments if segment.in_outline]).join(self._affixes)
 
     def blocks(self) -> Iterator[bytes]:
         before, behind = self._affixes
-        segments = [(before, 1), *self._segments, (behind, 1)]
-        return (part for part, times in segments for _ in range(times) if part)
+        segments = [Segment(before), *self._segments, Segment(behind)]
+        return (data for data, times, _ in segments for _ in range(times) if data)
 
     def render(self, start: int, stop: int) -> Batch:
         return Batch([b"".join(self.blocks())])
 
     def payload(self, index: int) -> bytes:
-        return b"".join([part * times for part, times in self._segments])
+        return joined(self._segments)
 
 
 def serialise(payload: Any, framing: Framing, event: str | None = None) -> Source:
-    """The frames of a payload, which may hold slots or long texts. Bytes are serialised already."""
-    deferred: list[Any] = []
-
-    def hole(value: Any) -> str:
-        deferred.append(value)
-        return f"{_HOLE}{len(deferred) - 1}"
-
-    data = payload if isinstance(payload, bytes) else framing.json(payload, hole)
-    if not deferred:
+    """The frames of a payload, which may hold slots and long values. Bytes are serialised already."""
+    holes = Holes()
+    data = payload if isinstance(payload, bytes) else framing.json(payload, holes.leave)
+    if not holes:
         return OneFrame(framing.wrap(data, event), data)
-    parts = _HOLES.split(data)
-    fixed, values = parts[::2], [deferred[int(number)] for number in parts[1::2]]
-    if isinstance(values[0], Slot):
-        return Template(fixed, values, framing, event)
-    if (affixes := framing.affixes(event)) is not None:
-        return LongFrame(fixed, values, framing.ascii, affixes)
-    whole = LongFrame(fixed, values, framing.ascii, (b"", b"")).payload(0)  # This framing must see all of it.
-    return OneFrame(framing.wrap(whole, event), whole)
+    if any(isinstance(value, Slot) for value in holes):
+        return _template(*holes.split(framing.escape(data)), framing, event)
+    segments, affixes = _escaped(holes.filled(data, framing), framing), framing.affixes(event)
+    # A long text takes little memory as long as it is not joined. A list takes all of it either way.
+    is_short = any(isinstance(value, LongList) for value in holes) and _size(segments) <= _WHOLE_BYTES
+    if is_short or affixes is None:
+        whole = joined(segments)
+        return OneFrame(framing.wrap(whole, event), whole)
+    return LongFrame(lambda: segments, affixes)
+
+
+def _template(around: list[bytes], values: list[Any], framing: Framing, event: str | None) -> Template:
+    fixed, slots, width = around[:1], [], 0
+    for value, after in zip(values, around[1:], strict=True):
+        if isinstance(value, Slot):
+            slots.append(value)
+            fixed.append(value.closing + after)
+            width += value.width
+        else:
+            fixed[-1] += joined(_escaped(in_hole(value, fixed[-1], framing), framing)) + after
+    kind = WideTemplate if width > _WHOLE_BYTES and framing.affixes(event) is not None else Template
+    return kind(fixed, slots, framing, event, width + sum(map(len, fixed)))
+
+
+def _escaped(segments: Iterable[Segment], framing: Framing) -> list[Segment]:
+    return [Segment(framing.escape(data), times, in_outline) for data, times, in_outline in segments]
+
+
+def _size(segments: list[Segment]) -> int:
+    return sum([len(segment.data) * segment.times for segment in segments])

@@ -10,6 +10,7 @@ from llmsim.protocols.encoding.chunks import DONE, ChunkEncoder
 from llmsim.protocols.encoding.deltas import Delta
 from llmsim.protocols.encoding.lane import Lane
 from llmsim.wire.framing import JsonBody
+from llmsim.wire.long_values import LongList, mapped
 
 COMPACT = JsonBody(final=b"\n")
 
@@ -25,7 +26,7 @@ def in_order(payload: Json) -> Json:
 def _sorted(value: Any) -> Any:
     if isinstance(value, dict):
         return in_order(value)
-    return [*map(_sorted, value)] if isinstance(value, list) else value
+    return mapped(_sorted, value) if isinstance(value, list | LongList) else value
 
 
 def _of_filter(choices: list[Json]) -> Json:

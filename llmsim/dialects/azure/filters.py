@@ -4,7 +4,6 @@ from llmsim.generation.outcome import Outcome
 from llmsim.generation.request import ParsedRequest
 from llmsim.jsonio import Json
 from llmsim.protocols.encoding.encoder import Encoder
-from llmsim.tokens.pieces import LongText
 
 PROMPT_BLOCKED = "prompt_blocked"  # A scenario's `finish_reason`.
 _HARMS = ("hate", "self_harm", "sexual", "violence")
@@ -39,11 +38,7 @@ def answer_span(encoder: Encoder, choice: Outcome, upto: int | None = None) -> t
     """Where a choice's text lies, in characters from the start of its prompt. `upto` is a part's index."""
     start = len(encoder.request.prompt_of(choice.index).text)
     parts = [part for part in encoder.detokenizer.parts(choice) if upto is None or part.index <= upto]
-    return start, start + sum([_length(part.text()) for part in parts if part.shown_as == "text"])
-
-
-def _length(text: str | LongText) -> int:
-    return len(text) if isinstance(text, str) else sum([len(one) * times for one, times in text.segments])
+    return start, start + sum([len(part.text()) for part in parts if part.shown_as == "text"])
 
 
 def report(source: str, results: Json, span: tuple[int, int]) -> Json:

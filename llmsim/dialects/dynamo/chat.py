@@ -1,5 +1,6 @@
 """Dynamo's chat. It has no frame for the role alone: a choice's first frame brings it along."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from llmsim.dialects.dynamo import chunks
@@ -70,13 +71,18 @@ class DynamoChat(ChatEncoder):
     def chunk(self, delta: Delta) -> Json:
         return super().chunk(delta) | (chunks.nvext(self.request, delta.choice) if delta.final else {})
 
-    def logprobs(self, scores: list[Score]) -> Json:
-        content = [
-            {"token": chosen.token, "logprob": chosen.logprob, "token_id": chosen.id, "bytes": chosen.utf8}
-            | {"top_logprobs": [*map(self.candidate, top)]}
-            for chosen, top in scores
-        ]
-        return {"content": content, "refusal": None}
+    def logprobs(self, scores: Iterable[Score]) -> Json:
+        return super().logprobs(scores) | {"refusal": None}
+
+    def score(self, score: Score) -> Json:
+        chosen = score.chosen
+        entry = {
+            "token": chosen.token,
+            "logprob": chosen.logprob,
+            "token_id": chosen.id,
+            "bytes": chosen.utf8,
+        }
+        return entry | {"top_logprobs": [*map(self.candidate, score.top)]}
 
     def call(self, choice: Outcome, part: Part) -> Json:
         call = super().call(choice, part)

@@ -4,30 +4,24 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from llmsim.protocols.encoding.plan import ReplyPlan
-from llmsim.wire.framing import Framing, JsonBody
+from llmsim.wire.framing import Framing, JsonBody, escapes_of
 
-_ESCAPES = [(character.encode(), b"\\u%04x" % ord(character)) for character in "<>&\u2028\u2029"]
-
-
-def _escaped(payload: bytes) -> bytes:
-    for character, escape in _ESCAPES:
-        payload = payload.replace(character, escape)
-    return payload
+_ESCAPES = escapes_of("<>&\u2028\u2029")
 
 
 @dataclass(frozen=True, kw_only=True)
 class GoBody(JsonBody):
-    def wrap(self, payload: bytes, event: str | None = None) -> bytes:
-        return _escaped(payload) + self.final
+    escapes = _ESCAPES
 
-    def affixes(self, event: str | None) -> None:  # type: ignore[override]
-        return None
+    def wrap(self, payload: bytes, event: str | None = None) -> bytes:
+        return self.escape(payload) + self.final
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Escaping(Framing):
     """It only writes. The journal reads with the framing inside it."""
 
+    escapes = _ESCAPES  # They include those of the framings inside.
     inner: Framing
 
     @property
@@ -35,7 +29,10 @@ class _Escaping(Framing):
         return self.inner.keepalive
 
     def wrap(self, payload: bytes, event: str | None = None) -> bytes:
-        return self.inner.wrap(_escaped(payload), event)
+        return self.inner.wrap(self.escape(payload), event)
+
+    def affixes(self, event: str | None) -> tuple[bytes, bytes] | None:
+        return self.inner.affixes(event)
 
 
 @cache

@@ -1,5 +1,7 @@
 """Ollama's routes that generate nothing. Each model has the figures of a small one, SmolLM2-135M."""
 
+from collections.abc import Iterable
+
 from llmsim.dialects.calls import Call, Endpoints
 from llmsim.dialects.ollama.context import context_of, too_long
 from llmsim.dialects.ollama.models import installed_model, note_use, tagged
@@ -10,6 +12,7 @@ from llmsim.protocols.ollama.encode import CREATED_AT, LEAST_DURATION
 from llmsim.protocols.parsing import flag
 from llmsim.seeds import Seed
 from llmsim.wire.http import CREATED, Answer
+from llmsim.wire.long_values import mapped
 from llmsim.wire.routes import EMBEDDINGS_ROUTE, ROUTES
 
 _DIGEST = "9b1c970bc4863e0ecf32548e984e3397504fd447ffba4df38a3e56da2f451bbe"
@@ -74,7 +77,7 @@ def show(call: Call) -> Answer:
     return Answer(about, chunked=True)
 
 
-def _embedded(call: Call, body: Json) -> tuple[str, list[Json], int]:
+def _embedded(call: Call, body: Json) -> tuple[str, Iterable[Json], int]:
     """The model, an entry for each input, and their tokens. A long input is cut to the context."""
     name = installed_model(call, body.get("model"), 'model "{}" not found, try pulling it first')
     note_use(call, name, body)
@@ -100,7 +103,8 @@ def embed(call: Call) -> Answer:
         "prompt_eval_count": tokens,
     }
     return Answer(
-        {"model": name, "embeddings": [one["embedding"] for one in entries]} | (metrics if tokens else {})
+        {"model": name, "embeddings": mapped(lambda one: one["embedding"], entries)}
+        | (metrics if tokens else {})
     )
 
 
@@ -108,7 +112,7 @@ def embed_one(call: Call) -> Answer:
     """The older route."""
     body = call.json()
     _, entries, _ = _embedded(call, body | {"input": body.get("prompt"), "encoding_format": None})
-    return Answer({"embedding": entries[0]["embedding"] if entries else []})
+    return Answer({"embedding": next((one["embedding"] for one in entries), [])})
 
 
 def v1_embeddings(call: Call) -> Answer:

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import Any
 
-from llmsim import jsonio
 from llmsim.dialects.openai.profile import OPENAI, OPENAI_CHUNKS, obfuscates
 from llmsim.generation.outcome import Outcome, Part
 from llmsim.jsonio import Json
@@ -14,6 +13,7 @@ from llmsim.protocols.encoding.lane import Lane
 from llmsim.protocols.encoding.payloads import some
 from llmsim.protocols.encoding.plan import ReplyPlan
 from llmsim.wire.http import CREATED
+from llmsim.wire.long_values import size_of
 
 _SERVED_BY = {"service_tier": "default", "system_fingerprint": "fp_51db84afab"}
 
@@ -56,7 +56,7 @@ class OpenAiChat(ChatEncoder):
     def _padded(self, frame: Json) -> Json:
         if not obfuscates(self.request):
             return frame
-        return frame | {"obfuscation": self._padding(len(jsonio.dumps(frame, fallback=str)))}
+        return frame | {"obfuscation": self._padding(size_of(frame))}
 
     def chunk_with(self, delta: Delta, fields: Json) -> Json:
         """A frame with no tokens, whose `delta` is these fields."""
@@ -94,10 +94,8 @@ class OpenAiChat(ChatEncoder):
         if self.request.logprobs is not None or self.usage_on == "every":
             return frame | {"obfuscation": delta.each(lambda one: self.chunk(one)["obfuscation"])}
         empty = Delta(delta.choice, delta.part, 0, 0, "")
-        size = len(jsonio.dumps(self._frame([self.entry(empty)], self.usage_in(empty)))) - len('""')
-        return frame | {
-            "obfuscation": delta.of_text(lambda text: self._padding(size + len(jsonio.dumps(text))))
-        }
+        size = size_of(self._frame([self.entry(empty)], self.usage_in(empty))) - len('""')
+        return frame | {"obfuscation": delta.of_text(lambda text: self._padding(size + size_of(text)))}
 
     def usage_chunk(self) -> Json:
         return self._padded(self._frame([], {"usage": self.usage(self.counts())}))

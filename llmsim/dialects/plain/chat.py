@@ -15,6 +15,11 @@ class PlainChat(ChatEncoder):
         super().__init__(plan)
         self.token_ids = chunks.TokenIds(plan)
 
+    def prompt_logprobs_in(self, choice: Outcome) -> int:
+        """A unary reply has them once."""
+        top = None if self.request.stream or choice.index else self.request.prompt_logprobs
+        return self.count_prompt_scores(choice, top)
+
     def usage(self, counts: Counts) -> Json:
         return chunks.usage(counts, with_reasoning=counts.reasoning > 0)
 

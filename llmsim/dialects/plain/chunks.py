@@ -1,15 +1,18 @@
 """What vLLM's shapes of chat and completions share."""
 
+from collections.abc import Iterable
 from typing import Any
 
+from llmsim.generation.logprobs import Score
 from llmsim.generation.outcome import Outcome
 from llmsim.jsonio import Json
 from llmsim.protocols.encoding.chunks import ChunkEncoder
 from llmsim.protocols.encoding.counts import Counts
 from llmsim.protocols.encoding.deltas import Delta
-from llmsim.protocols.encoding.payloads import version_spans
+from llmsim.protocols.encoding.payloads import version_spans, without_first
 from llmsim.protocols.encoding.plan import ReplyPlan
 from llmsim.protocols.parsing import flag
+from llmsim.wire.long_values import SHORT_VALUES, LongList, listed, mapped
 
 FINGERPRINT = "vllm-0.35.0-7a170486"
 TRANSFER_KEYS = {"kv_transfer_params": None, "ec_transfer_params": None, "metrics": None}
@@ -52,19 +55,15 @@ def body_start(encoder: ChunkEncoder) -> Json:
     return body
 
 
-def prompt_logprobs(encoder: ChunkEncoder, choice: Outcome, top: int | None) -> list[Json | None] | None:
-    """The candidates for each token of the prompt, by id. Nothing predicts the first."""
-    if top is None:
-        return None
-    return [
-        {
-            str(one.id): {"logprob": one.logprob, "rank": rank, "decoded_token": one.token}
-            for rank, one in enumerate(score.top or [score.chosen], 1)
-        }
-        if position
-        else None
-        for position, score in enumerate(encoder.scorer.of_prompt(choice, top))
-    ]
+def prompt_logprobs(encoder: ChunkEncoder, choice: Outcome, top: int | None) -> Iterable[Json | None] | None:
+    return None if top is None else without_first(mapped(_by_id, encoder.prompt_scores(choice, top)))
+
+
+def _by_id(score: Score) -> Json:
+    return {
+        str(one.id): {"logprob": one.logprob, "rank": rank, "decoded_token": one.token}
+        for rank, one in enumerate(score.top or [score.chosen], 1)
+    }
 
 
 def weight_versions(encoder: ChunkEncoder, choice: Outcome) -> list[Json] | None:
@@ -78,13 +77,25 @@ class TokenIds:
 
     def __init__(self, plan: ReplyPlan) -> None:
         self.wanted = flag(plan.request.body, "return_token_ids")
-        self._request, self._tokenizer = plan.request, plan.tokenizer
+        self._plan, self._tokenizer = plan, plan.tokenizer
 
     def of_delta(self, delta: Delta) -> Any:
-        return delta.each(lambda one: [*map(self._tokenizer.id, one.tokens)]) if self.wanted else None
+        return delta.each(self._of_frame) if self.wanted else None
 
-    def of_choice(self, choice: Outcome) -> list[int] | None:
-        return [*map(self._tokenizer.id, choice.sampled())] if self.wanted else None
+    def _of_frame(self, delta: Delta) -> Iterable[int]:
+        if len(delta.tokens) <= SHORT_VALUES:
+            return [*map(self._tokenizer.id, delta.tokens)]
+        return LongList(lambda: map(self._tokenizer.id, delta.tokens))
 
-    def of_prompt(self, choice: Outcome) -> list[int] | None:
-        return self._request.prompt_of(choice.index).token_ids(self._tokenizer) if self.wanted else None
+    def of_choice(self, choice: Outcome) -> Iterable[int] | None:
+        return (
+            listed(lambda: map(self._tokenizer.id, choice.sampled()), choice.tokens) if self.wanted else None
+        )
+
+    def of_prompt(self, choice: Outcome) -> Iterable[int] | None:
+        return prompt_ids(self._plan, choice) if self.wanted else None
+
+
+def prompt_ids(plan: ReplyPlan, choice: Outcome) -> Iterable[int]:
+    prompt = plan.request.prompt_of(choice.index)
+    return listed(lambda: prompt.token_ids(plan.tokenizer), prompt.tokens)

@@ -19,6 +19,10 @@ class PlainCompletions(CompletionsEncoder):
     def first_alone(self) -> bool:
         return self.echoes or self.token_ids.wanted
 
+    def prompt_logprobs_in(self, choice: Outcome) -> int:
+        top = None if self.request.stream else self.request.prompt_logprobs
+        return super().prompt_logprobs_in(choice) + self.count_prompt_scores(choice, top)
+
     def usage(self, counts: Counts) -> Json:
         return chunks.usage(counts, with_reasoning=counts.reasoning > 0)
 
@@ -27,11 +31,7 @@ class PlainCompletions(CompletionsEncoder):
         return entry | {"stop_reason": choice.stop if final else None}
 
     def entry(self, delta: Delta) -> Json:
-        prompt_ids = (
-            self.request.prompt_of(delta.choice.index).token_ids(self.plan.tokenizer)
-            if self.opens(delta)
-            else None
-        )
+        prompt_ids = chunks.prompt_ids(self.plan, delta.choice) if self.opens(delta) else None
         return super().entry(delta) | {
             "prompt_token_ids": prompt_ids,
             "token_ids": self.token_ids.of_delta(delta),

@@ -12,6 +12,7 @@ from llmsim.protocols.encoding.counts import Counts
 from llmsim.protocols.encoding.deltas import Delta
 from llmsim.protocols.encoding.payloads import some
 from llmsim.protocols.generate.encode import rid_of
+from llmsim.wire.long_values import mapped
 
 
 class SglangCompletions(CompletionsEncoder):
@@ -23,7 +24,7 @@ class SglangCompletions(CompletionsEncoder):
 
     def logprobs(self, choice: Outcome, tokens: Any, position: int, opens: bool) -> Json:
         found = super().logprobs(choice, tokens, position, opens)
-        return found | {"text_offset": [-1] * len(found["tokens"])}
+        return found | {"text_offset": mapped(lambda _: -1, found["tokens"])}
 
     def choice_entry(self, choice: Outcome, text: Any, logprobs: Any, final: bool) -> Json:
         entry = {"index": choice.index} | super().choice_entry(choice, text, logprobs, final)

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from itertools import accumulate
 
+from llmsim import limits
 from llmsim.dialects.parsers import has_parsers, is_cut_before_arguments, is_json, is_padding
 from llmsim.generation.outcome import Kind, Outcome, Part
 from llmsim.protocols.encoding.deltas import Delta
@@ -63,6 +64,8 @@ class VllmDetokenizer(Detokenizer):
         if lag < 0 or self.request.keeps_stop or style.cumulative or style.tokens_per_frame != 1:
             return None
         if part.kind != "text" or part.index != len(choice.parts) - 1 or part.end > _MOST_LAGGED:
+            return None
+        if len(part.text()) * len(self.plan.choices) > limits.WHOLE_TEXT:
             return None
         text = str(part.text())
         tokens = (choice.unstopped or part.pieces).take(0, part.end - part.start)

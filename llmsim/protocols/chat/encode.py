@@ -1,5 +1,6 @@
 """Chat replies, in the least shapes that the servers have in common."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -11,6 +12,7 @@ from llmsim.protocols.encoding.deltas import Delta
 from llmsim.protocols.encoding.lane import Lane
 from llmsim.protocols.encoding.payloads import some
 from llmsim.protocols.encoding.profile import Id, Profile
+from llmsim.wire.long_values import mapped
 
 _REASONING_KEYS = {"reasoning_content": ("reasoning_content",), "both": ("reasoning", "reasoning_content")}
 
@@ -133,13 +135,13 @@ class ChatEncoder(ChunkEncoder):
         )
 
     def logprobs_of(self, choice: Outcome) -> Json | None:
-        return None if self.request.logprobs is None else self.logprobs(self.scores(choice, choice.sampled()))
+        return None if self.request.logprobs is None else self.logprobs(self.scores(choice))
 
-    def logprobs(self, scores: list[Score]) -> Json:
-        content = [
-            self.candidate(chosen) | {"top_logprobs": [*map(self.candidate, top)]} for chosen, top in scores
-        ]
-        return {"content": content}
+    def logprobs(self, scores: Iterable[Score]) -> Json:
+        return {"content": mapped(self.score, scores)}
+
+    def score(self, score: Score) -> Json:
+        return self.candidate(score.chosen) | {"top_logprobs": [*map(self.candidate, score.top)]}
 
     def candidate(self, candidate: Candidate) -> Json:
         return {"token": self.token_name(candidate), "logprob": candidate.logprob, "bytes": candidate.utf8}

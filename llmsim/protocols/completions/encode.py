@@ -1,17 +1,32 @@
 """Completions replies, in the least shapes that the servers have in common."""
 
+from array import array
+from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import accumulate
+from operator import attrgetter
 from typing import Any
 
+from llmsim.generation.logprobs import Score
 from llmsim.generation.outcome import Outcome
 from llmsim.generation.sampler import SamplerProfile
 from llmsim.jsonio import Json
 from llmsim.protocols.encoding.chunks import ChunkEncoder
 from llmsim.protocols.encoding.deltas import Delta
 from llmsim.protocols.encoding.lane import Lane
+from llmsim.protocols.encoding.payloads import without_first
 from llmsim.protocols.encoding.plan import ReplyPlan
 from llmsim.protocols.encoding.profile import Id, Profile
 from llmsim.tokens.pieces import join
+from llmsim.wire.long_values import LongList, chained, derived, mapped
+
+_LOGPROB = attrgetter("chosen.logprob")
+
+
+def _offsets(offset: int, names: Iterable[str]) -> Iterator[int]:
+    for name in names:
+        yield offset
+        offset += len(name)
 
 
 class CompletionsEncoder(ChunkEncoder):
@@ -23,10 +38,14 @@ class CompletionsEncoder(ChunkEncoder):
         super().__init__(plan)
         self.echoes = self.request.echo and self.chunk_profile.echoes
         self._openers: dict[int, Delta] = {}
-        self._offsets: dict[int, list[int]] = {}
+        self._offsets: dict[int, array[int]] = {}
 
     def first_alone(self) -> bool:
         return self.echoes
+
+    def prompt_logprobs_in(self, choice: Outcome) -> int:
+        echoes = self.request.echo and self.chunk_profile.echoes
+        return self.count_prompt_scores(choice, self.request.logprobs if echoes else None)
 
     def opens(self, delta: Delta) -> bool:
         """Whether this is its choice's first frame, which has the prompt if that is echoed."""
@@ -62,23 +81,32 @@ class CompletionsEncoder(ChunkEncoder):
         return delta.each(lambda one: self.logprobs(one.choice, one.tokens, one.first, self.opens(one)))
 
     def logprobs_of(self, choice: Outcome) -> Json | None:
-        return None if self.request.logprobs is None else self.logprobs(choice, choice.sampled(), 0, True)
+        return None if self.request.logprobs is None else self.logprobs(choice, None, 0, True)
 
-    def logprobs(self, choice: Outcome, tokens: Any, position: int, opens: bool) -> Json:
-        echoed = self.scorer.of_prompt(choice, self.request.logprobs or 0) if opens and self.echoes else []
-        scores = echoed + self.scores(choice, tokens, position)
-        names = [self.token_name(score.chosen) for score in scores]
-        chosen: list[float | None] = [score.chosen.logprob for score in scores]
-        top: list[Json | None] = [
-            {self.token_name(c): c.logprob for c in score.top or [score.chosen]} for score in scores
-        ]
-        if echoed:  # Nothing predicts the prompt's first token.
-            chosen[0] = top[0] = None
-        offsets = [*accumulate(map(len, names), initial=0 if opens else self._offset(choice, position))]
-        return {"text_offset": offsets[:-1], "token_logprobs": chosen, "tokens": names, "top_logprobs": top}
+    def logprobs(self, choice: Outcome, tokens: Iterable[str] | None, position: int, opens: bool) -> Json:
+        """Of these tokens, or else of all."""
+        echoes = opens and self.echoes
+        echoed = self.prompt_scores(choice, self.request.logprobs or 0) if echoes else []
+        scores = bare = chained(echoed, self.scores(choice, tokens, position))
+        if isinstance(scores, LongList):  # It is scored again for each key, and only one needs candidates.
+            echoed = self.prompt_scores(choice, 0) if echoes else []
+            bare = chained(echoed, self.scores(choice, tokens, position, top=0))
+        names = mapped(self._name, bare)
+        chosen: Iterable[float | None] = mapped(_LOGPROB, bare)
+        top: Iterable[Json | None] = mapped(self._top, scores)
+        if any(echoed):
+            chosen, top = without_first(chosen), without_first(top)
+        offsets = derived(partial(_offsets, 0 if opens else self._offset(choice, position)), names)
+        return {"text_offset": offsets, "token_logprobs": chosen, "tokens": names, "top_logprobs": top}
+
+    def _name(self, score: Score) -> str:
+        return self.token_name(score.chosen)
+
+    def _top(self, score: Score) -> Json:
+        return {self.token_name(one): one.logprob for one in score.top or [score.chosen]}
 
     def _offset(self, choice: Outcome, position: int) -> int:
         if choice.index not in self._offsets:
             echoed = len(self.request.prompt_of(choice.index).text) if self.echoes else 0
-            self._offsets[choice.index] = [*accumulate(map(len, choice.sampled()), initial=echoed)]
+            self._offsets[choice.index] = array("Q", accumulate(map(len, choice.sampled()), initial=echoed))
         return self._offsets[choice.index][position]

@@ -11,6 +11,7 @@ from llmsim.protocols.encoding.payloads import some
 from llmsim.protocols.encoding.plan import ReplyPlan
 from llmsim.protocols.encoding.profile import Id, Profile
 from llmsim.protocols.messages.blocks import tool_input
+from llmsim.tokens.pieces import LongText
 from llmsim.wire.aws_events import padding
 from llmsim.wire.frames import Run
 from llmsim.wire.http import Refusal
@@ -112,7 +113,9 @@ class ConverseEncoder(Encoder):
 
     def add(self, lane: Lane, event: str, payload: Json, *kinds: str, carrying: Delta | None = None) -> None:
         is_token = carrying is not None and carrying.part is not None
-        pad = carrying.of_text(padding) if carrying and is_token else padding(f"{event} {self.block_index}")
+        pad = (
+            carrying.of_text(_padding_of) if carrying and is_token else padding(f"{event} {self.block_index}")
+        )
         lane.add(dict(sorted({**payload, "p": pad}.items())), *kinds, carrying=carrying, event=event)
 
     def add_delta(self, lane: Lane, delta: Json, *kinds: str, carrying: Delta | None = None) -> None:
@@ -162,3 +165,7 @@ class ConverseEncoder(Encoder):
 
     def extra_frame(self, payload: Json) -> Run:
         return service.written_frame(self, payload)
+
+
+def _padding_of(text: str | LongText) -> str:
+    return padding(str(text))

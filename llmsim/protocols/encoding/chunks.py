@@ -10,6 +10,7 @@ from llmsim.protocols.encoding.counts import Counts
 from llmsim.protocols.encoding.deltas import Delta
 from llmsim.protocols.encoding.encoder import Encoder
 from llmsim.protocols.encoding.lane import Lane
+from llmsim.protocols.encoding.payloads import of_each_choice
 from llmsim.protocols.encoding.plan import ReplyPlan
 from llmsim.wire.http import CREATED, Refusal
 
@@ -90,7 +91,7 @@ class ChunkEncoder(Encoder):
     # Parts of them.
 
     def body_envelope(self) -> Json:
-        return self.envelope(self.body_object, [self.body_entry(choice) for choice in self.choices])
+        return self.envelope(self.body_object, of_each_choice(self.body_entry, self.choices))
 
     def body_usage(self) -> Json:
         return {"usage": self.usage(self.counts())} if self.has_usage else {}

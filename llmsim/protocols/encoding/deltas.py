@@ -7,15 +7,17 @@ that differs from frame to frame must go through `each` or `counting`.
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 from typing import Any
 
 from llmsim.generation.outcome import Outcome, Part
+from llmsim.limits import MIB
 from llmsim.scenario.output import Range
 from llmsim.seeds import Seed
 from llmsim.tokens.pieces import LongText, Pieces, Ring, join
 from llmsim.wire.frames import Edge, one_frame_edge
-from llmsim.wire.sources import Slot
+from llmsim.wire.framing import Framing
+from llmsim.wire.slots import Column, Growing, Shared, Slot, SoFar
 
 
 class Delta:
@@ -51,9 +53,17 @@ class Delta:
         """`value` of each frame's own delta."""
         return value(self)
 
-    def of_text(self, value: Callable[[str], str]) -> Any:
+    def of_text(self, value: Callable[[str | LongText], str]) -> Any:
         """`value` of each frame's text. Much quicker than `each`."""
-        return value(str(self.text))
+        return value(self.text)
+
+    def of_last(self, value: Callable[[int], Any] | None = None) -> Any:
+        """Each frame's `last`, or the text or number that `value` makes of it. Quicker than `each`."""
+        return self.last if value is None else value(self.last)
+
+    def when_sent(self, value: Callable[[], Any]) -> Any:
+        """A text or number that may change while the frames wait."""
+        return value()
 
     def counting(self, start: int) -> Any:
         """`start` in the first frame, and one more in each after it."""
@@ -69,13 +79,13 @@ class _TokenTexts(Slot):
         super().__init__(lambda a, b: pieces.take(first + a, first + b), pieces.widest, flat=True)
         self._pieces, self._first = pieces, first
 
-    def serialise(self, start: int, stop: int, ascii: bool) -> list[bytes]:
+    def serialise(self, start: int, stop: int, framing: Framing) -> Column:
         pieces, first = self._pieces, self._first
         if not isinstance(pieces.ring, Ring):
-            return super().serialise(start, stop, ascii)
+            return super().serialise(start, stop, framing)
         filler = min(stop, max(start, len(pieces.head) - first))
-        scripted = super().serialise(start, filler, ascii) if start < filler else []
-        return scripted + pieces.laps(pieces.ring.serialised, first + filler, first + stop)
+        scripted = super().serialise(start, filler, framing) if start < filler else []
+        return [*scripted, *pieces.laps(pieces.ring.serialised, first + filler, first + stop)]
 
 
 class Deltas(Delta):
@@ -87,6 +97,8 @@ class Deltas(Delta):
         text: Slot
         if cutter.token_by_token:
             text = _TokenTexts(cutter.part.pieces, start)
+        elif cutter.growing is not None:  # Its first piece is the text before the part.
+            text = SoFar(cutter.growing, lambda a, b: cutter.ends(start + a, start + b, 1), cutter.width)
         else:
             text = Slot(lambda a, b: cutter.texts(start + a, start + b), cutter.width, flat=True)
         first, last = cutter.base + cutter.offset(start), cutter.base + cutter.offset(stop)
@@ -105,9 +117,24 @@ class Deltas(Delta):
         cutter, start = self._cutter, self._start
         return Slot(lambda a, b: [value(cutter.one(start + i)) for i in range(a, b)], cutter.extra_width)
 
-    def of_text(self, value: Callable[[str], str]) -> Any:
+    def of_text(self, value: Callable[[str | LongText], str]) -> Any:
         cutter, start, known = self._cutter, self._start, lru_cache(512)(value)
         return Slot(lambda a, b: [*map(known, cutter.texts(start + a, start + b))], cutter.width, flat=True)
+
+    def of_last(self, value: Callable[[int], Any] | None = None) -> Any:
+        lasts = self._lasts()
+        return Slot(lasts if value is None else lambda a, b: [*map(value, lasts(a, b))], 8, flat=True)
+
+    def when_sent(self, value: Callable[[], Any]) -> Any:
+        return Shared(value, 8)
+
+    def so_far(self, growing: Growing, item_bytes: int) -> Slot:
+        """A list with an item for each of the choice's tokens so far."""
+        return SoFar(growing, self._lasts(), item_bytes * self.last)
+
+    def _lasts(self) -> Callable[[int, int], list[int]]:
+        cutter, start = self._cutter, self._start
+        return lambda a, b: cutter.ends(start + a, start + b, cutter.base)
 
     def counting(self, start: int) -> Any:
         return Slot(lambda a, b: list(range(start + a, start + b)), 8, flat=True)
@@ -124,6 +151,7 @@ class Cutter:
         "base",
         "choice",
         "frames",
+        "growing",
         "most",
         "part",
         "width",
@@ -144,7 +172,12 @@ class Cutter:
         self._edges = [0, *accumulate(sizes)]  # The sizes repeat.
         self.most = max(sizes)
         self.frames = self.frame_of(length - 1) + 1 if length else 0
-        self.width = part.pieces.widest * (self.most if before is None else part.end)
+        self.width = part.pieces.widest * min(self.most, length)
+        self.growing: Growing | None = None  # Cumulative text, unless it is too long to keep.
+        if before is not None:
+            self.width = len(before) + len(part.pieces.text())
+            if self.width <= MIB:
+                self.growing = Growing(chain([str(before)], part.pieces), is_text=True)
 
     @property
     def token_by_token(self) -> bool:
@@ -154,7 +187,7 @@ class Cutter:
     @property
     def extra_width(self) -> int:
         """About how many bytes a frame's other values take, such as ids or logprobs."""
-        return 512 + (8 * self.width if self._before is None else self.width)
+        return 512 + 8 * self._pieces.widest * min(self.most, self._pieces.length)
 
     def offset(self, frame: int) -> int:
         """How many of the part's tokens come before a frame."""
@@ -163,15 +196,21 @@ class Cutter:
         laps, rest = divmod(frame, len(self._edges) - 1)
         return min(self._pieces.length, laps * self._edges[-1] + self._edges[rest])
 
+    def ends(self, start: int, stop: int, base: int) -> list[int]:
+        """For each of these frames: `base`, plus the part's tokens up to the frame's end."""
+        if self.most == 1:
+            return [*range(base + start + 1, base + stop + 1)]
+        return [base + self.offset(frame + 1) for frame in range(start, stop)]
+
     def frame_of(self, token: int) -> int:
         laps, rest = divmod(token, self._edges[-1])
         return laps * (len(self._edges) - 1) + bisect_left(self._edges, rest + 1) - 1
 
-    def texts(self, start: int, stop: int) -> list[str]:
+    def texts(self, start: int, stop: int) -> list[Any]:
         if self.token_by_token:
             return self._pieces.take(start, stop)
         self._batch = {frame: self.one(frame) for frame in range(start, stop)}
-        return [str(delta.text) for delta in self._batch.values()]
+        return [delta.text for delta in self._batch.values()]
 
     def one(self, frame: int) -> Delta:
         if frame in self._batch:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cached_property
-from itertools import accumulate
+from functools import cached_property, partial
+from itertools import accumulate, islice
 from typing import Any, ClassVar
 
 from llmsim.generation.logprobs import Candidate, Score, Scorer
 from llmsim.generation.outcome import Kind, Outcome, Part
 from llmsim.jsonio import Json
+from llmsim.protocols.encoding import sizes
 from llmsim.protocols.encoding.counts import Counts
 from llmsim.protocols.encoding.deltas import Cutter, Delta
 from llmsim.protocols.encoding.lane import Lane
@@ -16,11 +17,14 @@ from llmsim.protocols.encoding.plan import ReplyPlan
 from llmsim.protocols.encoding.profile import Profile
 from llmsim.tokens.pieces import join
 from llmsim.tokens.tokenizer import EOS, MARKERS
+from llmsim.wire.binary import BinaryFraming
 from llmsim.wire.frames import Ending, Frames, Run
 from llmsim.wire.http import HeaderList, Refusal
+from llmsim.wire.long_values import SHORT_VALUES, LongList, listed
 from llmsim.wire.sources import OneFrame, serialise
 
 SEALED = ("signature", "redacted")  # The values of `frames.reasoning` that show a thought without its words.
+_VALUES_IN_A_SCORE = 8  # And one for each byte of its token.
 
 
 class Encoder:
@@ -57,6 +61,18 @@ class Encoder:
         self.id = (
             profile.reply_id.make(plan.ids, "id") if chosen is None else profile.reply_id.prefix + chosen
         )
+        request = plan.request
+        has_logprobs = request.logprobs is not None or request.prompt_logprobs is not None or request.batch
+        if has_logprobs or (request.stream and isinstance(plan.framing, BinaryFraming)):
+            self._check_size()
+
+    def _check_size(self) -> None:
+        if self.choices[0].cause == "abort":  # A refusal, or what is left of a reply that has passed.
+            return
+        if self.request.stream and isinstance(self.plan.framing, BinaryFraming):
+            sizes.check_whole_frames(self.plan, cumulative=self.cumulative)
+        sizes.check_logprobs(self.plan, cumulative=self.cumulative and self.cumulative_frames)
+        sizes.check_prompt_logprobs(sum(map(self.prompt_logprobs_in, self.choices)))
 
     def note_pause(self, mode: str) -> None:
         """The request sat through a pause, which the frames that are built from now on may report."""
@@ -116,6 +132,10 @@ class Encoder:
     def finishes_on_last_token(self, choice: Outcome) -> bool:
         """Whether the finish reason goes on the last token's frame."""
         return False
+
+    def prompt_logprobs_in(self, choice: Outcome) -> int:
+        """How many logprobs of its prompt a choice has. A subclass's `__init__` has not run yet."""
+        return 0
 
     def first_alone(self) -> bool:
         """Whether a choice's first token frame differs in shape from the rest."""
@@ -295,11 +315,28 @@ class Encoder:
     def scorer(self) -> Scorer:
         return Scorer(self.request, self.plan.tokenizer, self.plan.scenario.seed)
 
-    def scores(self, choice: Outcome, tokens: Iterable[str], position: int = 0) -> list[Score]:
-        """For tokens that follow `position` others of the choice."""
-        return self.scorer.of_output(
-            choice, tokens, position, self.request.of_choice(choice.index).logprobs or 0
-        )
+    def scores(
+        self, choice: Outcome, tokens: Iterable[str] | None = None, position: int = 0, top: int | None = None
+    ) -> Iterable[Score]:
+        """For tokens that follow `position` others of the choice, or else for all. It may be a `LongList`."""
+        if top is None:
+            top = self.request.of_choice(choice.index).logprobs or 0
+        scored = LongList(choice.sampled) if tokens is None else tokens
+        first = scored if type(scored) is list else [*islice(scored, SHORT_VALUES // _VALUES_IN_A_SCORE + 1)]
+        values = _VALUES_IN_A_SCORE * len(first) + sum(map(len, first))
+        return listed(partial(self.scorer.of_output, choice, scored, position, top), values * (1 + top))
+
+    def prompt_scores(self, choice: Outcome, top: int, start: int = 0) -> Iterable[Score]:
+        """For the prompt's tokens from `start` on. It may be a `LongList`."""
+        prompt = self.request.prompt_of(choice.index)
+        values = _VALUES_IN_A_SCORE * len(prompt.ids or prompt.text)
+        return listed(partial(self.scorer.of_prompt, choice, top, start), values * (1 + top))
+
+    def count_prompt_scores(self, choice: Outcome, top: int | None, start: int = 0) -> int:
+        """How many candidates `prompt_scores` has. A scenario may overstate a prompt's tokens."""
+        prompt = self.request.prompt_of(choice.index)
+        tokens = min(prompt.tokens, len(prompt.ids or prompt.text))
+        return 0 if top is None else len(range(tokens)[start:]) * max(1, top)
 
     def token_name(self, candidate: Candidate) -> str:
         return f"token_id:{candidate.id}" if self.request.names_tokens_by_id else candidate.token

@@ -9,16 +9,19 @@ from urllib.parse import parse_qsl
 
 from llmsim import jsonio
 from llmsim.scenario.delivery import Wire
-from llmsim.wire.framing import Event, Framing, JsonBody, Sse
+from llmsim.wire.framing import Event, Framing, JsonBody, Sse, escapes_of
 from llmsim.wire.http import HttpRequest
 from llmsim.wire.json_array import JsonArray
 
 BARE_ERROR = "error"  # The event of a frame that stands outside the framing.
 _LINE_ENDS = {"lf": b"\n", "crlf": b"\r\n", "cr": b"\r"}
+_ESCAPES = escapes_of("<>")
 
 
 def _escaped(data: bytes) -> bytes:
-    return data.replace(b"<", b"\\u003c").replace(b">", b"\\u003e")
+    for character, escape in _ESCAPES:
+        data = data.replace(character, escape)
+    return data
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,10 +35,8 @@ class GoogleBody(JsonBody):
 
 @dataclass(frozen=True, kw_only=True)
 class GoogleArray(JsonArray):
+    escapes = _ESCAPES
     indent: int | None = 2
-
-    def wrap(self, payload: bytes, event: str | None = None) -> bytes:
-        return super().wrap(_escaped(payload))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +44,7 @@ class GoogleEvents(Framing):
     """Server-sent events with only `data:` lines. An error is indented JSON with no such prefix."""
 
     content_type = Sse.content_type.partition(";")[0]
+    escapes = _ESCAPES
     eol: bytes = b"\r\n"
     data_space: bool = True
 
@@ -56,9 +58,12 @@ class GoogleEvents(Framing):
         return jsonio.dumps(payload, indent=0, ascii=self.ascii, fallback=fallback).replace(b"\n", b"")
 
     def wrap(self, payload: bytes, event: str | None = None) -> bytes:
-        if event == BARE_ERROR:
+        if (affixes := self.affixes(event)) is None:
             return GoogleBody(ascii=self.ascii).json(jsonio.loads(payload)) + b"\n"
-        return (b"data: " if self.data_space else b"data:") + _escaped(payload) + self.eol * 2
+        return self.escape(payload).join(affixes)
+
+    def affixes(self, event: str | None) -> tuple[bytes, bytes] | None:
+        return None if event == BARE_ERROR else (b"data: " if self.data_space else b"data:", self.eol * 2)
 
     def split(self, body: bytes) -> Iterator[Event]:
         """As Google's Python SDK reads it, to which any line without `data: ` is a payload too."""

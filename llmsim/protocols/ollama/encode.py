@@ -1,11 +1,13 @@
 """Replies of Ollama's own routes: a frame for each piece, and a last one with the reason and counts."""
 
+from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from llmsim import jsonio
-from llmsim.generation.logprobs import Candidate
+from llmsim.generation.logprobs import Candidate, Score
 from llmsim.generation.outcome import Outcome, Part
 from llmsim.jsonio import Json
 from llmsim.protocols.encoding.deltas import Delta
@@ -17,6 +19,7 @@ from llmsim.protocols.ollama.calls import WholeCalls
 from llmsim.seeds import Seed
 from llmsim.wire.frames import Run
 from llmsim.wire.http import Refusal
+from llmsim.wire.long_values import mapped
 from llmsim.wire.sources import serialise
 
 CREATED_AT = "2026-01-01T00:00:00Z"
@@ -83,19 +86,24 @@ class NativeEncoder(Encoder):
         }
         return {key: value for key, value in metrics.items() if value}
 
+    @cached_property
+    def _calls_at(self) -> list[int]:
+        """The indexes of the parts that are calls."""
+        return [part.index for part in self.detokenizer.parts(self.choices[0]) if part.call]
+
     def call(self, part: Part) -> Json:
         assert part.call is not None
         choice = self.choices[0]
-        earlier = [one for one in self.detokenizer.parts(choice) if one.call and one.index < part.index]
         arguments = jsonio.parsed_or_text(str(part.text()))
-        function = {"index": len(earlier), "name": part.call.name, "arguments": arguments}
+        function = {
+            "index": bisect_left(self._calls_at, part.index),
+            "name": part.call.name,
+            "arguments": arguments,
+        }
         return some(id=self.call_id(choice, part) or None, function=function)
 
-    def logprobs(self, tokens: Iterable[str], position: int) -> list[Json]:
-        return [
-            _candidate(chosen) | some(top_logprobs=[*map(_candidate, top)] or None)
-            for chosen, top in self.scores(self.choices[0], tokens, position)
-        ]
+    def logprobs(self, tokens: Iterable[str] | None = None, position: int = 0) -> Iterable[Json]:
+        return mapped(_score, self.scores(self.choices[0], tokens, position))
 
     def finishes_on_last_token(self, choice: Outcome) -> bool:
         return self.style.finish == "last_token" and choice.reason != "abort" and not gives_up(self)
@@ -135,13 +143,17 @@ class NativeEncoder(Encoder):
         )
         body = self.frame(content, done=not gives_up(self))
         if self.request.logprobs is not None:
-            body["logprobs"] = self.logprobs(choice.sampled(), 0)
+            body["logprobs"] = self.logprobs()
         return body
 
 
 class NativeChatEncoder(NativeEncoder):
     def content(self, text: Any, thought: Any = None, calls: list[Json] | None = None) -> Json:
         return {"message": {"role": "assistant", "content": text} | some(thinking=thought, tool_calls=calls)}
+
+
+def _score(score: Score) -> Json:
+    return _candidate(score.chosen) | some(top_logprobs=[*map(_candidate, score.top)] or None)
 
 
 def _candidate(candidate: Candidate) -> Json:

@@ -1,6 +1,8 @@
 """Replies of Ollama's /api/generate. It has a field for thoughts, and shows calls as markup."""
 
+from collections.abc import Iterable
 from dataclasses import replace
+from itertools import chain, islice
 from typing import Any
 
 from llmsim.generation.outcome import Part
@@ -9,6 +11,7 @@ from llmsim.protocols.encoding.payloads import some
 from llmsim.protocols.ollama.calls import WholeCalls
 from llmsim.protocols.ollama.encode import NATIVE, NativeEncoder
 from llmsim.protocols.parsing import flag
+from llmsim.wire.long_values import listed
 
 
 class ThoughtsApart(WholeCalls):
@@ -29,5 +32,9 @@ class NativeGenerateEncoder(NativeEncoder):
         if flag(self.request.body, "raw"):
             return {}
         tokenizer, choice = self.plan.tokenizer, self.choices[0]
-        written = [*map(tokenizer.id, choice.sampled())][: choice.tokens - choice.eos]
-        return {"context": self.request.prompts[0].token_ids(tokenizer) + written}
+        prompt, written = self.request.prompts[0], choice.tokens - choice.eos
+
+        def ids() -> Iterable[int]:
+            return chain(prompt.token_ids(tokenizer), map(tokenizer.id, islice(choice.sampled(), written)))
+
+        return {"context": listed(ids, prompt.tokens + written)}

@@ -1,13 +1,13 @@
 """What the journal keeps of a reply's body: its bytes and its frames, up to a limit, in little memory."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from copy import copy
-from itertools import count
-from typing import Any
+from itertools import count, groupby
+from typing import Any, cast
 
 from llmsim import limits
-from llmsim.wire.sources import Batch
+from llmsim.wire.sources import Batch, Recipe, RepeatingBatch
 from llmsim.wire.steps import Label, Write
 
 _PACK_AT = 128 << 10  # Frames compress twentyfold, which pays once a reply is this long.
@@ -23,7 +23,7 @@ class SentBody:
         self.size = self.frames = 0  # So far, before gzip.
         self.ending_frames: list[bytes] = []  # Those that report the ending, kept even when the body is not.
         # What is packed, and what is loose behind it. They change as one, as another thread may be reading.
-        self._body: tuple[list[bytes], list[bytes | Batch]] = [], []
+        self._body: tuple[list[bytes | Recipe], list[bytes | Batch | Recipe]] = [], []
         self._loose_bytes = 0
         # Five values for each label, in one flat list. An object each would keep the collector busy.
         self._labels: list[Any] = []
@@ -47,8 +47,12 @@ class SentBody:
                 # Many frames are smaller as they are, with their shared ends stored once.
                 chunks = write.chunks
                 as_it_is = len(chunks.middles) > 4 and chunks.size <= limits.SENT_BYTES
-                self._body[1].append(chunks if as_it_is else chunks.joined()[: limits.SENT_BYTES])
-                self._loose_bytes += min(chunks.size, limits.SENT_BYTES) + 40
+                if as_it_is and type(chunks) is RepeatingBatch:
+                    self._body[1].append(chunks.recipe)
+                    self._packed_bytes += chunks.recipe.cost
+                else:
+                    self._body[1].append(chunks if as_it_is else chunks.joined()[: limits.SENT_BYTES])
+                    self._loose_bytes += min(chunks.size, limits.SENT_BYTES) + 40
             for label in write.labels:
                 if label.ending_frame:
                     if self._ending_bytes > limits.SENT_BYTES:
@@ -77,9 +81,14 @@ class SentBody:
     def shrink(self) -> None:
         packed, loose = self._body
         if loose:
-            block = zlib.compress(_joined(loose), 1)
-            self._body, self._loose_bytes = ([*packed, block], []), 0
-            self._packed_bytes += len(block)
+            packed = [*packed]
+            for are_recipes, pieces in groupby(loose, lambda piece: isinstance(piece, Recipe)):
+                if are_recipes:  # They are small already, and counted as packed.
+                    packed += cast(Iterator[Recipe], pieces)
+                else:
+                    packed.append(block := zlib.compress(_joined(pieces), 1))
+                    self._packed_bytes += len(block)
+            self._body, self._loose_bytes = (packed, []), 0
 
     def snapshot(self) -> "SentBody":
         still = copy(self)
@@ -92,7 +101,8 @@ class SentBody:
     def data(self) -> bytes:
         """The kept part of the body, as it was sent."""
         packed, loose = self._body
-        return b"".join([*map(zlib.decompress, packed), _joined(loose)])[: limits.SENT_BYTES]
+        unpacked = [zlib.decompress(one) if isinstance(one, bytes) else one for one in packed]
+        return _joined([*unpacked, *loose])[: limits.SENT_BYTES]
 
     def labelled(self) -> Iterator[tuple[float, tuple[str, ...], str | None, int]]:
         """The time, kinds, event and size of each frame that begins in the kept part of the body."""
@@ -105,5 +115,5 @@ class SentBody:
                 offset += size
 
 
-def _joined(loose: list[bytes | Batch]) -> bytes:
+def _joined(loose: Iterable[bytes | Batch | Recipe]) -> bytes:
     return b"".join([piece if isinstance(piece, bytes) else piece.joined() for piece in loose])
