@@ -59,6 +59,7 @@ class Http1Connection(asyncio.Protocol):
         else:
             self._pieces += [data[at : at + _PIECE_BYTES] for at in range(0, len(data), _PIECE_BYTES)]
         if self._arrival is not None:
+            self._parse(self._pieces.popleft())  # In a burst, the parser stays in the CPU's cache.
             if not self._arrival.done():  # It is cancelled when lingering ends.
                 self._arrival.set_result(None)
             self._arrival = None
@@ -115,8 +116,7 @@ class Http1Connection(asyncio.Protocol):
                 if self._mistake is not None:
                     self._refuse(self._mistake)
                     return
-                await self._next_piece()
-                self._parse(self._pieces.popleft())
+                await self._parse_more()
             message, body = requests.popleft()
             channel = self._in_flight = Http1Channel(message, body, connection, self)
             connection.begin_request()
@@ -129,9 +129,10 @@ class Http1Connection(asyncio.Protocol):
                 return
             del message, body, channel  # Or an idle connection would keep them.
 
-    def _next_piece(self) -> Awaitable[None]:
-        """Done when there is one to parse, and other connections have had a turn."""
+    def _parse_more(self) -> Awaitable[None]:
+        """Done when another piece has been parsed, and other connections have had a turn."""
         if self._pieces:
+            self._parse(self._pieces.popleft())
             return let_others_run()
         if self._read_all:
             raise ConnectionError("The client sends no more.")
@@ -190,8 +191,7 @@ class Http1Connection(asyncio.Protocol):
                 return block
             if self._mistake is not None:
                 raise RequestPayloadError
-            await self._next_piece()
-            self._parse(self._pieces.popleft())
+            await self._parse_more()
 
     async def drain(self) -> None:
         await self._has_room.wait()
