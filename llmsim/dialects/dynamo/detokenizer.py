@@ -7,10 +7,9 @@ from llmsim.protocols.encoding.detokenizer import Detokenizer
 
 
 class DynamoDetokenizer(Detokenizer):
-    def reasoning_tokens(self, choice: Outcome, upto: int) -> int:
+    def thought_tokens(self, thought: Part, upto: int) -> int:
         """The closing marker counts."""
-        thoughts = [part for part in choice.parts if part.kind == "reasoning"]
-        return sum(max(0, min(upto, part.end) - part.start - part.lead) for part in thoughts)
+        return max(0, min(upto, thought.end) - thought.start - thought.lead)
 
     def reason(self, choice: Outcome) -> str:
         """An abort looks like a natural end."""

@@ -53,7 +53,7 @@ class DynamoMessages(EngineMessages):
 
     def signature_event(self, part: Part) -> Json:
         """The signature comes with whatever follows the thought."""
-        after = self.choice.parts[part.index + 1 :]
+        after = self.choice.parts[part.index + 1 : part.index + 2]
         tokens = self.choice.tokens if not after else after[0].end if after[0].call else after[0].start + 1
         event = super().signature_event(part)
         return event | {"usage": self._usage_at(tokens)} if self.has_usage else event

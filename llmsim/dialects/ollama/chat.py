@@ -63,9 +63,7 @@ class OllamaChat(ChatEncoder):
 
     def call(self, choice: Outcome, part: Part) -> Json:
         assert part.call is not None
-        index = sum(
-            one.shown_as == "tool" and one.index < part.index for one in self.detokenizer.parts(choice)
-        )
+        index = self.detokenizer.calls_before(choice, part)
         function = {"name": part.call.name, "arguments": part.text() or "{}"}
         return {"id": self.call_id(choice, part), "index": index, "type": "function", "function": function}
 

@@ -63,9 +63,8 @@ class OpenAiChat(ChatEncoder):
         return self._padded(self._frame([self.entry(delta) | {"delta": fields}], self.usage_in(delta)))
 
     def _opens_with_call(self, choice: Outcome) -> bool:
-        return self.style.calls != "whole" and [part.shown_as for part in self.detokenizer.parts(choice)] == [
-            "tool"
-        ]
+        parts = self.detokenizer.parts(choice)
+        return self.style.calls != "whole" and len(parts) == 1 and parts[0].shown_as == "tool"
 
     def begin(self, lane: Lane) -> None:
         kinds = [part.shown_as for part in self.detokenizer.parts(lane.choice)]

@@ -1,16 +1,14 @@
 """What SGLang does to the output, on every protocol."""
 
 from llmsim.dialects.parsers import arguments_closed, is_padding
-from llmsim.generation.outcome import Outcome, Part
+from llmsim.generation.outcome import Part
 from llmsim.protocols.encoding.detokenizer import Detokenizer
 
 
 class SglangDetokenizer(Detokenizer):
-    def reasoning_tokens(self, choice: Outcome, upto: int) -> int:
+    def thought_tokens(self, thought: Part, upto: int) -> int:
         """Its markers count."""
-        return sum(
-            max(0, min(upto, part.end) - part.start) for part in choice.parts if part.kind == "reasoning"
-        )
+        return min(upto, thought.end) - thought.start
 
     def shown(self, part: Part) -> Part | None:
         cut = part.call is not None and not (part.complete or self.request.stream)

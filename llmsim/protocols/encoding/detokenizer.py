@@ -1,13 +1,18 @@
 """What a client is shown of the generated tokens. An engine's parsers change that on all its protocols."""
 
+from bisect import bisect_left
 from collections.abc import Collection
 from dataclasses import replace
+from itertools import accumulate
+from operator import attrgetter
 
 from llmsim.generation.outcome import Kind, Outcome, Part
 from llmsim.protocols.encoding.deltas import Delta
 from llmsim.protocols.encoding.plan import ReplyPlan
 from llmsim.tokens.pieces import LongText, join
 from llmsim.wire.http import Refusal
+
+_START = attrgetter("start")
 
 
 class Detokenizer:
@@ -21,6 +26,8 @@ class Detokenizer:
         self.plan, self.request = plan, plan.request
         self.reasoning, self.raw_text, self._lacks = reasoning, raw_text, lacks
         self._parts: dict[int, list[Part]] = {}  # Those that are shown, by choice.
+        self._reasoning_before: dict[int, list[int]] = {}  # By choice, for each part.
+        self._calls_at: dict[int, list[int]] = {}  # By choice.
 
     # What an engine may change.
 
@@ -39,13 +46,9 @@ class Detokenizer:
         """The reason to report, before the protocol translates it: the scenario's lie, or else the truth."""
         return choice.reason if choice.lie is None else choice.lie
 
-    def reasoning_tokens(self, choice: Outcome, upto: int) -> int:
-        """How many of a choice's first `upto` tokens count as reasoning."""
-        tokens = 0
-        for part in choice.parts:
-            if part.kind == "reasoning" and part.start < upto:
-                tokens += part.upto(upto).pieces.length
-        return tokens
+    def thought_tokens(self, thought: Part, upto: int) -> int:
+        """How many of a choice's first `upto` tokens count as reasoning in a thought that has begun."""
+        return thought.upto(upto).pieces.length
 
     def own_deltas(self, choice: Outcome, part: Part, finishes: bool) -> list[Delta] | None:
         """A part's frames, if its text does not come out with its tokens. `finishes`: no frame follows."""
@@ -80,12 +83,33 @@ class Detokenizer:
             opening = ""  # The chat template had it.
         return replace(part, tags=("" if part.resumed else opening, closing if part.complete else ""))
 
+    def reasoning_tokens(self, choice: Outcome, upto: int) -> int:
+        """How many of a choice's first `upto` tokens count as reasoning."""
+        at = bisect_left(choice.parts, upto, key=_START) - 1
+        if at < 0:
+            return 0
+        last = choice.parts[at]
+        tokens = self.thought_tokens(last, upto) if last.kind == "reasoning" else 0
+        if at and choice.index not in self._reasoning_before:
+            each = [self.thought_tokens(one, one.end) * (one.kind == "reasoning") for one in choice.parts]
+            self._reasoning_before[choice.index] = [0, *accumulate(each)]
+        return tokens + (self._reasoning_before[choice.index][at] if at else 0)
+
     def parts(self, choice: Outcome) -> list[Part]:
         if choice.index not in self._parts:
             self._parts[choice.index] = [
                 shown for part in choice.parts if (shown := self.shown(part)) is not None
             ]
         return self._parts[choice.index]
+
+    def _calls(self, choice: Outcome) -> list[int]:
+        """The indexes of the parts that are shown as calls."""
+        if choice.index not in self._calls_at:
+            self._calls_at[choice.index] = [one.index for one in self.parts(choice) if one.shown_as == "tool"]
+        return self._calls_at[choice.index]
+
+    def calls_before(self, choice: Outcome, part: Part) -> int:
+        return bisect_left(self._calls(choice), part.index)
 
     def stop_string(self, choice: Outcome) -> str | None:
         """The one that ended the choice, unless another reason is reported."""
@@ -97,7 +121,7 @@ class Detokenizer:
         return is_plain and any(part.kind == "refusal" for part in choice.parts)
 
     def shows_call(self, choice: Outcome) -> bool:
-        return any(part.shown_as == "tool" for part in self.parts(choice))
+        return bool(self._calls(choice))
 
     def text(self, choice: Outcome, kind: str = "text") -> str | LongText | None:
         """All that a choice shows as text, or as reasoning. None if it has no such part."""

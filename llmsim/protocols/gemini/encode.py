@@ -126,10 +126,12 @@ class GeminiEncoder(Encoder):
         id = part.call.id
         if id is None and self.is_gemini_3:
             id = f"call_{self.plan.ids.between(f'call {choice.index} {part.call_index}', 10**6, 10**7 - 1)}"
-        thinks = self.is_gemini_3 or any(one.kind == "reasoning" for one in choice.parts[: part.index])
+        is_signed = part.call_index == 0 and (
+            self.is_gemini_3 or any(one.kind == "reasoning" for one in choice.parts[: part.index])
+        )
         return some(
             functionCall=some(name=part.call.name, args=arguments, id=id or None),
-            thoughtSignature=self._signature(choice) if part.call_index == 0 and thinks else None,
+            thoughtSignature=self._signature(choice) if is_signed else None,
         )
 
     def _content(self, parts: list[Json]) -> Json:
