@@ -105,7 +105,8 @@ class Template(Source):
         self._fixed, self._slots, self._framing, self._event = fixed, slots, framing, event
         self._affixes = framing.affixes(event)
         self._repeats = any(slot.closing for slot in slots)
-        self.batch_size = max(1, _BATCH_BYTES // width)
+        usual_width = width // 2 if self._repeats else width  # Frames that grow reach `width` at the end.
+        self.batch_size = max(1, _BATCH_BYTES // usual_width)
 
     def render(self, start: int, stop: int) -> Batch:
         columns = [slot.serialise(start, stop, self._framing) for slot in self._slots]
