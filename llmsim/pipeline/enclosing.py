@@ -23,7 +23,9 @@ def enclosed_runs(runs: list[Run], content: Content) -> list[Run]:
     """The same for a generated reply that has no faults."""
     if not isinstance(content.framing, JsonArray):
         return runs
-    return [run for run in _opened(iter(runs), content.framing) if isinstance(run, Run)]
+    return [
+        run for run in _opened((run for run in runs if run.source), content.framing) if isinstance(run, Run)
+    ]
 
 
 def _opened(items: _Items, framing: JsonArray) -> _Items:

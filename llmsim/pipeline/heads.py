@@ -30,10 +30,14 @@ def build_head(dialect: Dialect, call: Call, reply: Reply, answer: Answer, lengt
         content.append((REPLICA_HEADER, call.scenario.replica))
     if reply.wire.gzip:
         content.append(("content-encoding", "gzip"))
-    if length is not None and not reply.http.headers and answer.status not in (204, 304):  # The usual case.
-        stated = length + reply.wire.missing
-        headers = dialect.headers(call, answer.status, content, [("content-length", str(stated))])
-        return Head(answer.status, headers, length=stated)
+    if not reply.http.headers and answer.status not in (204, 304):  # The usual cases.
+        if length is not None:
+            stated = length + reply.wire.missing
+            headers = dialect.headers(call, answer.status, content, [("content-length", str(stated))])
+            return Head(answer.status, headers, length=stated)
+        if call.http.chunked_replies:
+            headers = dialect.headers(call, answer.status, content, [("transfer-encoding", "chunked")])
+            return Head(answer.status, headers, chunked=True)
 
     own = {name.lower(): value for name, value in reply.http.headers.items()}
     delimiting: HeaderList = []

@@ -42,7 +42,7 @@ class Labeller:
     def label(self, run: Run, frames: Batch) -> Label:
         """The label of whole frames that are sent now."""
         self._begun += len(frames.sizes)
-        ending_frame = frames.prefix + frames.middles[-1] + frames.suffix if _reports_ending(run) else b""
+        ending_frame = frames.last() if reports_ending(run.kinds) else b""
         return Label(
             run.kinds, run.event, frames.sizes, len(frames.prefix) + len(frames.suffix), ending_frame
         )
@@ -53,7 +53,7 @@ class Labeller:
         if run.half == "first":
             self._halved = frame
         self._unsent += size
-        self._waiting.append(_Piece(frame, size, data if _reports_ending(run) else b""))
+        self._waiting.append(_Piece(frame, size, data if reports_ending(run.kinds) else b""))
 
     def take(self, count: int) -> list[Label]:
         """The labels of the next `count` bytes that wait."""
@@ -72,5 +72,5 @@ class Labeller:
         return labels
 
 
-def _reports_ending(run: Run) -> bool:
-    return not _ENDING_KINDS.isdisjoint(run.kinds)
+def reports_ending(kinds: tuple[str, ...]) -> bool:
+    return not _ENDING_KINDS.isdisjoint(kinds)

@@ -154,9 +154,11 @@ class Packer:
                 yield from self._act()
 
     def _write(self, run: Run) -> Write:
-        write = write_run(run, self._labeller)
-        self.offset += write.chunks.size
-        return write
+        """The fast way for whole frames: a chunk for each, and one write for them all."""
+        assert run.source is not None
+        frames = run.source.render(run.start, run.stop)
+        self.offset += frames.size
+        return Write(frames, frames.size, [self._labeller.label(run, frames)])
 
     def _act(self) -> Iterator[Step]:
         while self._actions and self._actions[0].offset <= self.offset and not self._ended:
@@ -177,13 +179,6 @@ class Packer:
         if not self._ended:
             self._ended = True
             yield end
-
-
-def write_run(run: Run, labeller: Labeller) -> Write:
-    """The fast way for whole frames: a chunk for each, and one write for them all."""
-    assert run.source is not None
-    frames = run.source.render(run.start, run.stop)
-    return Write(frames, frames.size, [labeller.label(run, frames)])
 
 
 class _Gzip:

@@ -20,15 +20,14 @@ from llmsim.pipeline.cost import is_costly_to_measure
 from llmsim.pipeline.enclosing import enclosed
 from llmsim.pipeline.encoded import EncodedContent
 from llmsim.pipeline.heads import accepts_gzip, build_head
-from llmsim.pipeline.labelling import Labeller
 from llmsim.pipeline.measuring import BodyLength
-from llmsim.pipeline.packing import AtByte, Packer, write_run
+from llmsim.pipeline.packing import AtByte, Packer
 from llmsim.scenario.schema import Reply
 from llmsim.wire.frames import Run
 from llmsim.wire.framing import Framing
 from llmsim.wire.http import Answer, Refusal
 from llmsim.wire.sources import OneFrame, serialise
-from llmsim.wire.steps import AwaitEngine, End, Head, Step, Write
+from llmsim.wire.steps import AwaitEngine, End, Head, Step, WholeRun
 
 Items = Iterator[Item | SendHead]
 _UNUSUAL_KEYS = frozenset(["http", "timing", "wire"])
@@ -93,18 +92,20 @@ class Playback:
         )
         return self._packer.pack(self._items())
 
-    def at_once(self) -> tuple[Head, list[Write]] | None:
-        """The whole of a short reply that nothing delays or distorts, with no walk through the steps.
-
-        That saves a fifth to a third of the pure stages' time.
-        """
+    def at_once(self) -> tuple[Head, list[WholeRun]] | None:
+        """The whole of a short reply that nothing delays or distorts, with no walk through the steps."""
         if self.triggers or self.is_costly or not self._is_usual:
             return None
         if (encoded := self.encoded) is None or encoded.failure is not None or not encoded.is_short:
             return None
-        runs = self._undistorted_runs()
-        self._sent_at_once, labeller = True, Labeller()
-        return self._head(), [write_run(run, labeller) for run in runs]
+        runs: list[WholeRun] = []
+        for run in self._undistorted_runs():
+            if type(source := run.source) is OneFrame:
+                runs.append((run.kinds, run.event, source.data))
+            elif source is not None:
+                runs.append((run.kinds, run.event, source.render(run.start, run.stop)))
+        self._sent_at_once = True
+        return self._head(), runs
 
     def reach(self, token: float) -> None:
         """Answer a `Pace`: only the tokens up to this one are due."""

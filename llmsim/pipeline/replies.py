@@ -89,15 +89,8 @@ def _plan(
     dialect: Dialect, call: Call, request: ParsedRequest, reply: Reply, choices: list[Outcome], seed: Seed
 ) -> ReplyPlan:
     assert call.protocol is not None
+    model, framing = dialect.reply_model(request, call), call.protocol.stream_framing(call.http, reply.wire)
+    error_body = partial(dialect.error_body, call=call)
     return ReplyPlan(
-        request=request,
-        reply=reply,
-        scenario=call.scenario,
-        tokenizer=call.tokenizer,
-        model=dialect.reply_model(request, call),
-        choices=choices,
-        seed=seed,
-        ids=call.ids,
-        framing=call.protocol.stream_framing(call.http, reply.wire),
-        error_body=partial(dialect.error_body, call=call),
+        request, reply, call.scenario, call.tokenizer, model, choices, seed, call.ids, framing, error_body
     )

@@ -22,13 +22,9 @@ class Streamed(Playback):
         self, dialect: Dialect, call: Call, reply: Reply, triggers: list[Trigger], encoded: EncodedContent
     ) -> None:
         profile = encoded.encoder.profile
-        answer = Answer(
-            status=reply.http.status, content_type=profile.stream_type or encoded.framing.content_type
-        )
+        answer = Answer(b"", reply.http.status, profile.stream_type or encoded.framing.content_type)
         # A request that is refused within a stream never reaches the engine.
-        super().__init__(
-            dialect, call, reply=reply, triggers=triggers, answer=answer, uses_engine=encoded.failure is None
-        )
+        super().__init__(dialect, call, reply, triggers, answer, uses_engine=encoded.failure is None)
         self.encoded, self.framing = encoded, encoded.framing
         self._late_headers = profile.late_headers
         self.has_heavy_frames = encoded.encoder.cumulative or reply.frames.tokens_per_frame != 1
@@ -57,9 +53,7 @@ class Streamed(Playback):
 
     def _undistorted_runs(self) -> list[Run]:
         frames = self.encoded.frames()
-        return enclosed_runs(
-            [run for run in (*frames.lanes[0], *frames.tail) if run.source is not None], self.encoded
-        )
+        return enclosed_runs(frames.lanes[0] + frames.tail, self.encoded)
 
     def _end_on_last_token(self) -> list[Trigger]:
         """Fire the faults that the last token's frame reports, before it is built. Returns the others."""

@@ -58,7 +58,7 @@ class Unary(Playback):
 
     def _body(self) -> Run:
         self.answer.headers = self.encoded.encoder.body_headers()
-        return Run(source=serialise(self.encoded.encoder.body(), self._body_framing), kinds=_USUAL_KINDS)
+        return Run(serialise(self.encoded.encoder.body(), self._body_framing), _USUAL_KINDS)
 
     def _labelled_body(self) -> Run:
         """The body, with all the kinds and tokens by which a fault can find it."""

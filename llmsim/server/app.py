@@ -10,6 +10,7 @@ from llmsim import limits
 from llmsim.pipeline.response import Response
 from llmsim.pipeline.routing import means_to_generate
 from llmsim.scenario.library import ScenarioSource, is_named, resolve
+from llmsim.server.clock import let_others_catch_up
 from llmsim.server.collector import as_load
 from llmsim.server.control.guard import check_origin
 from llmsim.server.control.http import serve_control
@@ -19,7 +20,6 @@ from llmsim.server.job import DISMISSAL
 from llmsim.server.log import LOG
 from llmsim.server.space import Space
 from llmsim.server.transport.channel import Channel
-from llmsim.server.transport.http1 import application
 from llmsim.server.workers import Work, aside
 from llmsim.wire.http import HttpRequest, Refusal, is_retry
 
@@ -33,6 +33,8 @@ Chooser = Callable[[HttpRequest], tuple[str, HttpRequest]]
 
 def create_app(scenario: ScenarioSource = None) -> "Application":
     """An aiohttp application that serves a scenario: a bundled name, a path, a dict or a `Scenario`."""
+    from llmsim.server.transport.hosted import application  # `aiohttp.web` is slow to import.
+
     try:
         hub = Hub(resolve(scenario), shared=is_named(scenario), owns_port=False)
     except Refusal as refusal:
@@ -120,12 +122,15 @@ async def _respond(hub: Hub, name: str, http: HttpRequest, unread: Refusal | Non
             await aside(unexamined[0])
             continue
         responder = space.responder
-        if responder is reader or not responder.is_costly_to_read(http):
+        if responder is reader:
             break
-        # It counts as arriving when this is done. Under another scenario it must be read again.
-        reader, read = responder, await aside(partial(as_load, responder.read, http))
-    if responder is not reader:
-        read = None
+        # It counts as arriving when it has been read. Under another scenario it must be read again.
+        reader = responder
+        if responder.is_costly_to_read(http):
+            read = await aside(partial(as_load, responder.read, http))
+        else:
+            read = responder.read(http)
+            await let_others_catch_up()
     if space.outages.mode == "hang":
         return space, responder.leave_unanswered(http, read)
     if unread is not None:

@@ -40,6 +40,12 @@ def let_others_run(turns: int = 1) -> Generator[None, None, None]:
         yield
 
 
+@coroutine
+def let_others_catch_up() -> Generator[None, None, None]:
+    """Between a request's stages. A burst then takes each together, while its code is in the CPU's cache."""
+    yield
+
+
 async def sleep(seconds: float) -> None:
     await asyncio.wait([asyncio.get_running_loop().create_future()], timeout=seconds)
 

@@ -14,9 +14,11 @@ from llmsim.pipeline.pacing import Pacer
 from llmsim.pipeline.response import Response
 from llmsim.realtime import monotonic
 from llmsim.server.callbacks import await_callback
-from llmsim.server.clock import Ticker, let_others_run
+from llmsim.server.clock import Ticker, let_others_catch_up, let_others_run
 from llmsim.server.collector import as_load
 from llmsim.server.job import Gone, Job
+from llmsim.server.journal.sent import SentBody
+from llmsim.server.journal.whole import WholeBody
 from llmsim.server.space import Space
 from llmsim.server.workers import Work
 from llmsim.wire.http import has_body
@@ -31,6 +33,7 @@ from llmsim.wire.steps import (
     Pace,
     Step,
     Wait,
+    WholeRun,
     Write,
 )
 
@@ -54,6 +57,8 @@ class Delivery:
         """`work` is what the job's response has put off, if that has begun."""
         job = self._job
         try:
+            if self._engine.keeps_no_order:
+                await let_others_catch_up()
             if job.is_hung:
                 await job.sleep(self._ticker)
             if job.response.awaited is not None or work is not None:
@@ -63,7 +68,7 @@ class Delivery:
             if whole is None:
                 await self._play()
             else:
-                self._send_whole(*whole)
+                await self._send_whole(*whole)
         except (Gone, ConnectionError):
             pass
         finally:
@@ -73,13 +78,14 @@ class Delivery:
             self._space.forget(job)
             job.playback.close()
 
-    def _send_whole(self, head: Head, writes: list[Write]) -> None:
+    async def _send_whole(self, head: Head, runs: list[WholeRun]) -> None:
         assert self._job.record is not None
         self._begin(head)
-        self._job.record.sent.add(writes, monotonic())
+        self._job.record.sent = WholeBody(runs, monotonic())
         self._end("clean")
+        await let_others_catch_up()
         if not self._channel.is_closed:
-            self._channel.finish([write.chunks for write in writes])
+            self._channel.finish([chunks for _, _, chunks in runs])
 
     async def _await_response(self, work: Work[Response] | None) -> None:
         job = self._job
@@ -105,7 +111,9 @@ class Delivery:
         return found
 
     async def _play(self) -> None:
-        job, bodiless = self._job, False
+        job, bodiless, self._body = self._job, False, SentBody()
+        if job.record is not None:
+            job.record.sent = self._body
         steps, ahead = iter(job.playback), deque[Step]()
         while True:
             if not ahead and (job.changes or job.playback.is_costly):
@@ -151,7 +159,7 @@ class Delivery:
         """Journal the gathered writes. They leave with the next flush."""
         if self._writes:
             if self._job.record is not None:
-                self._job.record.sent.add(self._writes, monotonic())
+                self._body.add(self._writes, monotonic())
             self._out += [write.chunks for write in self._writes]
             self._writes = []
 
@@ -187,8 +195,7 @@ class Delivery:
 
     async def _drain(self) -> None:
         if self._channel.unsent > _BATCH_BYTES // 2:
-            if self._job.record is not None:
-                self._job.record.sent.shrink()
+            self._body.shrink()
             await self._channel.drain()
 
     async def _until(self, deadline: float) -> None:

@@ -45,6 +45,11 @@ class Engine(EngineControls):
     def load(self) -> tuple[int, int]:
         return len(self.running), len(self.waiting)
 
+    @property
+    def keeps_no_order(self) -> bool:
+        """Whether it makes no difference to a request that others run at the same time."""
+        return self._max_running is None and self.cache is None
+
     def requests(self) -> Iterator[Job]:
         return chain(self.running, self.waiting)
 

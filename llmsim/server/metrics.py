@@ -18,7 +18,7 @@ from llmsim.scenario.metrics import ScriptedMetrics
 from llmsim.server.engine import Engine
 from llmsim.server.job import Job
 
-_BATCH = 256  # Choices.
+_BATCH = 512  # Choices.
 _STEPS = 10_000  # In a second. Times are rounded up to one, so that like requests can be added up together.
 _TOKENS, _CAUSE = attrgetter("tokens"), attrgetter("cause")
 

@@ -16,7 +16,7 @@ def one_frame_edge(before: int, after: int) -> Edge:
     return (before, after).__getitem__
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(slots=True)
 class Run:
     """Frames `start` to `stop` of a source, and the labels that they share.
 
@@ -42,17 +42,8 @@ class Run:
         source = self.source
         if type(source) is WideTemplate and stop - start == 1:
             source = source.frame(self.start + start)
-        return Run(
-            source=source,
-            kinds=self.kinds,
-            event=self.event,
-            edge=self.edge,
-            due=self.due,
-            choice=self.choice,
-            part=self.part,
-            start=self.start + start,
-            stop=self.start + stop,
-        )
+        start, stop = self.start + start, self.start + stop
+        return Run(source, self.kinds, self.event, self.edge, self.due, self.choice, self.part, start, stop)
 
     def due_at(self, index: int) -> float:
         """When a frame is due, in tokens. 4.5 is after every choice's fourth token, and waits no longer."""
@@ -62,6 +53,8 @@ class Run:
         return b"" if self.source is None else self.source.render(self.start, self.stop).joined()
 
     def size(self) -> int:
+        if type(self.source) is OneFrame:
+            return len(self.source.data)
         if isinstance(self.source, LongFrame):
             return self.source.size
         return 0 if self.source is None else self.source.render(self.start, self.stop).size

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 from llmsim import jsonio
+from llmsim.caching import cached_property
 from llmsim.wire.http import EVENT_STREAM, JSON
 
 
@@ -23,9 +24,8 @@ class Event(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class Framing:
     content_type: ClassVar[str]
-    escapes: ClassVar[
-        tuple[tuple[bytes, bytes], ...]
-    ] = ()  # What `wrap` replaces in a payload, and with what.
+    # What `wrap` replaces in a payload, and with what.
+    escapes: ClassVar[tuple[tuple[bytes, bytes], ...]] = ()
     ascii: bool = False
     indent: int | None = None
 
@@ -75,14 +75,17 @@ class Sse(Framing):
         return b": keep-alive" + self.eol * 2
 
     def wrap(self, payload: bytes, event: str | None = None) -> bytes:
-        return payload.join(self.affixes(event))
+        return payload.join(self._unnamed if event is None else self.affixes(event))
 
     def affixes(self, event: str | None) -> tuple[bytes, bytes]:
-        space = b" " if self.data_space else b""
-        before = b"data:" + space
-        if event is not None and self.event_lines:
-            before = b"event:" + space + event.encode() + self.eol + before
-        return before, self.eol * 2
+        if event is None or not self.event_lines:
+            return self._unnamed
+        before, behind = self._unnamed
+        return (b"event: " if self.data_space else b"event:") + event.encode() + self.eol + before, behind
+
+    @cached_property
+    def _unnamed(self) -> tuple[bytes, bytes]:
+        return b"data: " if self.data_space else b"data:", self.eol * 2
 
     def split(self, body: bytes) -> Iterator[Event]:
         name, data = None, []

@@ -20,6 +20,7 @@ SHORT_VALUES = 4096
 _BLOCK_BYTES = 32 << 10
 # Stands in for a value while a payload is serialised. Random, so that no client's text can imitate it.
 _HOLE = os.urandom(12).hex()
+_FIRST_HOLE = f'"{_HOLE}0"'.encode()
 _HOLES = re.compile(b'"%s(\\d+)"' % _HOLE.encode())
 _COMPACT = {ascii: JsonBody(ascii=ascii) for ascii in (False, True)}
 
@@ -76,6 +77,8 @@ class Holes(list[Any]):
 
     def split(self, data: bytes) -> tuple[list[bytes], list[Any]]:
         """What stands around the holes, and the values that belong in them."""
+        if len(self) == 1 and len(around := data.split(_FIRST_HOLE)) == 2:
+            return around, self
         parts = _HOLES.split(data)
         return parts[::2], [self[int(number)] for number in parts[1::2]]
 

@@ -7,6 +7,7 @@ differ, and the slots' values are spliced in. That is where llmsim's speed comes
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import repeat
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from llmsim.limits import MIB
@@ -16,6 +17,7 @@ from llmsim.wire.slots import Column, Prefixes, Slot
 
 _BATCH_BYTES = 64 << 10
 _WHOLE_BYTES = MIB  # A longer frame is sent in blocks.
+_CLOSING = attrgetter("closing")
 
 
 class Recipe(NamedTuple):
@@ -55,6 +57,16 @@ class Batch:
     def joined(self) -> bytes:
         return self.prefix + (self.suffix + self.prefix).join(self.middles) + self.suffix
 
+    def last(self) -> bytes:
+        return self.prefix + self.middles[-1] + self.suffix
+
+
+Chunks = bytes | Batch  # One frame, or several.
+
+
+def as_batch(chunks: Chunks) -> Batch:
+    return chunks if isinstance(chunks, Batch) else Batch([chunks])
+
 
 class RepeatingBatch(Batch):
     """Frames that each repeat the one before, so that their `recipe` is much smaller than they are."""
@@ -81,13 +93,13 @@ class Source:
 
 
 class OneFrame(Source):
-    __slots__ = ("_batch", "_payload")
+    __slots__ = ("_payload", "data")
 
     def __init__(self, data: bytes, payload: bytes | None = None) -> None:
-        self._batch, self._payload = Batch([data]), payload
+        self.data, self._payload = data, payload
 
     def render(self, start: int, stop: int) -> Batch:
-        return self._batch
+        return Batch([self.data])
 
     def payload(self, index: int) -> bytes | None:
         return self._payload
@@ -104,7 +116,7 @@ class Template(Source):
         self._between = fixed[1:-1]
         self._fixed, self._slots, self._framing, self._event = fixed, slots, framing, event
         self._affixes = framing.affixes(event)
-        self._repeats = any(slot.closing for slot in slots)
+        self._repeats = any(map(_CLOSING, slots))
         usual_width = width // 2 if self._repeats else width  # Frames that grow reach `width` at the end.
         self.batch_size = max(1, _BATCH_BYTES // usual_width)
 
@@ -126,7 +138,7 @@ class Template(Source):
 
 def _middles(between: list[bytes], columns: list[Column]) -> list[bytes]:
     if len(columns) == 1:
-        return [*columns[0]]
+        return columns[0] if isinstance(columns[0], list) else [*columns[0]]
     pieces: list[Iterable[bytes]] = [columns[0]]
     for fixed, column in zip(between, columns[1:], strict=True):
         pieces += repeat(fixed), column
@@ -191,8 +203,9 @@ def serialise(payload: Any, framing: Framing, event: str | None = None) -> Sourc
     data = payload if isinstance(payload, bytes) else framing.json(payload, holes.leave)
     if not holes:
         return OneFrame(framing.wrap(data, event), data)
-    if any(isinstance(value, Slot) for value in holes):
-        return _template(*holes.split(framing.escape(data)), framing, event)
+    for value in holes:
+        if isinstance(value, Slot):
+            return _template(*holes.split(framing.escape(data)), framing, event)
     segments, affixes = _escaped(holes.filled(data, framing), framing), framing.affixes(event)
     # A long text takes little memory as long as it is not joined. A list takes all of it either way.
     is_short = any(isinstance(value, LongList) for value in holes) and _size(segments) <= _WHOLE_BYTES

@@ -6,6 +6,8 @@ from hypothesis import strategies as st
 from llmsim.pipeline.offline import respond
 from llmsim.scenario.loading import load_scenario
 from llmsim.scenario.schema import DIALECT_NAMES
+from llmsim.server.journal.sent import SentBody
+from llmsim.server.journal.whole import WholeBody
 from llmsim.wire.steps import End, Head, Write
 from tests.support.answers import EXITS
 from tests.support.client import asking
@@ -24,14 +26,8 @@ REPLIES = st.fixed_dictionaries(
 )
 
 
-def on_the_wire(head, writes):
-    sizes = [
-        (label.kinds, label.event, label.shared + size)
-        for write in writes
-        for label in write.labels
-        for size in label.sizes
-    ]
-    return head, b"".join(write.data for write in writes), sizes
+def as_journaled(body):
+    return body.data(), [*body.labelled()], body.ending_frames, body.size, body.frames, body.truncated
 
 
 @given(REPLIES, st.sampled_from(EXITS), st.integers(1, 300), st.integers(1, 2))
@@ -40,8 +36,10 @@ def test_it_is_the_same_as_when_played_step_by_step(reply, exit_, max_tokens, n)
     short, long = respond(scenario, *request).playback, respond(scenario, *request).playback
     whole, steps = short.at_once(), list(long)
     if whole is not None:
-        head = next(step for step in steps if isinstance(step, Head))
-        assert on_the_wire(*whole) == on_the_wire(head, [step for step in steps if isinstance(step, Write)])
+        (head, runs), sent = whole, SentBody()
+        sent.add([step for step in steps if isinstance(step, Write)], 0)
+        assert head == next(step for step in steps if isinstance(step, Head))
+        assert as_journaled(WholeBody(runs, 0)) == as_journaled(sent)
         assert (short.reached_end, steps[-1]) == (long.reached_end, End())
 
 

@@ -85,7 +85,9 @@ class _TokenTexts(Slot):
             return super().serialise(start, stop, framing)
         filler = min(stop, max(start, len(pieces.head) - first))
         scripted = super().serialise(start, filler, framing) if start < filler else []
-        return [*scripted, *pieces.laps(pieces.ring.serialised, first + filler, first + stop)]
+        texts = pieces.laps(pieces.ring.serialised, first + filler, first + stop)
+        texts[:0] = scripted
+        return texts
 
 
 class Deltas(Delta):
@@ -165,14 +167,14 @@ class Cutter:
         self._pieces, self._before = part.pieces, before
         self._batch: dict[int, Delta] = {}  # The frames being rendered, which each slot asks for.
         length = part.pieces.length
-        if isinstance(size, Range):
-            sizes = [seed.between(f"frame size {choice.index} {i}", size.min, size.max) for i in range(61)]
+        if size == 1:
+            self._edges, self.most, self.frames, self.width = [0, 1], 1, length, part.pieces.widest
         else:
-            sizes = [size if isinstance(size, int) else max(1, length)]
-        self._edges = [0, *accumulate(sizes)]  # The sizes repeat.
-        self.most = max(sizes)
-        self.frames = self.frame_of(length - 1) + 1 if length else 0
-        self.width = part.pieces.widest * min(self.most, length)
+            sizes = _frame_sizes(size, length, choice, seed)
+            self._edges = [0, *accumulate(sizes)]  # The sizes repeat.
+            self.most = max(sizes)
+            self.frames = self.frame_of(length - 1) + 1 if length else 0
+            self.width = part.pieces.widest * min(self.most, length)
         self.growing: Growing | None = None  # Cumulative text, unless it is too long to keep.
         if before is not None:
             self.width = len(before) + len(part.pieces.text())
@@ -230,11 +232,17 @@ class Cutter:
 
     def deltas(self, alone: Sequence[int]) -> list[Delta]:
         """The whole part, in as few deltas as leave each frame of `alone` on its own."""
-        cuts = (
-            sorted({0, self.frames, *alone, *[frame + 1 for frame in alone]}) if alone else [0, self.frames]
-        )
+        if not alone and self.frames > 1:
+            return [Deltas(self, 0, self.frames)]
+        cuts = sorted({0, self.frames, *alone, *[frame + 1 for frame in alone]})
         return [
             self.one(start) if stop - start == 1 else Deltas(self, start, stop)
             for start, stop in pairwise(cuts)
             if 0 <= start < stop <= self.frames
         ]
+
+
+def _frame_sizes(size: int | Range | str, length: int, choice: Outcome, seed: Seed) -> list[int]:
+    if isinstance(size, Range):
+        return [seed.between(f"frame size {choice.index} {i}", size.min, size.max) for i in range(61)]
+    return [size if isinstance(size, int) else max(1, length)]

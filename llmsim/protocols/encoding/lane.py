@@ -49,20 +49,11 @@ class Lane:
             if carrying.part is not None and carrying.last > carrying.first:
                 due = None
             self.tokens = carrying.last
-            self.due = max(self.due, self.tokens)
+            if self.due < self.tokens:
+                self.due = self.tokens
         source = serialise(payload, self._framing, event)
-        run = Run(
-            source=source,
-            kinds=kinds,
-            event=event,
-            edge=edge,
-            due=due,
-            choice=self.choice.index,
-            part=self.part,
-            stop=count,
-        )
-        self.runs.append(run)
-        self.frames += run.stop
+        self.runs.append(Run(source, kinds, event, edge, due, self.choice.index, self.part, 0, count))
+        self.frames += count
         if "finish" in kinds:
             self.finished = True
 

@@ -13,7 +13,7 @@ from llmsim.wire.framing import Framing
 from llmsim.wire.http import Refusal
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(slots=True)
 class ReplyPlan:
     request: ParsedRequest
     reply: Reply

@@ -16,6 +16,7 @@ from llmsim.pipeline.playback import Playback
 from llmsim.pipeline.response import Response
 from llmsim.realtime import monotonic
 from llmsim.server.journal.sent import SentBody
+from llmsim.server.journal.whole import NO_BODY, WholeBody
 from llmsim.wire.framing import Framing
 from llmsim.wire.http import HttpRequest, RawHeaders, Refusal
 
@@ -76,7 +77,7 @@ class Record:
         self.reached_end = self.dropped_tokens = False
         self.unfired: list[str] = []
         self.marks: list[tuple[str, float, int]] = []
-        self.sent = SentBody()
+        self.sent: SentBody | WholeBody = NO_BODY
         self.request_cost = 1500 + len(http.body) + len(self._headers)
         if request is not None and (request.earlier_turns or request.prompts[0].ids is not None):
             self.earlier_turns, self.prompt = request.earlier_turns, request.asked

@@ -7,7 +7,7 @@ from llmsim import limits
 from llmsim.journal import Ended
 from llmsim.server.transport.connection import Connection
 from llmsim.wire.http import HeaderList, HttpRequest, RawHeaders, Refusal
-from llmsim.wire.sources import Batch
+from llmsim.wire.sources import Chunks
 from llmsim.wire.steps import End, Head
 
 
@@ -41,7 +41,7 @@ class Channel(ABC):
         """The head leaves with the next `send` or `finish`, so that a short reply is one system call."""
 
     @abstractmethod
-    def send(self, batches: Iterable[Batch]) -> None:
+    def send(self, batches: Iterable[Chunks]) -> None:
         """Send part of the body. A client gets each item of a batch as a chunk of its own."""
 
     @abstractmethod
@@ -49,7 +49,7 @@ class Channel(ABC):
         """Wait until the client has read enough of what was sent."""
 
     @abstractmethod
-    def finish(self, batches: Iterable[Batch] = ()) -> None:
+    def finish(self, batches: Iterable[Chunks] = ()) -> None:
         """Send the rest of the body, and end it properly."""
 
     @abstractmethod
@@ -63,7 +63,7 @@ class Channel(ABC):
     def answer(self, status: int, headers: HeaderList, body: bytes = b"") -> None:
         """Send a whole response that no scenario has a say in."""
         self.send_head(Head(status, [*headers, ("content-length", str(len(body)))]))
-        self.finish([Batch([body])])
+        self.finish([body])
 
 
 def too_large(most: int, what: str) -> Refusal:

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from functools import cache
 from io import BytesIO
 from operator import itemgetter
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 from urllib.parse import unquote
 
 from aiohttp import StreamReader
@@ -16,11 +16,8 @@ from llmsim.server.transport.channel import Channel, too_large
 from llmsim.server.transport.connection import Connection
 from llmsim.server.transport.http1_parser import RequestPayloadError
 from llmsim.wire.http import HeaderList, HttpRequest, Refusal, has_body, phrase
-from llmsim.wire.sources import Batch
+from llmsim.wire.sources import Batch, Chunks
 from llmsim.wire.steps import End, Head
-
-if TYPE_CHECKING:
-    from aiohttp.web import Application
 
 
 class Flow(Protocol):
@@ -114,24 +111,23 @@ class Http1Channel(Channel):
         self._chunked = head.chunked and not self._bodiless
         self._keeps_alive = self._keeps_alive and not head.closes
 
-    def send(self, batches: Iterable[Batch]) -> None:
+    def send(self, batches: Iterable[Chunks]) -> None:
         self._write(batches, b"")
 
     async def drain(self) -> None:
         await self._flow.drain()
 
-    def finish(self, batches: Iterable[Batch] = ()) -> None:
+    def finish(self, batches: Iterable[Chunks] = ()) -> None:
         self._write(batches, b"0\r\n\r\n" if self._chunked else b"")
         self.reusable = self._keeps_alive
 
-    def _write(self, batches: Iterable[Batch], last: bytes) -> None:
+    def _write(self, batches: Iterable[Chunks], last: bytes) -> None:
         parts, self._head = [self._head[self._probes :]], b""
-        if self._chunked:
-            for batch in batches:
-                parts += _chunks(batch)
-        elif not self._bodiless:
-            for batch in batches:
-                parts.append(batch.joined())
+        for batch in () if self._bodiless else batches:
+            if isinstance(batch, Batch):
+                parts += _chunks(batch) if self._chunked else (batch.joined(),)
+            elif batch:
+                parts += (b"%x\r\n" % len(batch), batch, b"\r\n") if self._chunked else (batch,)
         parts.append(last)
         if data := b"".join(parts):
             self._has_begun = True
@@ -197,9 +193,3 @@ def _chunks(batch: Batch) -> list[bytes]:
 
 
 Handler = Callable[[Http1Channel], Awaitable[None]]
-
-
-def application(handler: Handler, on_shutdown: Callable[[], None]) -> "Application":
-    from llmsim.server.transport import hosted  # `aiohttp.web` is slow to import.
-
-    return hosted.application(handler, on_shutdown)

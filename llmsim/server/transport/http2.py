@@ -16,7 +16,7 @@ from llmsim.server.transport.channel import Channel, too_large
 from llmsim.server.transport.connection import Connection
 from llmsim.server.transport.http2_frames import data_frames
 from llmsim.wire.http import NOT_IN_A_HEADER, HttpRequest, RawHeaders, Refusal, has_body
-from llmsim.wire.sources import Batch
+from llmsim.wire.sources import Chunks, as_batch
 from llmsim.wire.steps import End, Head
 
 if TYPE_CHECKING:
@@ -114,15 +114,15 @@ class Http2Channel(Channel):
                 self._owner.closes_when_idle = True
         self._bodiless = not has_body(self.request.method, head.status)
 
-    def send(self, batches: Iterable[Batch]) -> None:
+    def send(self, batches: Iterable[Chunks]) -> None:
         if not self._is_over:
-            for batch in () if self._bodiless else batches:
+            for batch in () if self._bodiless else map(as_batch, batches):
                 prefix, suffix = batch.prefix, batch.suffix
                 self._queue += filter(None, [prefix + middle + suffix for middle in batch.middles])
                 self._queued += batch.size
             self._owner.send(self)
 
-    def finish(self, batches: Iterable[Batch] = ()) -> None:
+    def finish(self, batches: Iterable[Chunks] = ()) -> None:
         self._is_finished = True
         self.send(batches)
 
