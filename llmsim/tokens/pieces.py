@@ -1,11 +1,8 @@
 """Sequences of tokens, and their text, that are never spelled out unless someone reads them."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
 from itertools import accumulate
 from typing import TypeVar
-
-from llmsim import jsonio
 
 T = TypeVar("T")
 
@@ -39,9 +36,10 @@ def join(texts: Sequence[str | LongText]) -> str | LongText:
 class Ring(list[str]):
     """ASCII tokens that many replies share. They are joined and serialised once, and then only sliced."""
 
+    __hash__ = object.__hash__  # type: ignore[assignment]  # It never changes.
+
     def __init__(self, tokens: Iterable[str]) -> None:
         super().__init__(tokens)
-        self.serialised = [*map(cache(jsonio.dumps), self)]
         self._text = "".join(self) * 2
         self._edges = [*accumulate(map(len, self * 2), initial=0)]
 

@@ -8,6 +8,7 @@ from typing import Any
 from llmsim.limits import MIB
 from llmsim.wire.framing import Framing
 from llmsim.wire.long_values import Segment, each_serialised, segments_of
+from llmsim.wire.stock import Stretch
 
 _ITEMS_AT_ONCE = 256
 
@@ -25,7 +26,7 @@ class Prefixes:
         return iter([data[:end] for end in self.ends])
 
 
-Column = list[bytes] | Prefixes
+Column = list[bytes] | Prefixes | Stretch
 
 
 class Slot:

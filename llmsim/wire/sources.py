@@ -4,16 +4,18 @@ Hundreds of token frames differ in a few bytes. Their JSON is serialised once, w
 differ, and the slots' values are spliced in. That is where llmsim's speed comes from.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import repeat
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from llmsim.caching import cached_property
 from llmsim.limits import MIB
 from llmsim.wire.framing import Framing
 from llmsim.wire.long_values import Holes, LongList, Segment, in_hole, joined
 from llmsim.wire.slots import Column, Prefixes, Slot
+from llmsim.wire.stock import Stretch
 
 _BATCH_BYTES = 64 << 10
 _WHOLE_BYTES = MIB  # A longer frame is sent in blocks.
@@ -47,12 +49,13 @@ class Recipe(NamedTuple):
 class Batch:
     """Several frames: what each begins with, what each has of its own, and what each ends with."""
 
-    __slots__ = ("middles", "prefix", "size", "sizes", "suffix")
+    __slots__ = ("count", "middles", "prefix", "size", "sizes", "suffix")
 
     def __init__(self, middles: list[bytes], prefix: bytes = b"", suffix: bytes = b"") -> None:
         self.prefix, self.middles, self.suffix = prefix, middles, suffix
         self.sizes = [*map(len, middles)]  # Of the middles.
-        self.size = sum(self.sizes) + len(middles) * (len(prefix) + len(suffix))
+        self.count = len(middles)
+        self.size = sum(self.sizes) + self.count * (len(prefix) + len(suffix))
 
     def joined(self) -> bytes:
         return self.prefix + (self.suffix + self.prefix).join(self.middles) + self.suffix
@@ -76,6 +79,24 @@ class RepeatingBatch(Batch):
     def __init__(self, middles: list[bytes], recipe: Recipe) -> None:
         super().__init__(middles, recipe.prefix, recipe.suffix)
         self.recipe = recipe
+
+
+class StockBatch(Batch):
+    """Frames whose middles are a stretch. They are listed only if someone asks."""
+
+    def __init__(self, stretch: Stretch, prefix: bytes, suffix: bytes) -> None:
+        self.stretch, self.prefix, self.suffix = stretch, prefix, suffix
+        self.count, edges = len(stretch.own) + stretch.stop - stretch.start, stretch.stock.edges
+        in_middles = sum(map(len, stretch.own)) + edges[stretch.stop] - edges[stretch.start]
+        self.size = in_middles + self.count * (len(prefix) + len(suffix))
+
+    @cached_property
+    def middles(self) -> list[bytes]:  # type: ignore[override]
+        return [*self.stretch]
+
+    @cached_property
+    def sizes(self) -> list[int]:  # type: ignore[override]
+        return [*map(len, self.middles)]
 
 
 class Source:
@@ -122,7 +143,10 @@ class Template(Source):
 
     def render(self, start: int, stop: int) -> Batch:
         columns = [slot.serialise(start, stop, self._framing) for slot in self._slots]
-        middles, first, last = _middles(self._between, columns), self._fixed[0], self._fixed[-1]
+        first, last = self._fixed[0], self._fixed[-1]
+        if type(columns[0]) is Stretch and len(columns) == 1 and self._affixes is not None:
+            return StockBatch(columns[0], self._affixes[0] + first, last + self._affixes[1])
+        middles = _middles(self._between, columns)
         if self._affixes is None:
             return Batch([self._framing.wrap(first + one + last, self._event) for one in middles])
         before, behind = self._affixes
@@ -136,7 +160,7 @@ class Template(Source):
         return self._fixed[0] + _middles(self._between, columns)[0] + self._fixed[-1]
 
 
-def _middles(between: list[bytes], columns: list[Column]) -> list[bytes]:
+def _middles(between: list[bytes], columns: Sequence[Column]) -> list[bytes]:
     if len(columns) == 1:
         return columns[0] if isinstance(columns[0], list) else [*columns[0]]
     pieces: list[Iterable[bytes]] = [columns[0]]

@@ -6,10 +6,11 @@ that differs from frame to frame must go through `each` or `counting`.
 
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import accumulate, chain, pairwise
 from typing import Any
 
+from llmsim import jsonio
 from llmsim.generation.outcome import Outcome, Part
 from llmsim.limits import MIB
 from llmsim.scenario.output import Range
@@ -18,6 +19,9 @@ from llmsim.tokens.pieces import LongText, Pieces, Ring, join
 from llmsim.wire.frames import Edge, one_frame_edge
 from llmsim.wire.framing import Framing
 from llmsim.wire.slots import Column, Growing, Shared, Slot, SoFar
+from llmsim.wire.stock import Stock, Stretch
+
+_FEW_TOKENS = 16
 
 
 class Delta:
@@ -85,9 +89,16 @@ class _TokenTexts(Slot):
             return super().serialise(start, stop, framing)
         filler = min(stop, max(start, len(pieces.head) - first))
         scripted = super().serialise(start, filler, framing) if start < filler else []
-        texts = pieces.laps(pieces.ring.serialised, first + filler, first + stop)
-        texts[:0] = scripted
-        return texts
+        stock, count = _stock_of(pieces.ring), stop - filler
+        at = (pieces.offset + first + filler - len(pieces.head)) % len(pieces.ring)
+        if _FEW_TOKENS < count <= len(pieces.ring) - at:
+            return Stretch(list(scripted), stock, at, at + count)
+        return [*scripted, *pieces.laps(stock.values, first + filler, first + stop)]
+
+
+@cache
+def _stock_of(ring: Ring) -> Stock:
+    return Stock([*map(cache(jsonio.dumps), ring)])
 
 
 class Deltas(Delta):

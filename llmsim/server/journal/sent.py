@@ -46,7 +46,7 @@ class SentBody:
             if keep:
                 # Many frames are smaller as they are, with their shared ends stored once.
                 chunks = write.chunks
-                as_it_is = len(chunks.middles) > 4 and chunks.size <= limits.SENT_BYTES
+                as_it_is = chunks.count > 4 and chunks.size <= limits.SENT_BYTES
                 if as_it_is and type(chunks) is RepeatingBatch:
                     self._body[1].append(chunks.recipe)
                     self._packed_bytes += chunks.recipe.cost

@@ -18,7 +18,7 @@ class WholeBody:
         size = frames = 0
         for _, _, chunks in runs:
             if isinstance(chunks, Batch):
-                size, frames = size + chunks.size, frames + len(chunks.sizes)
+                size, frames = size + chunks.size, frames + chunks.count
             else:
                 size, frames = size + len(chunks), frames + 1
         self.size, self.frames = size, frames

@@ -1,8 +1,9 @@
 """HTTP/1.1 and 1.0. aiohttp parses the requests, and llmsim writes every byte of the responses."""
 
 from collections.abc import Awaitable, Callable, Iterable
-from functools import cache
+from functools import cache, lru_cache
 from io import BytesIO
+from itertools import accumulate
 from operator import itemgetter
 from typing import Protocol
 from urllib.parse import unquote
@@ -16,8 +17,9 @@ from llmsim.server.transport.channel import Channel, too_large
 from llmsim.server.transport.connection import Connection
 from llmsim.server.transport.http1_parser import RequestPayloadError
 from llmsim.wire.http import HeaderList, HttpRequest, Refusal, has_body, phrase
-from llmsim.wire.sources import Batch, Chunks
+from llmsim.wire.sources import Batch, Chunks, StockBatch
 from llmsim.wire.steps import End, Head
+from llmsim.wire.stock import Stock
 
 
 class Flow(Protocol):
@@ -179,6 +181,8 @@ def _saying_close(headers: HeaderList) -> HeaderList:
 
 def _chunks(batch: Batch) -> list[bytes]:
     """In parts, so that their bytes are copied only once."""
+    if type(batch) is StockBatch:
+        return _stock_chunks(batch)
     prefix, middles, suffix = batch.prefix, batch.middles, batch.suffix
     if len(middles) == 1:
         return [b"%x\r\n" % batch.size, prefix, middles[0], suffix, b"\r\n"] if batch.size else []
@@ -190,6 +194,21 @@ def _chunks(batch: Batch) -> list[bytes]:
     parts[1::2] = middles
     parts[0] = parts[0][len(suffix) + 2 :]
     return parts
+
+
+def _stock_chunks(batch: StockBatch) -> list[bytes]:
+    stretch, prefix, suffix = batch.stretch, batch.prefix, batch.suffix
+    outline, edges = _outline(stretch.stock, len(prefix) + len(suffix))
+    ours = outline[edges[stretch.start] : edges[stretch.stop]]
+    own = _chunks(Batch(stretch.own, prefix, suffix)) if stretch.own else []
+    return [*own, ours.replace(b"\2", suffix + b"\r\n").replace(b"\1", prefix)]
+
+
+@lru_cache(64)
+def _outline(stock: Stock, shared: int) -> tuple[bytes, list[int]]:
+    """The chunks of a whole stock and their edges, with bytes that no JSON has for the prefix and suffix."""
+    chunks = [b"%x\r\n\1%b\2" % (len(value) + shared, value) for value in stock.values]
+    return b"".join(chunks), [*accumulate(map(len, chunks), initial=0)]
 
 
 Handler = Callable[[Http1Channel], Awaitable[None]]
