@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from llmsim.journal import EchoedCall
 from llmsim.jsonio import Json
@@ -47,7 +47,8 @@ class Prompt:
         return ids[: self.kept_first] + ids[self.kept_first - self.tokens :] if self.trimmed else ids
 
 
-class Turn(NamedTuple):
+@dataclass(slots=True)
+class Turn:
     role: str  # user, assistant, system, tool for a tool's result, or aside for a user's text beside one.
     text: str
     calls: Sequence[EchoedCall] = ()

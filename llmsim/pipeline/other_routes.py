@@ -1,6 +1,6 @@
 """Respond on a route that generates nothing, or to a request that a rule names only by its path."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -16,9 +16,11 @@ from llmsim.pipeline.routing import route_hint
 from llmsim.seeds import Seed
 from llmsim.wire.http import Answer, Refusal, phrase
 
+OriginCheck = Callable[[Mapping[str, str]], None]  # Takes a request's headers, and may raise a Refusal.
+
 
 def by_path_rule(
-    rules: Rules, dialect: Dialect, call: Call, seed: Seed, check_origin: Callable[[], None] | None = None
+    rules: Rules, dialect: Dialect, call: Call, seed: Seed, check_origin: OriginCheck | None = None
 ) -> Response | None:
     if not rules.names_route(call.http.path):
         return None
@@ -29,7 +31,7 @@ def by_path_rule(
     return answer(entry) if entry.callback is None else awaiting(dialect, call, entry, None, answer)
 
 
-def usual_response(dialect: Dialect, call: Call, check_origin: Callable[[], None] | None) -> Response:
+def usual_response(dialect: Dialect, call: Call, check_origin: OriginCheck | None) -> Response:
     """What the route answers when no rule has a say."""
     method, path = call.http.method, call.http.path
     if method == "OPTIONS" and (answer := dialect.preflight(call)) is not None:
@@ -58,9 +60,7 @@ def _may_take_long(dialect: Dialect, call: Call) -> bool:
     return method == "POST" or path == "/metrics" or call.speaks("responses")
 
 
-def _action(
-    dialect: Dialect, call: Call, check_origin: Callable[[], None] | None
-) -> Callable[[], Answer] | None:
+def _action(dialect: Dialect, call: Call, check_origin: OriginCheck | None) -> Callable[[], Answer] | None:
     """What a route that generates nothing does for this request. None if there is no such route."""
     steering = find_endpoint(dialect.steering_routes, call.http.method, call.http.path)
     endpoint = steering or dialect.endpoint(call.http.method, call.http.path)
@@ -70,14 +70,14 @@ def _action(
     def act() -> Answer:
         dialect.authorise(call)
         if steering is not None and check_origin is not None:
-            check_origin()
+            check_origin(call.http.headers)
         return endpoint(call)
 
     return act
 
 
 def _on_other_route(
-    dialect: Dialect, call: Call, seed: Seed, check_origin: Callable[[], None] | None, entry: Entry
+    dialect: Dialect, call: Call, seed: Seed, check_origin: OriginCheck | None, entry: Entry
 ) -> Response:
     reply, act = entry.reply, _action(dialect, call, check_origin)
     playback: Playback

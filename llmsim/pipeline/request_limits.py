@@ -13,9 +13,10 @@ def check_limits(request: ParsedRequest) -> None:
         raise Refusal(
             400, f"llmsim takes at most {limits.OUTPUTS:,} prompts times n: send fewer.", "limit", "prompt"
         )
-    for param, top in (("logprobs", request.logprobs), ("prompt_logprobs", request.prompt_logprobs)):
-        if top and not 0 <= top <= limits.TOP_LOGPROBS:
-            raise bad_top_logprobs(top, param)
+    if request.logprobs and not 0 <= request.logprobs <= limits.TOP_LOGPROBS:
+        raise bad_top_logprobs(request.logprobs, "logprobs")
+    if request.prompt_logprobs and not 0 <= request.prompt_logprobs <= limits.TOP_LOGPROBS:
+        raise bad_top_logprobs(request.prompt_logprobs, "prompt_logprobs")
     if len(request.stop) > limits.STOP_STRINGS:
         raise Refusal(
             400, f"llmsim takes at most {limits.STOP_STRINGS} stop strings: send fewer.", "limit", "stop"

@@ -1,8 +1,7 @@
 """Route and read a request, and hand back the playback of its reply."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from llmsim.dialects.base import Dialect
 from llmsim.dialects.calls import Call
@@ -15,7 +14,7 @@ from llmsim.pipeline.cases.overlay import Overlay
 from llmsim.pipeline.conversations import recall
 from llmsim.pipeline.inquiry import Inquiry
 from llmsim.pipeline.matching import Rules
-from llmsim.pipeline.other_routes import by_path_rule, usual_response
+from llmsim.pipeline.other_routes import OriginCheck, by_path_rule, usual_response
 from llmsim.pipeline.replies import plain_answer
 from llmsim.pipeline.request_limits import check_limits, check_vocabulary
 from llmsim.pipeline.response import Response, refused
@@ -27,7 +26,15 @@ from llmsim.seeds import Seed
 from llmsim.tokens.tokenizer import Tokenizer
 from llmsim.wire.http import Answer, HttpRequest, Refusal
 
-Read = tuple[ParsedRequest | None, Refusal | None]  # As much of a request as parsed, and why it is refused.
+
+@dataclass(slots=True)
+class Read:
+    """A request that has been routed. If it generates, as much of it as parsed, and why it is refused."""
+
+    dialect: Dialect
+    call: Call
+    request: ParsedRequest | None = None
+    refusal: Refusal | None = None
 
 
 class Responder:
@@ -51,41 +58,48 @@ class Responder:
         self.rules, self.overlay = rules or Rules(scenario, tokenizer), overlay
         self._engine, self._find_retry = engine, find_retry
         self._owner = space if scenario.replica is None else f"{space}/{scenario.replica}"  # Of the ids.
+        self._ids = Seed(self._owner)  # For a request that has no ordinal.
         self._storage = storage or Storage()
 
     def is_costly_to_read(self, http: HttpRequest) -> bool:
         return cost.is_costly_to_read(http.body) or self._storage.has_large_reply
 
-    def read(self, http: HttpRequest) -> Read | None:
-        """Parse and check a generation request ahead of `begin`. It changes nothing, so any thread may."""
-        dialect, call = self._route(http, ids=Seed(self._owner))
-        return self._read(dialect, call) if call.generates else None
+    def read(self, http: HttpRequest) -> Read:
+        """Route, parse and check a request. That spends no rule and no ordinal, so any thread may."""
+        read = self._route(http)
+        if read.call.generates:
+            try:
+                self._parse(read)
+            except Refusal as refusal:
+                read.refusal = refusal.with_traceback(None)
+        return read
 
     def respond(self, http: HttpRequest, *, ordinal: int) -> Response:
-        """As `begin`, with nothing put off."""
-        response = self.begin(http, ordinal=ordinal)
+        """`read` and `begin`, with nothing put off."""
+        response = self.begin(self.read(http), ordinal=ordinal)
         while (put_off := response.put_off) is not None:
             response = put_off.finish(put_off.work())
         return response
 
     def begin(
-        self,
-        http: HttpRequest,
-        *,
-        ordinal: int,
-        others: int = 0,
-        check_origin: Callable[[], None] | None = None,
-        read: Read | None = None,
+        self, read: Read, *, ordinal: int, others: int = 0, check_origin: OriginCheck | None = None
     ) -> Response:
-        """Route a request and build its response, as far as that is quick.
+        """Build a request's response, as far as that is quick.
 
         The request takes `ordinal` if it is journaled. `others` of the earlier ones generated nothing,
         and must not change what is generated now. `check_origin` may refuse one that steers the engine.
         """
+        dialect, call, request = read.dialect, read.call, read.request
         key = f"{self.scenario.seed}/{ordinal - others}"
-        dialect, call = self._route(http, ids=Seed(f"{key}/{self._owner}"))
-        if call.generates:
-            return self._generate(dialect, call, Seed(key), read or self._read(dialect, call))
+        call.ids = Seed(f"{key}/{self._owner}")
+        if read.refusal is not None:
+            scripted = by_path_rule(self.rules, dialect, call, Seed(key))
+            return scripted or refused(dialect, call, read.refusal, request)
+        if request is not None and not request.generates_nothing:
+            inquiry = Inquiry(dialect, call, request, self.rules, self.overlay)
+            return inquiry.response(Seed(key), self._find_retry)
+        if request is not None:
+            return by_path_rule(self.rules, dialect, call, Seed(key)) or usual_response(dialect, call, None)
         if self._engine.unhealthy and needs_health(dialect, call):
             return replace(refused(dialect, call, unavailable()), journaled=True)
         seed = Seed(f"{self.scenario.seed}/{ordinal}")
@@ -94,57 +108,41 @@ class Responder:
 
     def refuse(self, http: HttpRequest, refusal: Refusal) -> Response:
         """Refuse a request that the server would not read, or has no space for."""
-        return refused(*self._route(http, ids=Seed(self._owner)), refusal)
+        read = self._route(http)
+        return refused(read.dialect, read.call, refusal)
 
-    def leave_unanswered(self, http: HttpRequest, read: Read | None) -> Response:
+    def leave_unanswered(self, read: Read) -> Response:
         """What stands for the response of a server that hangs. No rule is spent, and no route acts."""
-        dialect, call = self._route(http, ids=Seed(self._owner))
-        request = None if read is None else read[0]
-        if read is None and call.generates and call.protocol is not None and call.route is not None:
-            with suppress(Refusal):  # It is parsed for the journal's sake.
-                request = call.protocol.parse(http, call.route.parameters)
-                for one in (request, *request.batch):
-                    dialect.read_options(one, call.protocol)
-        return Response(playback=plain_answer(dialect, call, Answer()), journaled=True, request=request)
+        playback = plain_answer(read.dialect, read.call, Answer())
+        return Response(playback=playback, journaled=True, request=read.request)
 
-    def _route(self, http: HttpRequest, ids: Seed) -> tuple[Dialect, Call]:
+    def _route(self, http: HttpRequest) -> Read:
         dialect, route, protocol = route_request(self.dialect, http.path, http.raw_path)
         if route is None and self.overlay is not None:  # A case's dialect must not take a route away.
             own = route_request(DIALECTS[self.rules.scenario.dialect], http.path, http.raw_path)
             dialect, route, protocol = own if own.route is not None else (dialect, route, protocol)
-        call = Call(http, route, protocol, self.scenario, self.tokenizer, self._engine, self._storage, ids)
-        return dialect, call
+        scenario, engine, storage = self.scenario, self._engine, self._storage
+        return Read(
+            dialect, Call(http, route, protocol, scenario, self.tokenizer, engine, storage, self._ids)
+        )
 
-    def _read(self, dialect: Dialect, call: Call) -> Read:
+    def _parse(self, read: Read) -> None:
+        dialect, call = read.dialect, read.call
         assert call.protocol is not None and call.route is not None
-        request = None
-        try:
-            dialect.authorise(call)
-            dialect.check_headers(call)
-            request = call.protocol.parse(call.http, call.route.parameters)
-            if request.generates_nothing:
-                return request, None
-            for one in (request, *request.batch):
-                dialect.read_options(one, call.protocol)
-                check_limits(one)
-            if self.scenario.vocabulary is not None:
-                check_vocabulary(request, self.scenario.vocabulary)
-            if request.previous_id:
-                recall(request, request.previous_id, call.storage)
-            call.measure(request.prompts)
-            if request.most_prompt_tokens is not None:
-                request.trim(request.most_prompt_tokens, self.scenario.context)
-            for one in request.batch or (request,):
-                dialect.check(one, call)
-        except Refusal as refusal:
-            return request, refusal
-        return request, None
-
-    def _generate(self, dialect: Dialect, call: Call, seed: Seed, read: Read) -> Response:
-        request, refusal = read
-        if refusal is not None:
-            return by_path_rule(self.rules, dialect, call, seed) or refused(dialect, call, refusal, request)
-        assert request is not None
+        dialect.authorise(call)
+        dialect.check_headers(call)
+        request = read.request = call.protocol.parse(call.http, call.route.parameters)
         if request.generates_nothing:
-            return by_path_rule(self.rules, dialect, call, seed) or usual_response(dialect, call, None)
-        return Inquiry(dialect, call, request, self.rules, self.overlay).response(seed, self._find_retry)
+            return
+        for one in (request, *request.batch):
+            dialect.read_options(one, call.protocol)
+            check_limits(one)
+        if (vocabulary := self.scenario.vocabulary) is not None:
+            check_vocabulary(request, vocabulary)
+        if request.previous_id:
+            recall(request, request.previous_id, call.storage)
+        call.measure(request.prompts)
+        if request.most_prompt_tokens is not None:
+            request.trim(request.most_prompt_tokens, self.scenario.context)
+        for one in request.batch or (request,):
+            dialect.check(one, call)

@@ -1,6 +1,7 @@
 """What the request parsers share. They check types; which values are allowed is for the dialect to say."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -160,7 +161,7 @@ def converse(request: ParsedRequest, turns: Iterable[Turn]) -> ParsedRequest:
             number, results = number + (previous != "assistant"), []
         elif role == "tool":
             name = turn.tool if turn.tool and not turn.call_id else called.get(turn.call_id, turn.tool)
-            turns[index] = result = turn._replace(tool=name)
+            turns[index] = result = replace(turn, tool=name)
             results.append(result)
         previous = role
     request.question, request.turn = question, number

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from aiohttp.web import Application
 
 SPACE_HEADER = "x-llmsim-space"
+_CHECK_ORIGIN = partial(check_origin, any_host=False)
 
 Chooser = Callable[[HttpRequest], tuple[str, HttpRequest]]
 
@@ -109,7 +110,6 @@ async def _serve(
 
 
 async def _respond(hub: Hub, name: str, http: HttpRequest, unread: Refusal | None) -> tuple[Space, Response]:
-    read = reader = None
     while True:
         try:
             if name not in hub.spaces:
@@ -118,24 +118,20 @@ async def _respond(hub: Hub, name: str, http: HttpRequest, unread: Refusal | Non
         except Refusal as refusal:
             space, note = hub.spaces[ROOT], f"{http.method} {http.path}: {refusal.message}"
             return space, replace(space.responder.refuse(http, refusal), journaled=False, note=note)
-        if space.setup.trial is not None and (unexamined := space.setup.trial.unexamined()):
-            await aside(unexamined[0])
-            continue
         responder = space.responder
-        if responder is reader:
-            break
-        # It counts as arriving when it has been read. Under another scenario it must be read again.
-        reader = responder
         if responder.is_costly_to_read(http):
             read = await aside(partial(as_load, responder.read, http))
         else:
             read = responder.read(http)
             await let_others_catch_up()
+        while space.setup.trial is not None and (unexamined := space.setup.trial.unexamined()):
+            await aside(unexamined[0])
+        # It counts as arriving only now. Under another scenario it must be read again.
+        if hub.spaces.get(name) is space and space.responder is responder:
+            break
     if space.outages.mode == "hang":
-        return space, responder.leave_unanswered(http, read)
+        return space, responder.leave_unanswered(read)
     if unread is not None:
         return space, responder.refuse(http, unread)
-    guard = partial(check_origin, http.headers, any_host=False)
-    return space, responder.begin(
-        http, ordinal=space.journal.arrived + 1, others=space.others, check_origin=guard, read=read
-    )
+    ordinal = space.journal.arrived + 1
+    return space, responder.begin(read, ordinal=ordinal, others=space.others, check_origin=_CHECK_ORIGIN)

@@ -46,12 +46,7 @@ class Delivery:
         self._job, self._space, self._engine = job, space, space.engine
         self._channel, self._ticker = job.channel, ticker
         self._head: Head | None = None
-        self._writes: list[Write] = []  # Gathered, and not yet journaled.
-        self._out: list[Batch] = []  # Journaled, and not yet sent.
-        self._gathered = self._sent = 0
-        self._ended = self._has_waited = False
-        self._pacer: Pacer | None = None
-        self._waited_until: float | None = None  # Where a series of waits has got to.
+        self._ended = False
 
     async def play(self, work: Work[Response] | None = None) -> None:
         """`work` is what the job's response has put off, if that has begun."""
@@ -111,7 +106,14 @@ class Delivery:
         return found
 
     async def _play(self) -> None:
-        job, bodiless, self._body = self._job, False, SentBody()
+        job, bodiless = self._job, False
+        self._body = SentBody()
+        self._writes: list[Write] = []  # Gathered, and not yet journaled.
+        self._out: list[Batch] = []  # Journaled, and not yet sent.
+        self._gathered = self._sent = 0
+        self._has_waited = False
+        self._pacer: Pacer | None = None
+        self._waited_until: float | None = None  # Where a series of waits has got to.
         if job.record is not None:
             job.record.sent = self._body
         steps, ahead = iter(job.playback), deque[Step]()

@@ -63,7 +63,7 @@ def is_credential(header: str) -> bool:
     return any(word in name for word in _CREDENTIAL_WORDS) and not is_figure
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(slots=True)
 class HttpRequest:
     method: str
     path: str  # Decoded.

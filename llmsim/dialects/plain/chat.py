@@ -6,7 +6,6 @@ from llmsim.jsonio import Json
 from llmsim.protocols.chat.encode import ChatEncoder
 from llmsim.protocols.encoding.counts import Counts
 from llmsim.protocols.encoding.deltas import Delta
-from llmsim.protocols.encoding.payloads import some
 from llmsim.protocols.encoding.plan import ReplyPlan
 
 
@@ -53,15 +52,16 @@ class PlainChat(ChatEncoder):
 
     def message(self, choice: Outcome) -> Json:
         text = self.detokenizer.text(choice)
-        return {
+        message: Json = {
             "role": "assistant",
             "content": text if text is not None or choice.parts else "",
             "refusal": None,
             "audio": None,
             "function_call": None,
-            **some(tool_calls=self.calls(choice)),
-            **self.whole_thought(choice),
         }
+        if (calls := self.calls(choice)) is not None:
+            message["tool_calls"] = calls
+        return message | self.whole_thought(choice)
 
     def body_entry(self, choice: Outcome) -> Json:
         return super().body_entry(choice) | {

@@ -1,6 +1,5 @@
 """Chat requests."""
 
-from itertools import starmap
 from typing import Any
 
 from llmsim.generation.request import ParsedRequest, Turn
@@ -13,6 +12,8 @@ from llmsim.protocols.parsing import Body, Int, MessageContent, converse, role_o
 from llmsim.protocols.reading import as_map, as_maps
 from llmsim.protocols.tools import client_tool, echoed_call, other_tool, tool_fields
 from llmsim.wire.routes import ROUTES
+
+_ROLES = ("user", "assistant", "system")
 
 
 class ChatMessage(Body):
@@ -37,14 +38,22 @@ def parse_body(body: Json) -> ParsedRequest:
         request.max_tokens = fields.max_completion_tokens
     if fields.logprobs:
         request.logprobs = fields.top_logprobs or 0
-    return converse(request, [*starmap(_turn, enumerate(fields.messages))])
+    return converse(request, _turns(fields.messages))
+
+
+def _turns(messages: list[Any]) -> list[Turn]:
+    turns: list[Turn] = []
+    for given in messages:
+        # Most messages are so plain that a model would be waste.
+        is_short = type(given) is dict and len(given) == 2
+        if is_short and type(text := given.get("content")) is str and (role := given.get("role")) in _ROLES:
+            turns.append(Turn(role, text))
+        else:
+            turns.append(_turn(len(turns), given))
+    return turns
 
 
 def _turn(index: int, given: Any) -> Turn:
-    if type(given) is dict and len(given) == 2:  # Most messages are so plain that a model would be waste.
-        role, text = given.get("role"), given.get("content")
-        if role in ("user", "assistant", "system") and type(text) is str:
-            return Turn(role, text)
     message = validated(ChatMessage, given, f"messages.{index}.")
     text = text_of(message.content)
     if message.role in ("tool", "function"):

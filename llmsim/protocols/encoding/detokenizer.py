@@ -96,11 +96,9 @@ class Detokenizer:
         return tokens + (self._reasoning_before[choice.index][at] if at else 0)
 
     def parts(self, choice: Outcome) -> list[Part]:
-        if choice.index not in self._parts:
-            self._parts[choice.index] = [
-                shown for part in choice.parts if (shown := self.shown(part)) is not None
-            ]
-        return self._parts[choice.index]
+        if (parts := self._parts.get(choice.index)) is None:
+            parts = self._parts[choice.index] = [*filter(None, map(self.shown, choice.parts))]
+        return parts
 
     def _calls(self, choice: Outcome) -> list[int]:
         """The indexes of the parts that are shown as calls."""
@@ -125,5 +123,8 @@ class Detokenizer:
 
     def text(self, choice: Outcome, kind: str = "text") -> str | LongText | None:
         """All that a choice shows as text, or as reasoning. None if it has no such part."""
-        texts = [part.text() for part in self.parts(choice) if part.shown_as == kind]
+        parts = self.parts(choice)
+        if len(parts) == 1:
+            return parts[0].text() if parts[0].shown_as == kind else None
+        texts = [part.text() for part in parts if part.shown_as == kind]
         return join(texts) if texts else None

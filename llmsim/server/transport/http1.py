@@ -48,18 +48,12 @@ class Http1Channel(Channel):
         if url.absolute:
             url = url.relative()
         raw_path = url.raw_path
-        self.request = HttpRequest(
-            method=message.method,
-            path=unquote(raw_path) if "%" in raw_path else raw_path,
-            raw_path=raw_path,
-            headers=message.headers,
-            query=url.raw_query_string,
-            chunked_replies=is_current,
-            version="1.1" if is_current else "1.0",
-            tls=connection.is_encrypted,
-            connection=connection.number,
-            reused=connection.reused,
-        )
+        path = unquote(raw_path) if "%" in raw_path else raw_path
+        http = self.request = HttpRequest(message.method, path, raw_path, b"", message.headers)
+        http.query, http.tls = url.raw_query_string, connection.is_encrypted
+        http.connection, http.reused = connection.number, connection.reused
+        if not is_current:
+            http.version, http.chunked_replies = "1.0", False
         self.raw_headers, self.connection = message.raw_headers, connection
         self._body, self._flow, self._transport = body, flow, connection.transport
         self._keeps_alive = is_current and not message.should_close
