@@ -1,1 +1,1 @@
-"""Benchmarks, for Linux: `python3 tasks.py bench [cpu pacing fairness launch fixture memory scaling]`."""
+"""Benchmarks, for Linux: `python3 tasks.py bench [PART ...]`. `__main__.py` names the parts."""

@@ -1,7 +1,7 @@
 import os
 import sys
 
-from bench import cpu, fixture, launch, memory, pacing, scaling
+from bench import costly, cpu, fixture, launch, memory, pacing, scaling
 from e2e.installing import NO_TELEMETRY
 
 PARTS = {
@@ -13,6 +13,7 @@ PARTS = {
     "fixture": fixture.measure,
     "memory": memory.measure,
     "scaling": scaling.measure,
+    "costly": costly.measure,
 }
 
 names = sys.argv[1:] or [*PARTS]

@@ -33,12 +33,12 @@ class Side(NamedTuple):
         return (cpu_seconds(self.server) - before) / replies * 1e6
 
 
-def compare(base: Side, *others: Side, rounds: int = 7, seconds: int = 2) -> list[str]:
+def compare(base: Side, *others: Side, rounds: int = 15, warm_up: int = 8) -> list[str]:
     """For each side: its median cost, and the median of the rounds' ratios to the base."""
     sides = [base, *others]
     for side in sides:
-        side.microseconds(2 * seconds - 1)  # To warm up.
-    costs = list(zip(*[[side.microseconds(seconds) for side in sides] for _ in range(rounds)], strict=True))
+        side.microseconds(warm_up)  # Node takes several seconds to reach its speed.
+    costs = list(zip(*[[side.microseconds(1) for side in sides] for _ in range(rounds)], strict=True))
     ratios = [[cost / usual for cost, usual in zip(own, costs[0], strict=True)] for own in costs]
     return [
         f"{median(own):5.0f} us, {median(times):.2f} times ({min(times):.2f} to {max(times):.2f})"
@@ -90,4 +90,4 @@ def measure_variants() -> Iterator[tuple[str, str]]:
 
 
 def _briefly(base: Side, side: Side) -> str:
-    return compare(base, side, rounds=3, seconds=1)[1]
+    return compare(base, side, rounds=3, warm_up=1)[1]

@@ -7,7 +7,7 @@ that differs from frame to frame must go through `each` or `counting`.
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, chain, cycle, islice, pairwise
 from typing import Any
 
 from llmsim import jsonio
@@ -18,10 +18,11 @@ from llmsim.seeds import Seed
 from llmsim.tokens.pieces import LongText, Pieces, Ring, join
 from llmsim.wire.frames import Edge, one_frame_edge
 from llmsim.wire.framing import Framing
+from llmsim.wire.long_values import each_serialised
 from llmsim.wire.slots import Column, Growing, Shared, Slot, SoFar
 from llmsim.wire.stock import Stock, Stretch
 
-_FEW_TOKENS = 16
+_FEW_TOKENS, _MANY_TOKENS = 16, 512  # Between these, filler is rendered as a stretch.
 
 
 class Delta:
@@ -88,17 +89,21 @@ class _TokenTexts(Slot):
         if not isinstance(pieces.ring, Ring):
             return super().serialise(start, stop, framing)
         filler = min(stop, max(start, len(pieces.head) - first))
-        scripted = super().serialise(start, filler, framing) if start < filler else []
+        head = pieces.head[first + start : first + filler]
+        scripted = each_serialised([*head], framing, flat=True) if head else []
         stock, count = _stock_of(pieces.ring), stop - filler
         at = (pieces.offset + first + filler - len(pieces.head)) % len(pieces.ring)
-        if _FEW_TOKENS < count <= len(pieces.ring) - at:
-            return Stretch(list(scripted), stock, at, at + count)
-        return [*scripted, *pieces.laps(stock.values, first + filler, first + stop)]
+        if count <= _FEW_TOKENS:
+            return scripted + stock.values[at : at + count]
+        if count <= _MANY_TOKENS:
+            return Stretch(scripted, stock, at, at + count)
+        return scripted + pieces.laps(stock.values[: len(pieces.ring)], first + filler, first + stop)
 
 
 @cache
 def _stock_of(ring: Ring) -> Stock:
-    return Stock([*map(cache(jsonio.dumps), ring)])
+    """It goes on behind the ring's end, so that a stretch can."""
+    return Stock([*map(cache(jsonio.dumps), islice(cycle(ring), len(ring) + _MANY_TOKENS))])
 
 
 class Deltas(Delta):
