@@ -36,8 +36,8 @@ class Side(NamedTuple):
 def compare(base: Side, *others: Side, rounds: int = 15, warm_up: int = 8) -> list[str]:
     """For each side: its median cost, and the median of the rounds' ratios to the base."""
     sides = [base, *others]
-    for side in sides:
-        side.microseconds(warm_up)  # Node takes several seconds to reach its speed.
+    for side in sides:  # Node, in the base, takes several seconds to reach its speed.
+        side.microseconds(warm_up if side is base else 1)
     costs = list(zip(*[[side.microseconds(1) for side in sides] for _ in range(rounds)], strict=True))
     ratios = [[cost / usual for cost, usual in zip(own, costs[0], strict=True)] for own in costs]
     return [

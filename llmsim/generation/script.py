@@ -154,8 +154,10 @@ class Script:
 def _split_again(passages: list[_Passage], total: int) -> None:
     counts = shares(total, [max(0, passage.given.length - 1) for passage in passages])
     for passage, count in zip(passages, counts, strict=True):
-        tokens = split_again([*passage.given], count)
-        passage.given = Pieces.of(tokens)
+        given = [*passage.given]
+        tokens = split_again(given, count)
+        written = tokens[: len(given) + sum(map(len, given))]  # Millions of blanks may follow.
+        passage.given = Pieces(tokens, len(tokens), widest=max(map(len, written), default=0))
         if passage.call is not None:  # A sweep writes the call into a script of its own.
             passage.call = passage.call.model_copy(update={"arguments": tokens})
 

@@ -15,6 +15,7 @@ QUICK_BODY_BYTES = 32 << 10
 _RULES_TIMES_BYTES = 2_000_000
 _BYTES_FOR_A_RULE = 4096  # Trying a rule costs as much as searching so many.
 _CHOICES, _STOPS, _FAULTS = 8, 8, 16
+_STOP_CHARACTERS = 32
 _EDITS = 4  # Each may double a frame.
 _TOKENS = 4096
 _CHARACTERS = 64 << 10
@@ -48,10 +49,14 @@ def asks_much(request: ParsedRequest) -> bool:
     return bool(
         request.schema is not None
         or request.tool_choice == "required"
-        or len(request.stop) > _STOPS
+        or (request.stop and _has_long_stops(request))
         or request.stop_ids
         or request.stop_patterns
     )
+
+
+def _has_long_stops(request: ParsedRequest) -> bool:
+    return len(request.stop) > _STOPS or max(map(len, request.stop)) > _STOP_CHARACTERS
 
 
 def is_long(encoder: Encoder) -> bool:
@@ -61,6 +66,8 @@ def is_long(encoder: Encoder) -> bool:
         tokens += choice.tokens + request.prompt_of(choice.index).tokens
         for part in choice.parts:
             characters += part.pieces.length * part.pieces.widest
+    if request.stop and _has_long_stops(request):  # Some dialects hold back what may be the start of one.
+        return True
     if request.logprobs is not None or request.prompt_logprobs is not None:
         if encoder.cumulative and request.stream:
             return True

@@ -3,6 +3,7 @@
 import glob
 import re
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import Any
 
 from llmsim import jsonio
@@ -20,9 +21,14 @@ def fits_masked(wanted: Any, got: Any) -> bool:
     if isinstance(wanted, list) and isinstance(got, list):
         return len(wanted) == len(got) and all(map(fits_masked, wanted, got))
     if isinstance(wanted, str) and isinstance(got, str) and wanted != MASK and MASK in wanted:
-        patterns, words = re.split(r"(\s+)", wanted), re.split(r"(\s+)", got)
+        patterns, words = re.split(r"(\s+)", wanted), _words_and_gaps(got)
         return len(patterns) == len(words) and all(map(_fits_word, patterns, words))
     return wanted == MASK or jsonio.same(wanted, got)
+
+
+@lru_cache(4)  # Every rule asks about the same prompt.
+def _words_and_gaps(text: str) -> list[str]:
+    return re.split(r"(\s+)", text)
 
 
 def _fits_word(pattern: str, word: str) -> bool:

@@ -18,7 +18,7 @@ from llmsim.pipeline.other_routes import OriginCheck, by_path_rule, usual_respon
 from llmsim.pipeline.replies import plain_answer
 from llmsim.pipeline.request_limits import check_limits, check_vocabulary
 from llmsim.pipeline.response import Response, refused
-from llmsim.pipeline.routing import route_request
+from llmsim.pipeline.routing import is_unknown, route_hint, route_request
 from llmsim.pipeline.sampling import Retry
 from llmsim.pipeline.unhealthy import needs_health, unavailable
 from llmsim.scenario.schema import Scenario
@@ -62,7 +62,9 @@ class Responder:
         self._storage = storage or Storage()
 
     def is_costly_to_read(self, http: HttpRequest) -> bool:
-        return cost.is_costly_to_read(http.body) or self._storage.has_large_reply
+        if cost.is_costly_to_read(http.body) or self._storage.has_large_reply:
+            return True
+        return is_unknown(self.dialect, http.path)
 
     def read(self, http: HttpRequest) -> Read:
         """Route, parse and check a request. That spends no rule and no ordinal, so any thread may."""
@@ -72,6 +74,8 @@ class Responder:
                 self._parse(read)
             except Refusal as refusal:
                 read.refusal = refusal.with_traceback(None)
+        elif is_unknown(self.dialect, http.path):
+            route_hint(self.dialect, http.path)  # So that `begin` finds it ready.
         return read
 
     def respond(self, http: HttpRequest, *, ordinal: int) -> Response:

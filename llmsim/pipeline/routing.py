@@ -18,6 +18,11 @@ class Routed(NamedTuple):
     protocol: Protocol | None
 
 
+@lru_cache(64)
+def is_unknown(dialect: Dialect, path: str) -> bool:
+    return not dialect.has_route(path)
+
+
 @lru_cache(64)  # Nearly all requests go to the same few paths.
 def route_request(dialect: Dialect, path: str, raw_path: str | None) -> Routed:
     route = find_route(path, raw_path)
@@ -31,8 +36,9 @@ def route_request(dialect: Dialect, path: str, raw_path: str | None) -> Routed:
     return Routed(dialect, route, PROTOCOLS[name])
 
 
+@lru_cache(64)
 def route_hint(dialect: Dialect, path: str) -> str:
-    """What was probably meant by a path that has no route."""
+    """What was probably meant by a path that has no route. The first call imports every dialect."""
     if owners := [name for name, other in DIALECTS.items() if name and other.has_route(path)]:
         return f"It belongs to `dialect: {'` and `dialect: '.join(owners)}`."
     for meant in (f"/v1{path}", path.removeprefix("/v1")):

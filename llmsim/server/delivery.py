@@ -97,6 +97,8 @@ class Delivery:
     async def _aside(self, steps: Iterator[Step]) -> list[Step]:
         """Have a worker make the changes that wait, and then find the next steps."""
         job = self._job
+        if not job.changes:  # The loop may have stood still for the last steps.
+            await let_others_run()
         changes, job.changes, job.is_working = job.changes, [], True
         work = Work(partial(as_load, _next_steps, changes, steps))
         if not work.future.done() and self._gathered:
@@ -126,7 +128,7 @@ class Delivery:
             if type(step) is Write:
                 if bodiless:
                     continue
-                if self._gathered >= _BATCH_BYTES or len(self._writes) >= _BATCH_WRITES:
+                if self._gathered >= _BATCH_BYTES or len(self._writes) + len(self._out) >= _BATCH_WRITES:
                     await self._make_room()
                 self._writes.append(step)
                 self._gathered += step.chunks.size

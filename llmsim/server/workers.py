@@ -16,7 +16,7 @@ from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
 
-MOMENT = 0.01
+MOMENT = 0.005
 # Each system call of the loop lets a worker run for this long. Python's usual 5 ms would add up.
 _SWITCH_INTERVAL = 0.0002
 _IDLE_SECONDS = 10

@@ -12,7 +12,7 @@ import pytest
 from llmsim import Simulator
 from llmsim.dialects.calls import Call
 from llmsim.faults.cursor import Cursor
-from llmsim.pipeline import cost
+from llmsim.pipeline import cost, responder
 from llmsim.pipeline.matching import Entry
 from llmsim.pipeline.sampling import Sampling
 from llmsim.scenario.library import bundled, bundled_files
@@ -72,6 +72,7 @@ STAGES = {
     "measuring": (Cursor, "switch", {"faults": {"cut": "clean", "after": "byte -5"}}, asking()),
     "reading the cache": (PrefixCache, "read_prompts", {"prefix_cache": {}}, asking(prompt=LONG)),
     "filling the cache": (PrefixCache, "keep_replies", {"prefix_cache": {}}, asking(**MANY_TOKENS)),
+    "a long stop string": (Sampling, "sample", {}, asking(stop="a" * 1000)),
     "embedding": (Call, "measure", {}, ("/v1/embeddings", {"input": "Hi"})),
 }
 
@@ -91,6 +92,14 @@ def test_others_are_served_meanwhile(llmsim, client, held_up, owner, name, scena
         200,
         expected.chunks if "content-length" not in got.headers else expected.body,
     )
+
+
+def test_a_wrong_path_gets_its_hint_beside_the_replies(llmsim, client, held_up):
+    with held_up(responder, "route_hint") as wait:
+        client.send("/v1/nothing")
+        wait()
+        assert said(fetch(llmsim.url, *asking())).tokens == 16
+    assert client.read().status == 404
 
 
 def test_the_metrics_page_is_written_beside_the_replies(llmsim, client, held_up):
