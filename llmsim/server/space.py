@@ -168,6 +168,8 @@ class Space:
             job.admitted = monotonic()
 
     def _note_answer(self, record: Record, response: Response) -> None:
+        if response.put_off is not None:  # It says nothing yet.
+            return
         reply, request = record.reply, response.request
         if self.setup.sweep is not None and response.playback.call.generates:
             self.setup.sweep.note(response)
