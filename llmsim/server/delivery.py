@@ -21,7 +21,7 @@ from llmsim.server.journal.sent import SentBody
 from llmsim.server.journal.whole import WholeBody
 from llmsim.server.space import Space
 from llmsim.server.workers import Work
-from llmsim.wire.http import has_body
+from llmsim.wire.http import Refusal, has_body
 from llmsim.wire.sources import Batch
 from llmsim.wire.steps import (
     AwaitEngine,
@@ -66,6 +66,8 @@ class Delivery:
                 await self._send_whole(*whole)
         except (Gone, ConnectionError):
             pass
+        except Refusal as refusal:  # Too late for a status.
+            self._space.give_up(job, refusal)
         finally:
             if not self._ended:
                 is_whole = job.record is not None and job.record.has_every_byte

@@ -25,7 +25,7 @@ from llmsim.server.outages import Outages
 from llmsim.server.prepared import Prepared
 from llmsim.server.setup import Setup
 from llmsim.server.transport.channel import Channel
-from llmsim.wire.http import HttpRequest
+from llmsim.wire.http import HttpRequest, Refusal
 
 if TYPE_CHECKING:
     from llmsim.server.hub import Hub
@@ -184,6 +184,14 @@ class Space:
             problem = f"#{record.ordinal} {record.method} {record.path} {fate}. {response.refusal.message}"
             self.traffic.complain(problem)
             warn(self.name, problem)
+
+    def give_up(self, job: Job, refusal: Refusal) -> None:
+        """Break off a reply that has met a limit on its way."""
+        problem = f"A reply on {job.channel.request.path:.200} was broken off. {refusal.message}"
+        self.traffic.complain(problem)
+        warn(self.name, problem)
+        if job in self.jobs:
+            self.kill([job])
 
     def end(self, job: Job, ended: Ended) -> None:
         """A reply is over, but for its last bytes. A job that a reset ended is in none of the books."""

@@ -11,8 +11,9 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from llmsim.caching import cached_property
-from llmsim.limits import MIB
+from llmsim.limits import MIB, WHOLE_TEXT
 from llmsim.wire.framing import Framing
+from llmsim.wire.http import Refusal
 from llmsim.wire.long_values import Holes, LongList, Segment, in_hole, joined
 from llmsim.wire.slots import Column, Prefixes, Slot
 from llmsim.wire.stock import Stretch
@@ -215,10 +216,17 @@ class LongFrame(Source):
         return (data for data, times, _ in segments for _ in range(times) if data)
 
     def render(self, start: int, stop: int) -> Batch:
+        self._check_size()
         return Batch([b"".join(self.blocks())])
 
     def payload(self, index: int) -> bytes:
+        self._check_size()
         return joined(self._segments)
+
+    def _check_size(self) -> None:
+        if self.size > WHOLE_TEXT:
+            most = f"{WHOLE_TEXT // MIB} MiB of a frame, as it must to edit or part it"
+            raise Refusal(400, f"llmsim holds at most {most}: lower max_tokens.", "limit")
 
 
 def serialise(payload: Any, framing: Framing, event: str | None = None) -> Source:

@@ -10,7 +10,9 @@ from llmsim.pipeline.offline import respond
 from llmsim.scenario.loading import load_scenario
 from llmsim.wire.frames import Run
 from llmsim.wire.framing import JsonBody
-from llmsim.wire.sources import OneFrame
+from llmsim.wire.http import Refusal
+from llmsim.wire.long_values import Segment
+from llmsim.wire.sources import LongFrame, OneFrame
 from llmsim.wire.steps import Head, Write
 from tests.support.client import asking, fetch
 from tests.support.limits import MIB, assert_refused, limit
@@ -45,3 +47,21 @@ def test_edits_that_copy_what_others_added(most, beyond):
     playback = respond(load_scenario(scenario), *asking()).playback
     body = b"".join([step.data for step in playback if isinstance(step, Write)])
     assert (b'"b":' in body, len(playback.unfired)) == (not beyond, beyond)
+
+
+@limit("A frame that a fault edits or parts, or the first of a Gemini array", 256 * MIB)
+def test_a_frame_that_is_held_whole(most):
+    segments = [Segment(b"x" * MIB, most // MIB)]
+    assert len(LongFrame(lambda: segments, (b"", b"")).payload(0)) == most
+    for read in (Run.payload, Run.data):
+        with pytest.raises(Refusal):
+            read(Run(LongFrame(lambda: segments, (b"", b"\n"))))
+
+
+@pytest.mark.llmsim(strict=False)
+def test_an_edit_of_gigabytes_is_refused_or_broken_off(llmsim):
+    huge = {"text": ["x" * 30_000], "loop": True, "frames": {"tokens_per_frame": 100_000}}
+    llmsim.load(huge | {"faults": {"set": {"/a": 1}, "at": "text"}})
+    assert_refused(fetch(llmsim.url, *asking(stream=False)), "at most 256 MiB of a frame")
+    assert fetch(llmsim.url, *asking()).ended in ("close", "reset")
+    assert "was broken off" in fetch(llmsim.url, "/_llmsim/verify").json["error"]

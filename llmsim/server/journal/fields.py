@@ -49,6 +49,8 @@ class Fields(Mapping[str, Any]):
         self.record, self._found = examination.record, examination
 
     def __getitem__(self, name: str) -> Any:
+        if name == "unfired":
+            return [*self.record.unfired]
         if name in _PLAIN:
             return getattr(self.record, name)
         if name not in _WORKED_OUT + _ONLY_IF_SET or (value := getattr(self, name)) is None:

@@ -38,7 +38,11 @@ _NOTHING_ASKED = Requested(None, False, False, False, False)
 
 
 class Record:
-    # These are seldom anything else, and every reply would pay for setting them.
+    # These are seldom anything else, and every reply would pay for setting them. With 30 attributes of its
+    # own, an object also gets a slower layout.
+    unfired: Sequence[str] = ()
+    marks: Sequence[tuple[str, float, int]] = ()
+    dropped_tokens = False
     fired: Sequence[Fault] = ()
     unedited: Sequence[Unedited] | None = None  # For each choice, if a fault changed the frames.
     reached: Sequence[int] | None = None  # Each choice's tokens, if generation did not get to its end.
@@ -64,7 +68,7 @@ class Record:
         call, request = response.playback.call, response.request
         self.replica = call.scenario.replica
         self.protocol = None if call.route is None else call.route.protocol
-        self.raw_path, self.query, self.parsed = http.raw_path, http.query, request is not None
+        self.raw_path, self.query = http.raw_path, http.query
         self.framing: Framing | None = None  # The body's, if llmsim encoded it.
         self.asked = _NOTHING_ASKED if request is None else _asked(request)
         if request is not None and request.batch:
@@ -74,9 +78,7 @@ class Record:
         self.status: int | None = None
         self.ended: Ended = "open"
         self.choices: Sequence[Outcome] = ()
-        self.reached_end = self.dropped_tokens = False
-        self.unfired: list[str] = []
-        self.marks: list[tuple[str, float, int]] = []
+        self.reached_end = False
         self.sent: SentBody | WholeBody = NO_BODY
         self.request_cost = 1500 + len(http.body) + len(self._headers)
         if request is not None and (request.earlier_turns or request.prompts[0].ids is not None):
@@ -95,6 +97,10 @@ class Record:
     def headers(self) -> RawHeaders:
         fields = iter(self._headers.split(_BETWEEN))
         return [*zip(fields, fields, strict=False)]
+
+    @property
+    def parsed(self) -> bool:
+        return self.asked is not _NOTHING_ASKED
 
     def asked_of(self, choice: int) -> Requested:
         return self.batch[choice * len(self.batch) // len(self.choices)] if self.batch else self.asked
@@ -127,7 +133,7 @@ class Record:
 
     def mark(self, what: str, now: float) -> None:
         if len(self.marks) < _MOST_MARKS:
-            self.marks.append((what, now, self.sent.frames))
+            self.marks = (*self.marks, (what, now, self.sent.frames))
 
     def end(self, ended: Ended) -> None:
         playback, self._playback = self._playback, None
@@ -143,7 +149,7 @@ class Record:
             return self
         still = copy(self)
         still._take_from(self._playback)
-        still.marks, still.sent, still._playback = [*self.marks], self.sent.snapshot(), None
+        still.sent, still._playback = self.sent.snapshot(), None
         return still
 
     def _take_from(self, playback: Playback) -> None:

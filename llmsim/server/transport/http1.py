@@ -192,9 +192,10 @@ def _chunks(batch: Batch) -> list[bytes]:
 
 def _stock_chunks(batch: StockBatch) -> list[bytes]:
     stretch, prefix, suffix = batch.stretch, batch.prefix, batch.suffix
-    outline, edges = _outline(stretch.stock, len(prefix) + len(suffix))
+    shared = len(prefix) + len(suffix)
+    outline, edges = _outline(stretch.stock, shared)
     ours = outline[edges[stretch.start] : edges[stretch.stop]]
-    own = _chunks(Batch(stretch.own, prefix, suffix)) if stretch.own else []
+    own = [b"%x\r\n%b%b%b\r\n" % (shared + len(middle), prefix, middle, suffix) for middle in stretch.own]
     return [*own, ours.replace(b"\2", suffix + b"\r\n").replace(b"\1", prefix)]
 
 
