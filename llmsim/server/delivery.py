@@ -54,6 +54,8 @@ class Delivery:
         try:
             if self._engine.keeps_no_order:
                 await let_others_catch_up()
+                if self._channel.is_closed:
+                    raise Gone
             if job.is_hung:
                 await job.sleep(self._ticker)
             if job.response.awaited is not None or work is not None:
@@ -72,6 +74,8 @@ class Delivery:
             if not self._ended:
                 is_whole = job.record is not None and job.record.has_every_byte
                 self._end("clean" if is_whole else self._channel.lost_as)
+            if work is not None:
+                work.abandon()
             self._space.forget(job)
             job.playback.close()
 

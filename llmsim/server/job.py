@@ -149,17 +149,16 @@ class Job:
 
     async def wait_for(self, work: Work[T], ticker: Ticker) -> T:
         if not work.future.done():
-            asyncio.wrap_future(work.future).add_done_callback(self._wake_after)
-        try:
-            while not work.future.done():
-                await self.sleep(ticker)
-        finally:
-            work.abandon()
+            ending = asyncio.wrap_future(work.future)
+            ending.add_done_callback(lambda _: self.wake())
+            try:
+                while not work.future.done():
+                    await self.sleep(ticker)
+            finally:
+                work.abandon()
+                if not ending.cancel():
+                    ending.exception()  # Or asyncio logs that nobody asked for it.
         return work.future.result()
-
-    def _wake_after(self, future: asyncio.Future[T]) -> None:
-        future.exception()  # Or asyncio logs that nobody asked for it.
-        self.wake()
 
     async def sleep(self, ticker: Ticker, deadline: float = inf) -> None:
         """Until the deadline, or until woken. The caller checks again what it was waiting for.

@@ -48,7 +48,9 @@ class Work(Generic[T]):
     def abandon(self) -> None:
         """Nobody wants its result any more. It could go on for minutes, and slow all that follows."""
         if not self.future.done():
-            asyncio.get_running_loop().call_later(_GRACE, self.stop)
+            timer = threading.Timer(_GRACE, self.stop)  # The loop may be about to close.
+            timer.daemon = True
+            timer.start()
 
     def stop(self) -> None:
         from ctypes import c_ulong, py_object, pythonapi
