@@ -18,6 +18,11 @@ class LazyTable(MutableMapping[K, V]):
             self._made.setdefault(key, self._makers[key]())  # Another thread may have been quicker.
         return self._made[key]
 
+    @property
+    def is_complete(self) -> bool:
+        """Whether every row has been imported."""
+        return len(self._made) == len(self._makers)
+
     def __setitem__(self, key: K, value: V) -> None:
         self._makers[key], self._made[key] = lambda: value, value
 

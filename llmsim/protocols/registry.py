@@ -1,5 +1,7 @@
 """The protocols by name, each from the folder of that name, and what is asked of them all together."""
 
+from itertools import chain
+
 from llmsim.jsonio import Json
 from llmsim.lazy import LazyTable, imported
 from llmsim.protocols.protocol import Protocol
@@ -46,7 +48,8 @@ def read_reply(body: bytes, protocol: Protocol | None, framing: Framing | None) 
     if protocol is not None and framing is not None:
         return _read(body, protocol, framing)
     readings = []
-    for candidate in dict.fromkeys(filter(None, [protocol, *PROTOCOLS.values()])):
+    others = (one for one in PROTOCOLS.values() if one is not protocol)  # Each is imported if it is reached.
+    for candidate in others if protocol is None else chain([protocol], others if body else ()):
         guessed = framing or candidate.guess_framing(body)
         readings.append(_read(body, candidate, guessed))
         if readings[-1].choices:

@@ -80,9 +80,15 @@ class Delivery:
             job.playback.close()
 
     async def _send_whole(self, head: Head, runs: list[WholeRun]) -> None:
-        assert self._job.record is not None
+        job = self._job
+        assert job.record is not None
+        if self._engine.keeps_no_order:
+            del self._engine.running[job]  # It has all its tokens, so no pause or abort may find it.
+            await let_others_catch_up()
+            if job.is_hung or self._channel.is_closed:
+                await job.sleep(self._ticker)
         self._begin(head)
-        self._job.record.sent = WholeBody(runs, monotonic())
+        job.record.sent = WholeBody(runs, monotonic())
         self._end("clean")
         await let_others_catch_up()
         if not self._channel.is_closed:

@@ -231,8 +231,10 @@ class LongFrame(Source):
 
 def serialise(payload: Any, framing: Framing, event: str | None = None) -> Source:
     """The frames of a payload, which may hold slots and long values. Bytes are serialised already."""
+    if isinstance(payload, bytes):
+        return OneFrame(framing.wrap(payload, event), payload)
     holes = Holes()
-    data = payload if isinstance(payload, bytes) else framing.json(payload, holes.leave)
+    data = framing.json(payload, holes.leave)
     if not holes:
         return OneFrame(framing.wrap(data, event), data)
     for value in holes:

@@ -90,7 +90,10 @@ class _TokenTexts(Slot):
             return super().serialise(start, stop, framing)
         filler = min(stop, max(start, len(pieces.head) - first))
         head = pieces.head[first + start : first + filler]
-        scripted = each_serialised([*head], framing, flat=True) if head else []
+        if len(head) == 1 and head[0].isalpha() and head[0].isascii():  # As the first word of filler is.
+            scripted = [b'"%b"' % head[0].encode()]
+        else:
+            scripted = each_serialised([*head], framing, flat=True) if head else []
         stock, count = _stock_of(pieces.ring), stop - filler
         at = (pieces.offset + first + filler - len(pieces.head)) % len(pieces.ring)
         if count <= _FEW_TOKENS:

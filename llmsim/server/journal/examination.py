@@ -55,6 +55,8 @@ def is_quick_to_examine(record: Record) -> bool:
     ):
         return False
     if (body := record.reply.http.body) is not None:  # All of it is read, however little was sent.
+        if not PROTOCOLS.is_complete:  # Each may be tried on it.
+            return False
         is_text = (
             all(isinstance(chunk, str) for chunk in body[:_QUICK_FRAMES]) if isinstance(body, list) else True
         )

@@ -1,7 +1,7 @@
 """HTTP/1.1 and 1.0. aiohttp parses the requests, and llmsim writes every byte of the responses."""
 
 from collections.abc import Awaitable, Callable, Iterable
-from functools import cache, lru_cache
+from functools import lru_cache
 from io import BytesIO
 from itertools import accumulate
 from operator import itemgetter
@@ -99,10 +99,7 @@ class Http1Channel(Channel):
 
     def send_head(self, head: Head) -> None:
         headers = head.headers if self._keeps_alive else _saying_close(head.headers)
-        lines = [_status_line(head.status), *map(": ".join, headers), "", ""]
-        if not "".join(lines).isprintable():  # A dialect may repeat a client's text in a header.
-            lines = [" ".join(line.replace("\0", " ").splitlines()) for line in lines]
-        self._head = "\r\n".join(lines).encode("utf-8", "replace")
+        self._head = _head_of(head.status, tuple(headers))
         self._bodiless = not has_body(self.request.method, head.status)
         self._chunked = head.chunked and not self._bodiless
         self._keeps_alive = self._keeps_alive and not head.closes
@@ -160,9 +157,12 @@ class Http1Channel(Channel):
         self.reusable = self._keeps_alive and not closes
 
 
-@cache
-def _status_line(status: int) -> str:
-    return f"HTTP/1.1 {status} {phrase(status)}"
+@lru_cache(16)  # A stream's head is often that of the one before.
+def _head_of(status: int, headers: tuple[tuple[str, str], ...]) -> bytes:
+    lines = [f"HTTP/1.1 {status} {phrase(status)}", *map(": ".join, headers), "", ""]
+    if not "".join(lines).isprintable():  # A dialect may repeat a client's text in a header.
+        lines = [" ".join(line.replace("\0", " ").splitlines()) for line in lines]
+    return "\r\n".join(lines).encode("utf-8", "replace")
 
 
 def _saying_close(headers: HeaderList) -> HeaderList:
