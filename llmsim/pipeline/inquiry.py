@@ -36,7 +36,7 @@ class Inquiry:
             self._admit()
             if find_retry is not None:
                 self._retry = find_retry(self._request)
-            if self._is_costly_to_match():
+            if (self._rules.entries or self._overlay) and self._is_costly_to_match():
                 return self._put_off(self._match)
             return self._stored(self._match())
         except Refusal as refusal:

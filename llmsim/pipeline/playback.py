@@ -6,6 +6,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from operator import attrgetter
 from typing import NamedTuple, Self
 
 from llmsim.dialects.base import Dialect
@@ -26,10 +27,11 @@ from llmsim.scenario.schema import Reply
 from llmsim.wire.frames import Run
 from llmsim.wire.framing import Framing
 from llmsim.wire.http import Answer, Refusal
-from llmsim.wire.sources import OneFrame, serialise
-from llmsim.wire.steps import AwaitEngine, End, Head, Step, WholeRun
+from llmsim.wire.sources import Chunks, OneFrame, serialise
+from llmsim.wire.steps import AwaitEngine, End, Head, Naming, Step
 
 Items = Iterator[Item | SendHead]
+_SOURCE, _NAMING = attrgetter("source"), attrgetter("kinds", "event")
 _UNUSUAL_KEYS = frozenset(["http", "timing", "wire"])
 
 
@@ -92,20 +94,18 @@ class Playback:
         )
         return self._packer.pack(self._items())
 
-    def at_once(self) -> tuple[Head, list[WholeRun]] | None:
+    def at_once(self) -> tuple[Head, list[Chunks], list[Naming]] | None:
         """The whole of a short reply that nothing delays or distorts, with no walk through the steps."""
         if self.triggers or self.is_costly or not self._is_usual:
             return None
         if (encoded := self.encoded) is None or encoded.failure is not None or not encoded.is_short:
             return None
-        runs: list[WholeRun] = []
-        for run in self._undistorted_runs():
-            if type(source := run.source) is OneFrame:
-                runs.append((run.kinds, run.event, source.data))
-            elif source is not None:
-                runs.append((run.kinds, run.event, source.render(run.start, run.stop)))
+        chunks: list[Chunks] = []
+        runs = [*filter(_SOURCE, self._undistorted_runs())]
+        for run, source in zip(runs, map(_SOURCE, runs), strict=True):
+            chunks.append(source.data if type(source) is OneFrame else source.render(run.start, run.stop))
         self._sent_at_once = True
-        return self._head(), runs
+        return self._head(), chunks, [*map(_NAMING, runs)]
 
     def reach(self, token: float) -> None:
         """Answer a `Pace`: only the tokens up to this one are due."""

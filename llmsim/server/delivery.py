@@ -22,7 +22,7 @@ from llmsim.server.journal.whole import WholeBody
 from llmsim.server.space import Space
 from llmsim.server.workers import Work
 from llmsim.wire.http import Refusal, has_body
-from llmsim.wire.sources import Batch
+from llmsim.wire.sources import Batch, Chunks
 from llmsim.wire.steps import (
     AwaitEngine,
     AwaitRelease,
@@ -30,10 +30,10 @@ from llmsim.wire.steps import (
     Fired,
     Head,
     LetOthersRun,
+    Naming,
     Pace,
     Step,
     Wait,
-    WholeRun,
     Write,
 )
 
@@ -79,7 +79,7 @@ class Delivery:
             self._space.forget(job)
             job.playback.close()
 
-    async def _send_whole(self, head: Head, runs: list[WholeRun]) -> None:
+    async def _send_whole(self, head: Head, chunks: list[Chunks], namings: list[Naming]) -> None:
         job = self._job
         assert job.record is not None
         if self._engine.keeps_no_order:
@@ -88,11 +88,11 @@ class Delivery:
             if job.is_hung or self._channel.is_closed:
                 await job.sleep(self._ticker)
         self._begin(head)
-        job.record.sent = WholeBody(runs, monotonic())
+        job.record.sent = WholeBody(chunks, namings, monotonic())
         self._end("clean")
         await let_others_catch_up()
         if not self._channel.is_closed:
-            self._channel.finish([chunks for _, _, chunks in runs])
+            self._channel.finish(chunks)
 
     async def _await_response(self, work: Work[Response] | None) -> None:
         job = self._job

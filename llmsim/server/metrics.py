@@ -136,9 +136,9 @@ def _served(job: Job, ended: Ended) -> Served:
         reasons, limit = tuple(map(_CAUSE, choices)), choices[0].limit
         if admitted and (choices[0].cached is not None or playback.reply.usage is not None):
             cached = playback.cached_tokens
-    queued = ceil(((job.admitted or now) - job.arrived) * _STEPS) / _STEPS
-    first_token = ceil(((job.first_token or now) - job.arrived) * _STEPS) / _STEPS
     total = ceil((now - job.arrived) * _STEPS) / _STEPS
+    queued = total if job.admitted is None else ceil((job.admitted - job.arrived) * _STEPS) / _STEPS
+    first_token = total if not job.first_token else ceil((job.first_token - job.arrived) * _STEPS) / _STEPS
     return Served(
         request.protocol,
         request.stream,

@@ -61,6 +61,10 @@ class Batch:
     def joined(self) -> bytes:
         return self.prefix + (self.suffix + self.prefix).join(self.middles) + self.suffix
 
+    def __len__(self) -> int:
+        """In bytes, as for one frame."""
+        return self.size
+
     def last(self) -> bytes:
         return self.prefix + self.middles[-1] + self.suffix
 

@@ -5,10 +5,10 @@ from dataclasses import KW_ONLY, dataclass
 
 from llmsim.wire.frames import Ending
 from llmsim.wire.http import HeaderList
-from llmsim.wire.sources import Batch, Chunks
+from llmsim.wire.sources import Batch
 
 GRACE = 0.05
-WholeRun = tuple[tuple[str, ...], str | None, Chunks]  # Its kinds, its event and its frames.
+Naming = tuple[tuple[str, ...], str | None]  # The kinds and the event of some frames.
 
 
 @dataclass(slots=True)

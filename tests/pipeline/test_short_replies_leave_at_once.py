@@ -36,10 +36,10 @@ def test_it_is_the_same_as_when_played_step_by_step(reply, exit_, max_tokens, n)
     short, long = respond(scenario, *request).playback, respond(scenario, *request).playback
     whole, steps = short.at_once(), list(long)
     if whole is not None:
-        (head, runs), sent = whole, SentBody()
+        (head, *body), sent = whole, SentBody()
         sent.add([step for step in steps if isinstance(step, Write)], 0)
         assert head == next(step for step in steps if isinstance(step, Head))
-        assert as_journaled(WholeBody(runs, 0)) == as_journaled(sent)
+        assert as_journaled(WholeBody(*body, 0)) == as_journaled(sent)
         assert (short.reached_end, steps[-1]) == (long.reached_end, End())
 
 

@@ -4,25 +4,23 @@ from collections.abc import Iterator
 
 from llmsim import limits
 from llmsim.pipeline.labelling import reports_ending
-from llmsim.wire.sources import Batch, as_batch
-from llmsim.wire.steps import WholeRun
+from llmsim.wire.sources import Batch, Chunks, as_batch
+from llmsim.wire.steps import Naming
 
 
 class WholeBody:
     """It is read as a `SentBody` is."""
 
-    __slots__ = ("_runs", "_time", "cost", "frames", "size")
+    __slots__ = ("_chunks", "_namings", "_time", "cost", "size")
 
-    def __init__(self, runs: list[WholeRun], now: float) -> None:
-        self._runs, self._time = runs, now
-        size = frames = 0
-        for _, _, chunks in runs:
-            if isinstance(chunks, Batch):
-                size, frames = size + chunks.size, frames + chunks.count
-            else:
-                size, frames = size + len(chunks), frames + 1
-        self.size, self.frames = size, frames
-        self.cost = size + 16 * frames + 200 * len(runs)
+    def __init__(self, chunks: list[Chunks], namings: list[Naming], now: float) -> None:
+        self._chunks, self._namings, self._time = chunks, namings, now
+        self.size = sum(map(len, chunks))
+        self.cost = self.size + 200 * len(chunks)
+
+    @property
+    def frames(self) -> int:
+        return sum([batch.count for _, batch in self._runs()])
 
     @property
     def truncated(self) -> bool:
@@ -30,23 +28,25 @@ class WholeBody:
 
     @property
     def ending_frames(self) -> list[bytes]:
-        return [as_batch(chunks).last() for kinds, _, chunks in self._runs if reports_ending(kinds)]
+        return [batch.last() for (kinds, _), batch in self._runs() if reports_ending(kinds)]
 
     def snapshot(self) -> "WholeBody":
         return self
 
     def data(self) -> bytes:
-        return b"".join([as_batch(chunks).joined() for _, _, chunks in self._runs])[: limits.SENT_BYTES]
+        return b"".join([batch.joined() for _, batch in self._runs()])[: limits.SENT_BYTES]
 
     def labelled(self) -> Iterator[tuple[float, tuple[str, ...], str | None, int]]:
         offset = 0
-        for kinds, event, chunks in self._runs:
-            batch = as_batch(chunks)
+        for (kinds, event), batch in self._runs():
             for own in batch.sizes:
                 size = len(batch.prefix) + own + len(batch.suffix)
                 if offset < limits.SENT_BYTES:
                     yield self._time, kinds, event, size
                 offset += size
 
+    def _runs(self) -> Iterator[tuple[Naming, Batch]]:
+        return zip(self._namings, map(as_batch, self._chunks), strict=True)
 
-NO_BODY = WholeBody([], 0)
+
+NO_BODY = WholeBody([], [], 0)

@@ -116,11 +116,15 @@ class Http1Channel(Channel):
 
     def _write(self, batches: Iterable[Chunks], last: bytes) -> None:
         parts, self._head = [self._head[self._probes :]], b""
-        for batch in () if self._bodiless else batches:
-            if isinstance(batch, Batch):
-                parts += _chunks(batch) if self._chunked else (batch.joined(),)
-            elif batch:
-                parts += (b"%x\r\n" % len(batch), batch, b"\r\n") if self._chunked else (batch,)
+        if self._chunked:
+            for batch in batches:
+                if isinstance(batch, Batch):
+                    parts += _chunks(batch)
+                elif batch:
+                    parts.append(b"%x\r\n%b\r\n" % (len(batch), batch))
+        elif not self._bodiless:
+            for batch in batches:
+                parts.append(batch.joined() if isinstance(batch, Batch) else batch)
         parts.append(last)
         if data := b"".join(parts):
             self._has_begun = True
