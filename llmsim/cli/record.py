@@ -21,10 +21,9 @@ from llmsim.recording.relay import relay
 from llmsim.recording.writer import RecordedRule, RecordingFile
 from llmsim.server.clock import run_command
 from llmsim.server.transport.port import Port
+from llmsim.server.workers import SWITCH_INTERVAL
 
 _SAVERS = 4  # Threads. A short exchange passes long ones, unless there are as many of them.
-# Each system call of the relay lets a saver run for this long. Python's usual 5 ms would add up.
-_SWITCH_INTERVAL = 0.0002
 
 
 @click.command("record")
@@ -51,7 +50,7 @@ def command(
             f"{upstream.url} is the recorder's own address. Give --upstream the real server's, "
             "and the recorder another --port."
         )
-    sys.setswitchinterval(_SWITCH_INTERVAL)
+    sys.setswitchinterval(SWITCH_INTERVAL)
     with log_to_stderr(quiet=True), suppress(KeyboardInterrupt):
         run_command(_record(upstream, sock, keeper))
     if keeper.failure is not None:

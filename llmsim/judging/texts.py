@@ -23,10 +23,6 @@ def segments_of(text: AnyText) -> list[tuple[str, int]]:
     return [(segment, times) for segment, times in segments if segment]
 
 
-def length_of(text: AnyText) -> int:
-    return sum([len(segment) * times for segment, times in segments_of(text)])
-
-
 def spelled(texts: Iterable[AnyText]) -> str:
     return "".join(
         [one for text in texts for segment, times in segments_of(text) for one in [segment] * times]
@@ -37,7 +33,7 @@ def have_room(parts: Sequence[Part], room: int) -> bool:
     """Whether the parts have at most so many characters."""
     if sum([part.pieces.length * part.pieces.widest for part in parts]) <= room:
         return True
-    return all(size <= room for size in accumulate(length_of(text_of(part)) for part in parts))
+    return all(size <= room for size in accumulate(len(text_of(part)) for part in parts))
 
 
 class Allowance:

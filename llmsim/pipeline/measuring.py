@@ -87,7 +87,7 @@ class BodyLength:
         def count(pings: int) -> range:
             nonlocal total
             total += min(pings, 3 * _GZIP_WINDOW)
-            check_gzipped_pings(total)
+            _check_gzipped_pings(total)
             return range(0)
 
         distorter = Distorter(self._content.copy(), [trigger.afresh() for trigger in triggers])
@@ -124,11 +124,11 @@ class _Pings:
 
     def _played(self, count: int, gzip: bool) -> range:
         self._gzipped += count * gzip
-        check_gzipped_pings(self._gzipped)
+        _check_gzipped_pings(self._gzipped)
         return range(count)
 
 
-def check_gzipped_pings(count: int) -> None:
+def _check_gzipped_pings(count: int) -> None:
     if count > limits.MEASURED_PINGS:
         raise _refusal(f"{limits.MEASURED_PINGS:,} pings of stalls under gzip")
 

@@ -97,7 +97,7 @@ class Launch:
 
     async def _reload(self, hub: Hub, name: str, path: Path) -> None:
         try:
-            scenario = await aside(partial(as_load, partial(load_file, path)))
+            scenario = await aside(partial(as_load, load_file, path))
         except ScenarioError as error:
             LOG.error("%s\nThe scenario in force stays.", error)
             return

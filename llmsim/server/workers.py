@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 MOMENT = 0.005
 # Each system call of the loop lets a worker run for this long. Python's usual 5 ms would add up.
-_SWITCH_INTERVAL = 0.0002
+SWITCH_INTERVAL = 0.0002
 _IDLE_SECONDS = 10
 _GRACE = 1.0  # For abandoned work. It may be in the middle of an import, which is best left to finish.
 
@@ -124,7 +124,7 @@ class _Pool:
         with self._lock:
             if not self.long:
                 self._usual_interval = sys.getswitchinterval()
-                sys.setswitchinterval(min(self._usual_interval, _SWITCH_INTERVAL))
+                sys.setswitchinterval(min(self._usual_interval, SWITCH_INTERVAL))
             self.long[work.future] = work
         work.future.add_done_callback(self._note_end)
 
