@@ -157,7 +157,7 @@ def test_the_log_and_the_overview_have_the_same_list(llmsim, caplog):
 
 
 def test_every_kind_is_documented():
-    page = (ROOT / "docs/control.md").read_text("utf-8")
+    page = (ROOT / "docs/journal.md").read_text("utf-8")
     assert [kind for kind in get_args(ProblemKind) if f"`{kind}`" not in page] == []
 
 
