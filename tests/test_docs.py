@@ -14,6 +14,7 @@ from llmsim.scenario.library import bundled_files
 from llmsim.scenario.loading import load_scenario
 from llmsim.server.control.routes import CONTROLS
 from llmsim.values import keys_of
+from tests.support.guides import END_TO_END, GUIDES, SECTIONS, follow, sections_of
 from tests.support.models import MODELS
 from tests.support.pages import ROOT
 
@@ -31,15 +32,50 @@ def blocks(language):
     ]
 
 
-@pytest.mark.parametrize(("page", "code"), blocks("python"))
+@pytest.mark.parametrize(("page", "code"), [one for one in blocks("python") if one.values[0] not in GUIDES])
 def test_python(pytester, page, code):
     pytester.makepyfile(code)
-    result = pytester.runpytest_subprocess("-p", "no:asyncio", "-p", "no:aiohttp")
-    if page == "README.md":  # It shows a bug.
-        result.assert_outcomes(failed=1)
-        result.stdout.fnmatch_lines(["*llmsim: wrong: the reply was not whole*", '*returned  "Do"'])
-    else:
-        assert result.ret == 0
+    assert pytester.runpytest_subprocess("-p", "no:asyncio", "-p", "no:aiohttp").ret == 0
+
+
+@pytest.mark.parametrize(
+    "section", [one for one in SECTIONS if one.title not in END_TO_END], ids=lambda one: one.title
+)
+def test_a_section_of_a_guide(section, tmp_path):
+    follow(section, tmp_path)
+
+
+def test_every_block_of_the_guides_is_run_here_or_end_to_end():
+    titles = [section.title for section in SECTIONS]
+    assert len(set(titles)) == len(titles)
+    assert set(END_TO_END) <= set(titles)
+    assert 2 * sum(one.blocks for one in SECTIONS) == sum(PAGES[page].count("```") for page in GUIDES)
+    assert [section.title for section in SECTIONS if not section.commands] == []
+    files = {name: code for section in SECTIONS for name, code in section.files.items()}
+    uses = "\n".join([*files.values(), *(f"$ {one.line}" for each in SECTIONS for one in each.commands)])
+    unused = [
+        name
+        for name in files
+        if not re.search(rf"^(\$ .* {name}|from {name.removesuffix('.py')} )", uses, re.M)
+    ]
+    assert unused == ["ask.test.mjs"]  # Vitest and Jest find it by its name, and the page shows their counts.
+
+
+@pytest.mark.parametrize(
+    ("block", "complaint"),
+    [
+        ("console\n$ echo one\ntwo", "The page shows"),
+        ("console\n$ echo one; echo two\none", "The page shows"),
+        ("console\n$ echo 11 passed\n...\n1 passed", "The page shows"),
+        ("console fails\n$ echo one\none", "echo one"),
+        ("sh\nfalse", "false"),
+        ("python\n# test_it.py\ndef test_it(): assert 0", "1 failed"),
+        ("python\nprint()", "neither a named file nor commands"),
+    ],
+)
+def test_a_guide_that_is_wrong_fails(block, complaint, tmp_path):
+    with pytest.raises((AssertionError, ValueError), match=complaint):
+        follow(*sections_of(f"# Title\n```{block}\n```\n"), tmp_path)
 
 
 @pytest.mark.parametrize(("page", "code"), blocks("yaml"))
@@ -77,7 +113,8 @@ def test_every_key_and_control_is_documented():
     ] == []
     routes = [path.removeprefix("/_llmsim").partition("*")[0] for _, path in CONTROLS]
     assert [route for route in routes if route not in PAGES["docs/control.md"]] == []
-    assert f"the {len(bundled_files())} bundled" in PAGES["README.md"]
+    counts = re.findall(r"(\d+) (?:bundled|of them)", PAGES["README.md"])
+    assert set(counts) == {str(len(bundled_files()))}
 
 
 @pytest.mark.parametrize("page", PAGES)
