@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from llmsim.generation.outcome import Part
 from llmsim.generation.request import ParsedRequest
-from llmsim.scenario.patterns import compile_pattern
+from llmsim.scenario.pattern_engine import compiled
+from llmsim.scenario.patterns import read_pattern
 from llmsim.tokens.pieces import Pieces
 from llmsim.tokens.tokenizer import Tokenizer
 
@@ -81,7 +82,7 @@ class _Search:
         """
         text = "".join(tokens)
         starts = self._starts(text)
-        patterns = [pattern for pattern in self._patterns if text and compile_pattern(pattern)(text)]
+        patterns = [pattern for pattern in self._patterns if text and read_pattern(pattern).is_in(text)]
         if not (starts or patterns or self._ids):
             return None
         edges = [0, *accumulate(map(len, tokens))]
@@ -145,14 +146,11 @@ def _horizon(pieces: Pieces, width: int) -> int:
 def _search_for_any(words: tuple[str, ...]) -> Callable[[str], bool]:
     """One pass over a text, however many they are. A lone surrogate counts as a question mark."""
     plain = [word.encode("utf-8", "replace").decode() for word in words]
-    # The shared cache would keep thousands of these.
-    return compile_pattern.__wrapped__(
-        "|".join(["".join([f"\\x{{{ord(c):x}}}" for c in word]) for word in plain])
-    )
+    return compiled("|".join(["".join([f"\\x{{{ord(c):x}}}" for c in word]) for word in plain]))
 
 
 def _tokens_to_match(pattern: str, text: str, edges: list[int]) -> int:
-    matches = compile_pattern(pattern)
+    matches = read_pattern(pattern).is_in
     return bisect_left(edges, True, 1, len(edges) - 1, key=lambda edge: matches(text[:edge]))
 
 

@@ -8,6 +8,7 @@ from llmsim.faults.triggers import Trigger
 from llmsim.generation.request import ParsedRequest
 from llmsim.protocols.encoding.encoder import Encoder
 from llmsim.scenario.delivery import Wire
+from llmsim.scenario.patterns import is_quick_to_search, size_to_search
 from llmsim.scenario.portions import is_small
 from llmsim.scenario.schema import Reply
 
@@ -28,6 +29,12 @@ def is_costly_to_read(body: bytes) -> bool:
 
 def is_costly_to_match(rules: int, prompts: int, body_bytes: int) -> bool:
     return rules * (body_bytes + prompts * _BYTES_FOR_A_RULE) > _RULES_TIMES_BYTES
+
+
+def is_costly_to_search(weight: int, request: ParsedRequest) -> bool:
+    """For patterns of that weight together. Rules see the last message, or each prompt of a batch."""
+    texts = [request.asked] if len(request.prompts) == 1 else [prompt.text for prompt in request.prompts]
+    return not is_quick_to_search(weight, sum(map(size_to_search, texts)))
 
 
 def is_large(reply: Reply) -> bool:

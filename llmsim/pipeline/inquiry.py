@@ -61,7 +61,12 @@ class Inquiry:
     # Work that is put off.
 
     def _is_costly_to_match(self) -> bool:
-        rules = len(self._rules.entries) + (0 if self._overlay is None else len(self._overlay.rules.entries))
+        rules, weight = len(self._rules.entries), self._rules.pattern_weight
+        if self._overlay is not None:
+            rules += len(self._overlay.rules.entries)
+            weight += self._overlay.rules.pattern_weight
+        if weight and cost.is_costly_to_search(weight, self._request):
+            return True
         return cost.is_costly_to_match(rules, len(self._request.prompts), len(self._call.http.body))
 
     def _is_costly_to_answer(self, entry: Entry) -> bool:

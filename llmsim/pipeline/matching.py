@@ -16,7 +16,7 @@ from llmsim.pipeline import cost
 from llmsim.pipeline.masks import fits_masked
 from llmsim.protocols.parsing import model_and_stream
 from llmsim.scenario.defaults import choice_of, with_defaults
-from llmsim.scenario.patterns import compile_pattern
+from llmsim.scenario.patterns import read_pattern
 from llmsim.scenario.schema import Reply, Rule, Scenario, When
 from llmsim.seeds import Seed
 from llmsim.tokens.tokenizer import Tokenizer
@@ -89,7 +89,7 @@ def _holds(key: str, wanted: Any, got: Any) -> bool:
     if key == "tool_result_contains":
         return any(wanted in text for text in got)
     if key == "regex":
-        return compile_pattern(wanted)(got)
+        return bool(wanted.is_in(got))
     if key == "protocol":
         return got in wanted
     if key == "path":
@@ -119,8 +119,11 @@ class Entry:
         self._most_answered = 0  # Before the counters last started over.
         self.sees_other_routes = self.when.path is not None or self.when.sees_embeddings
         self.counted = (self.when.nth, self.when.every, self.when.chance) != (None, None, None)
+        self.pattern = None if self.when.regex is None else read_pattern(self.when.regex)
         self._tests = [
-            (key, wanted) for key in _TESTED.split() if (wanted := getattr(self.when, key)) is not None
+            (key, self.pattern if key == "regex" else wanted)
+            for key in _TESTED.split()
+            if (wanted := getattr(self.when, key)) is not None
         ]
         self._scenario, self._tokenizer = scenario, tokenizer
 
@@ -195,8 +198,11 @@ class Entry:
     def differences(self, subject: Subject, known: dict[str, Any]) -> list[tuple[str, Any, Any]]:
         """What each condition that fails is about, wants and got."""
         known |= {key: subject.get(key) for key, _ in self._tests if key not in known}
-        failed = [(key, wanted, known[key]) for key, wanted in self._tests]
-        return [*(one for one in failed if not _holds(*one)), *self._map_differences(subject)]
+        failed = [key for key, wanted in self._tests if not _holds(key, wanted, known[key])]
+        return [
+            *[(key, getattr(self.when, key), known[key]) for key in failed],
+            *self._map_differences(subject),
+        ]
 
     def _map_differences(self, subject: Subject) -> Iterator[tuple[str, Any, Any]]:
         for name, value in self.when.headers.items():
@@ -262,6 +268,7 @@ class Rules:
         self._top_has_answer = scenario.scripts_output or scenario.http.body is not None
         self._counted: list[Entry] = []
         self.reads_prompts = False  # So the prompts of a batch may match different rules.
+        self.pattern_weight = 0  # Of all the rules' patterns together.
         self._has_generation_rules = self._sees_embeddings = False
         self._added = self._added_with_times = 0
         self._counting = Lock()  # A costly request is matched on another thread.
@@ -274,6 +281,8 @@ class Rules:
         if entry.counted:
             self._counted.append(entry)
         self.reads_prompts |= bool(entry.when.asks) or (entry.when.contains, entry.when.regex) != (None, None)
+        if entry.pattern is not None:
+            self.pattern_weight += entry.pattern.weight
         self._has_generation_rules |= entry.when.sees_generation
 
     def names_route(self, path: str) -> bool:

@@ -14,7 +14,7 @@ from llmsim.generation.request import ParsedRequest
 from llmsim.jsonio import Json
 from llmsim.protocols.parsing import Int, invalid, strings
 from llmsim.protocols.reading import as_map, as_maps, as_text
-from llmsim.scenario.patterns import compile_pattern
+from llmsim.scenario.patterns import read_pattern
 from llmsim.wire.http import Refusal
 
 Option = Callable[[ParsedRequest, Any], None]  # Takes the field's value, which is never null.
@@ -91,7 +91,7 @@ def stop_patterns(request: ParsedRequest, value: Any) -> None:
         raise ValueError(f"llmsim takes at most {limits.STOP_PATTERNS} stop patterns")
     for pattern in request.stop_patterns:
         try:
-            compile_pattern(pattern)
+            read_pattern(pattern)
         except ValueError:
             raise ValueError("llmsim takes a valid pattern, with no look-around or back-reference") from None
 

@@ -18,7 +18,9 @@ def is_small(*values: Any) -> bool:
         if isinstance(value, str):
             size += len(value) // _CHARACTERS
         elif isinstance(value, bytes):  # Still to be parsed. With an alias, a little YAML stands for a lot.
-            size += _SMALL if b"*" in value else len(value) // 4
+            size += _SMALL if b"*" in value or b"regex" in value else len(value) // 4
+        elif isinstance(value, dict) and "regex" in value:  # A short pattern can be slow to compile.
+            return False
         elif isinstance(value, dict | list | tuple):
             size += len(value)
             if size <= _SMALL:

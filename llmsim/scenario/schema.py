@@ -10,7 +10,7 @@ from llmsim.jsonio import printable
 from llmsim.scenario.delivery import FrameStyle, Http, Timing, Usage, Wire
 from llmsim.scenario.metrics import ScriptedMetrics
 from llmsim.scenario.output import OUTPUT_KEYS, Output
-from llmsim.scenario.patterns import compile_pattern
+from llmsim.scenario.patterns import read_pattern
 from llmsim.values import (
     Blocks,
     Count,
@@ -79,7 +79,7 @@ def _target(path: str) -> str:
 
 
 def _regex(pattern: str) -> str:
-    compile_pattern(pattern)
+    read_pattern(pattern)
     return pattern
 
 
