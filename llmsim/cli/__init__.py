@@ -53,4 +53,15 @@ class _Commands(click.Group):
 )
 @click.version_option(__version__, prog_name="llmsim")
 def main() -> None:
-    """A scriptable fake LLM inference server for tests."""
+    """A scriptable fake LLM inference server for tests.
+
+    A scenario is a script for the server: what the model says, and what goes wrong. It is a YAML or JSON
+    file, or one of the bundled scenarios that `llmsim list` names. For a command's options, run
+    `llmsim COMMAND --help`.
+
+    \b
+    Examples:
+      llmsim show reset_mid_stream
+      llmsim serve --scenario reset_mid_stream
+      llmsim check -- python client.py
+    """

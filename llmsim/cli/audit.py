@@ -27,49 +27,110 @@ from llmsim.wire.http import HeaderList
 
 
 @click.command("audit", context_settings={"show_default": True})
-@click.option("--via", required=True, metavar="URL", callback=options.target, help="The gateway's root.")
-@click.option("--host", default="127.0.0.1", help="Where llmsim listens for the gateway.")
-@click.option("--port", default=8000, type=click.IntRange(1, 65535))
-@click.option("--model", default="sim-model", help="A model that the gateway sends to llmsim.")
-@click.option("--api-key", envvar="LLMSIM_API_KEY", show_envvar=True, help="The gateway's key.")
 @click.option(
-    "--header", "headers", multiple=True, metavar="'NAME: VALUE'", help="Send this too. Can be repeated."
+    "--via",
+    required=True,
+    metavar="URL",
+    callback=options.target,
+    help="The gateway's URL, such as http://127.0.0.1:4000.",
 )
 @click.option(
-    "--only", multiple=True, metavar="PATTERN", help="Only such cases, as in chat/stream or aborted."
+    "--host",
+    default="127.0.0.1",
+    metavar="ADDRESS",
+    help="The address on which llmsim listens for the gateway.",
+)
+@click.option(
+    "--port",
+    default=8000,
+    type=click.IntRange(1, 65535),
+    metavar="PORT",
+    help="The port on which llmsim listens for the gateway.",
+)
+@click.option(
+    "--model",
+    default="sim-model",
+    metavar="NAME",
+    help="The model to ask for. The gateway must route it to llmsim.",
+)
+@click.option(
+    "--api-key",
+    envvar="LLMSIM_API_KEY",
+    show_envvar=True,
+    metavar="KEY",
+    help="The API key that the gateway requires.",
+)
+@click.option(
+    "--header",
+    "headers",
+    multiple=True,
+    metavar="'NAME: VALUE'",
+    help="Send this header with each request. Can be repeated.",
+)
+@click.option(
+    "--only",
+    multiple=True,
+    metavar="PATTERN",
+    help="Send only the cases that match, such as chat/stream or aborted. Can be repeated.",
 )
 @click.option(
     "--edition",
     type=click.IntRange(1, EDITION),
-    help="Send the scenarios and protocols of this edition. Without it, those of the first.",
+    metavar="N",
+    help="The version of the bundled scenarios. Later ones have more cases and more APIs. The default is 1.",
 )
 @click.option(
     "--accept",
     multiple=True,
     metavar="PATTERN",
-    help="A known finding, as in usage_changed/chat, or cases that cannot be tested, as in untested/chat.",
+    help="Let a known finding pass, such as usage_changed/chat, or cases that cannot be tested, such as "
+    "untested/chat. Can be repeated.",
 )
 @verdicts.ACCEPT_FROM
 @verdicts.JSON
 @verdicts.JUNIT
-@click.option("--timeout", default=30.0, type=verdicts.SECONDS, help="Seconds for a reply, retries included.")
 @click.option(
-    "--patience", default=2.0, type=verdicts.SECONDS, help="Seconds to pass on a token or a hang-up."
+    "--timeout",
+    default=30.0,
+    type=verdicts.SECONDS,
+    metavar="SECONDS",
+    help="How long a reply may take, with the gateway's retries.",
+)
+@click.option(
+    "--patience",
+    default=2.0,
+    type=verdicts.SECONDS,
+    metavar="SECONDS",
+    help="How long the gateway may take to pass on a token, or the news that a client has left.",
 )
 @click.option(
     "--wait",
     type=click.FloatRange(0, 3600),
-    help=f"Seconds for the gateway to see that llmsim is up. Without it, {USUAL_WAIT:g} for one that says it "
-    f"has no healthy upstream, and {WAIT_FOR_A_SIGN:g} for one that does not listen yet.",
+    metavar="SECONDS",
+    help=f"How long to wait for the gateway to see that llmsim is up. The default is {USUAL_WAIT:g} for one "
+    f"that says it has no healthy upstream, and {WAIT_FOR_A_SIGN:g} for one that does not listen yet.",
 )
-@click.option("--concurrency", default=24, type=click.IntRange(1, 256), help="Requests at once.")
+@click.option(
+    "--concurrency",
+    default=24,
+    type=click.IntRange(1, 256),
+    metavar="N",
+    help="How many requests may overlap.",
+)
 def command(
     via: Target, host: str, port: int, model: str, as_json: bool, junit: Path | None, **given: Any
 ) -> None:
-    """Find out whether a gateway tells the truth.
+    """Find out whether a gateway changes what passes through it.
 
-    Point the gateway at llmsim's port first. Exits with 1 on a finding, and otherwise with 2 if there was no
-    audit or a case was not tested.
+    llmsim plays both the client in front of your proxy or router and the model server behind it, and compares
+    what went in with what came out. So first start the gateway, with http://HOST:PORT/v1 as its upstream.
+
+    A case is one such request, and a finding is a change that matters, such as a hidden error or a dropped
+    field. The exit status is 1 if there is a finding. Otherwise it is 2 if any case could not be tested.
+
+    \b
+    Example:
+      llmsim audit --via http://127.0.0.1:4000
     """
     accepted = [*given["accept"], *given["accept_from"]]
     headers = _headers(given["api_key"], given["headers"])

@@ -18,13 +18,24 @@ _LISTED_KEYS = ("description", "symptom", "tags", "source", "edition", "dialect"
 
 @click.command("list")
 @click.option(
-    "--tag", "tags", multiple=True, metavar="TAG", help="Only those with this tag. Can be repeated."
+    "--tag",
+    "tags",
+    multiple=True,
+    metavar="TAG",
+    help="List only those with this tag, such as tools or broken. Repeat it to require several.",
 )
-@click.option("--json", "as_json", is_flag=True, help="Print JSON, with more about each.")
+@click.option(
+    "--json",
+    "as_json",
+    is_flag=True,
+    help="Print JSON, which adds each one's symptom, source and example request.",
+)
 def command(tags: tuple[str, ...], as_json: bool) -> None:
     """List the bundled scenarios, by kind.
 
-    A client must cope with a `valid` one and notice a `broken` one. One that `hangs` never ends by itself.
+    In a `valid` scenario the server keeps to the rules, and a client must cope. In a `broken` one something
+    goes wrong, and a client must notice. One that `hangs` never ends by itself. A name from this list works
+    wherever a scenario file does.
     """
     try:
         names = sorted(tagged(tags), key=_kind)

@@ -39,10 +39,21 @@ def _answer(ctx: click.Context, param: click.Parameter, text: str | None) -> str
     "--edition",
     default=EDITION,
     type=click.IntRange(1, EDITION),
-    help="Of the library. Give it in CI, so that an upgrade adds no case.",
+    metavar="N",
+    help="The version of the bundled scenarios. Give it in CI, so that an upgrade of llmsim adds none.",
 )
-@click.option("--only", multiple=True, metavar="NAME|TAG", help="Only these cases. Can be repeated.")
-@click.option("--accept", multiple=True, metavar="PATTERN", help="A known finding, as in wrong/aborted.")
+@click.option(
+    "--only",
+    multiple=True,
+    metavar="NAME|TAG",
+    help="Try only the scenarios with this name or tag. Can be repeated.",
+)
+@click.option(
+    "--accept",
+    multiple=True,
+    metavar="PATTERN",
+    help="Let a known finding pass, such as wrong/aborted, hung or aborted. Can be repeated.",
+)
 @verdicts.ACCEPT_FROM
 @verdicts.JSON
 @verdicts.JUNIT
@@ -50,9 +61,16 @@ def _answer(ctx: click.Context, param: click.Parameter, text: str | None) -> str
     "--timeout",
     default=_DEFAULTS["timeout"],
     type=verdicts.SECONDS,
-    help="Seconds for a run, from its first request.",
+    metavar="SECONDS",
+    help="How long one run of the program may take, from its first request.",
 )
-@click.option("--concurrency", default=16, type=click.IntRange(1, 128), help="Cases at once.")
+@click.option(
+    "--concurrency",
+    default=16,
+    type=click.IntRange(1, 128),
+    metavar="N",
+    help="How many runs may overlap. Use 1 if they share a file or a port.",
+)
 @options.CLIENTS
 @tls_options
 @options.PROGRAM
@@ -61,10 +79,16 @@ def command(
 ) -> None:
     """Find out whether a program survives the bundled failures.
 
-    The program asks llmsim a question, prints the answer on stdout, and exits with 0 only if it has all
-    of it. It finds llmsim as under `llmsim run`, and is run about a hundred times.
+    The program must ask a model a question, print the answer on stdout, and exit with 0 only if it has the
+    whole answer. llmsim runs it about a hundred times, with variables such as OPENAI_BASE_URL pointing at a
+    server that plays one bundled scenario after another.
 
-    Exits with 1 on a finding, and with 2 if the program could not be checked.
+    A finding is a scenario that the program handled badly: its answer was `wrong` or `truncated`, or it
+    `crashed` or `hung`. The exit status is 1 if there is one, and 2 if the program could not be checked.
+
+    \b
+    Example:
+      llmsim check -- node client.js
     """
     certificate = tls.certificate()
     settings = CheckSettings(

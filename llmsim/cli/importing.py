@@ -12,14 +12,26 @@ from llmsim.recording.writer import Recording, save
 from llmsim.scenario.loading import load_scenario
 
 
-@click.command("import", short_help="Turn saved traffic into a scenario.")
+@click.command("import")
 @click.argument("capture", type=click.File("rb"))
-@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Write here, not to stdout.")
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write the scenario to this file instead of stdout.",
+)
 @options.AS_SCRIPT
 @options.TIMING
 @options.FORCE
 def command(capture: BinaryIO, out: Path | None, as_script: bool, timing: bool, force: bool) -> None:
-    """Turn a cassette, a HAR file, curl's output, a saved stream or a log of chunks into a scenario."""
+    """Turn saved traffic into a scenario.
+
+    CAPTURE is a file, or - for stdin. It may be a VCR cassette, a browser's HAR file, curl's output, a saved
+    response body or a log of a stream's chunks. llmsim tells which from its content.
+
+    \b
+    Example:
+      llmsim import cassette.yaml --as-script --out real.yaml
+    """
     if out is not None:
         options.check_writable(out, force)
     try:

@@ -9,11 +9,16 @@ from llmsim.client.connection import Target
 from llmsim.dialects.clients import named_clients
 
 AS_SCRIPT = click.option(
-    "--as-script", is_flag=True, help="Save what the model said, for any protocol and limit, not its bytes."
+    "--as-script",
+    is_flag=True,
+    help="Save what the model said instead of the exact bytes. Such a scenario is "
+    "shorter, serves any API, and follows each request's token limit.",
 )
-FORCE = click.option("--force", is_flag=True, help="Overwrite the file if it exists.")
+FORCE = click.option("--force", is_flag=True, help="Overwrite the --out file if it exists.")
 PROGRAM = click.argument("program", nargs=-1, required=True, metavar="-- COMMAND...")
-TIMING = click.option("--timing", is_flag=True, help="Replay at the recorded pace. Otherwise: no delays.")
+TIMING = click.option(
+    "--timing", is_flag=True, help="Keep the recorded delays. Without this, replies come at once."
+)
 
 
 def target(ctx: click.Context, param: click.Parameter, url: str) -> Target:
@@ -34,8 +39,8 @@ CLIENTS = click.option(
     "--clients",
     metavar="NAMES",
     callback=_clients,
-    help="Beyond OpenAI's and Anthropic's, point only these at llmsim: gemini, vertex, bedrock, ollama, "
-    "azure or none, with commas.",
+    help="Which clients to point at llmsim besides OpenAI's and Anthropic's, with commas between them: "
+    "gemini, vertex, bedrock, ollama, azure, or none. The default is all but vertex.",
 )
 
 

@@ -27,13 +27,25 @@ _SAVERS = 4  # Threads. A short exchange passes long ones, unless there are as m
 
 
 @click.command("record")
-@click.option("--upstream", required=True, metavar="URL", callback=options.target, help="The real server.")
 @click.option(
-    "--out", required=True, type=click.Path(dir_okay=False, path_type=Path), help="The scenario to write."
+    "--upstream", required=True, metavar="URL", callback=options.target, help="The real server's URL."
 )
-@click.option("--host", default="127.0.0.1", show_default=True)
 @click.option(
-    "--port", default=8000, show_default=True, type=click.IntRange(0, 65535), help="0 picks a free one."
+    "--out",
+    required=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The scenario file to write.",
+)
+@click.option(
+    "--host", default="127.0.0.1", show_default=True, metavar="ADDRESS", help="The address to listen on."
+)
+@click.option(
+    "--port",
+    default=8000,
+    show_default=True,
+    type=click.IntRange(0, 65535),
+    metavar="PORT",
+    help="The port to listen on. 0 picks a free one.",
 )
 @options.AS_SCRIPT
 @options.TIMING
@@ -41,7 +53,15 @@ _SAVERS = 4  # Threads. A short exchange passes long ones, unless there are as m
 def command(
     upstream: Target, out: Path, host: str, port: int, as_script: bool, timing: bool, force: bool
 ) -> None:
-    """Relay to a real server, and save each exchange as a rule."""
+    """Record a real server's replies as a scenario.
+
+    Point your client at http://HOST:PORT in place of the real server. llmsim passes each request on, and
+    saves it with its reply, until it is interrupted. `llmsim serve --scenario FILE` then replays them.
+
+    \b
+    Example:
+      llmsim record --upstream http://127.0.0.1:30000 --out real.yaml
+    """
     options.check_writable(out, force)
     keeper, sock = _Keeper(out, timing, as_script), listen(host, port)
     if _is_own_address(upstream, sock):

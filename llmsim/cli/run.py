@@ -20,13 +20,17 @@ _CANNOT_RUN, _NOT_FOUND = 126, 127  # As in a shell.
 
 
 @click.command("run", context_settings={"allow_interspersed_args": False})
-@click.option("--scenario", metavar="FILE|NAME", help="What the server starts with.")
+@click.option(
+    "--scenario",
+    metavar="FILE|NAME",
+    help="A scenario file, or a bundled scenario's name, for the server to start with.",
+)
 @click.option(
     "--save-journal",
     type=click.Path(dir_okay=False, path_type=Path),
-    help="Write the journal to this file as JSON, however the command ends.",
+    help="Write the record of requests and replies to this file as JSON, however the command ends.",
 )
-@click.option("--no-verify", is_flag=True, help="Pass even if a request went astray or a failure never came.")
+@click.option("--no-verify", is_flag=True, help="Always exit with the command's own status.")
 @options.CLIENTS
 @tls_options
 @options.PROGRAM
@@ -40,8 +44,15 @@ def command(
 ) -> None:
     """Run a command with a server of its own.
 
-    The command gets the server's root in LLMSIM_URL, and the variables that point the usual SDKs there.
-    Exits as the command does, or with 1 if it succeeded without testing what was scripted.
+    The command gets the server's URL in LLMSIM_URL, and variables such as OPENAI_BASE_URL that point the
+    usual SDKs there. The server stops when the command ends.
+
+    The exit status is the command's. But it is 1 if the command succeeded without testing what was scripted:
+    a request went to a wrong path or matched no rule, or a scripted failure never happened.
+
+    \b
+    Example:
+      llmsim run --scenario rate_limited -- npm test
     """
     if save_journal is not None:
         options.check_writable(save_journal, force=True)

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import socket
+import sys
 from contextlib import suppress
 from functools import partial
 
@@ -32,15 +33,45 @@ def _replica(ctx: click.Context, param: click.Parameter, name: str | None) -> st
 
 
 @click.command("serve")
-@_option("--scenario", metavar="FILE|DIR|NAME", help="Each file of a folder becomes a space.")
-@_option("--host", default="127.0.0.1")
-@_option("--port", default=8000, type=click.IntRange(0, 65535), help="0 picks a free one.")
-@_option("--dialect", type=click.Choice(DIALECT_NAMES), help="Speak as that server does.")
-@_option("--replica", callback=_replica, metavar="NAME", help="Name this server, and vary its ids.")
+@_option(
+    "--scenario",
+    metavar="FILE|DIR|NAME",
+    help="A scenario file, a bundled scenario's name, or a folder. Each file of a folder is served under "
+    "/s/NAME. Without a scenario, a request gets filler words, or the JSON that it asks for.",
+)
+@_option("--host", default="127.0.0.1", metavar="ADDRESS", help="The address to listen on.")
+@_option(
+    "--port",
+    default=8000,
+    type=click.IntRange(0, 65535),
+    metavar="PORT",
+    help="The port to listen on. 0 picks a free one.",
+)
+@_option(
+    "--dialect",
+    type=click.Choice(DIALECT_NAMES),
+    help="The real server to imitate, whatever the scenario says.",
+)
+@_option(
+    "--replica",
+    callback=_replica,
+    metavar="NAME",
+    help="A name for this server among several. It then has response ids of its own.",
+)
 @_option("--watch", is_flag=True, help="Load the scenario again when its file changes.")
-@_option("--control-token", metavar="TOKEN", help="Require it on the control routes.")
-@_option("--journal", default=limits.JOURNAL_LENGTH, type=click.IntRange(0), help="Exchanges to keep.")
-@_option("--quiet", is_flag=True, help="Log no exchanges.")
+@_option(
+    "--control-token",
+    metavar="TOKEN",
+    help="Let only those who send this in the header x-llmsim-token script the server or read its journal.",
+)
+@_option(
+    "--journal",
+    default=limits.JOURNAL_LENGTH,
+    type=click.IntRange(0),
+    metavar="N",
+    help="How many requests the journal keeps.",
+)
+@_option("--quiet", is_flag=True, help="Do not log a line for each request.")
 @tls_options
 def command(
     scenario: str | None,
@@ -54,7 +85,16 @@ def command(
     quiet: bool,
     tls: TlsOptions,
 ) -> None:
-    """Serve a scenario until interrupted."""
+    """Run the server until it is interrupted.
+
+    Give an OpenAI client the base URL http://HOST:PORT/v1, and others http://HOST:PORT. Any API key will
+    do, unless the scenario names one. The journal, which is the record of each request and its reply, is a
+    web page at http://HOST:PORT/_llmsim/.
+
+    \b
+    Example:
+      llmsim serve --scenario reset_mid_stream
+    """
     if watch and not scenario:
         raise click.UsageError("--watch has nothing to watch: add --scenario")
     if control_token is not None and not control_token.strip():
@@ -76,6 +116,12 @@ async def _serve(
     async with Listener(hub, sock, tls=certificate.context if certificate else None) as listener:
         collector.take_over()
         click.echo(f"llmsim is serving on {listener.url}")
+        if sys.stderr.isatty():
+            click.echo(
+                f"The base URL for OpenAI's clients is {listener.url}/v1\n"
+                f"The journal of requests is at {listener.url}/_llmsim/",
+                err=True,
+            )
         watching = None if watched is None else asyncio.create_task(watched.watch(hub))
         await stop.wait()
         if watching is not None:

@@ -34,15 +34,30 @@ class _HeadLines(bytes):
 
 @click.command("show")
 @click.argument("name", metavar="SCENARIO")
-@click.option("--protocol", type=click.Choice([*PROTOCOLS]), help="Default: that of the scenario's example.")
-@click.option("--dialect", type=click.Choice(DIALECT_NAMES), help="Speak as that server does.")
-@click.option("--max-tokens", type=int, metavar="N")
-@click.option("--ignore-eos", is_flag=True)
-@click.option("--unary", is_flag=True, help="Do not ask for a stream.")
+@click.option(
+    "--protocol",
+    type=click.Choice([*PROTOCOLS]),
+    help="The API to ask through. The default is that of the scenario's example or its dialect.",
+)
+@click.option(
+    "--dialect",
+    type=click.Choice(DIALECT_NAMES),
+    help="The real server to imitate, whatever the scenario says.",
+)
+@click.option("--max-tokens", type=int, metavar="N", help="Limit the reply to this many tokens.")
+@click.option(
+    "--ignore-eos", is_flag=True, help="Ask the model to go on past its natural end, up to the limit."
+)
+@click.option("--unary", is_flag=True, help="Ask for the reply in one piece, and not as a stream.")
 @click.option("--reused", is_flag=True, help="Ask on a connection that has served a request before.")
-@click.option("--request", type=click.File("rb"), help="A JSON request body, or a map of path and body.")
+@click.option(
+    "--request",
+    type=click.File("rb"),
+    metavar="FILE",
+    help="Send the request in this JSON file: a body, or an object with `path` and `body`.",
+)
 @click.option("--headers", is_flag=True, help="Show the status and headers even if they are ordinary.")
-@click.option("--raw", is_flag=True, help="Print binary frames as they are, and not decoded.")
+@click.option("--raw", is_flag=True, help="Print a binary stream, such as Bedrock's, without decoding it.")
 def command(
     name: str,
     protocol: str | None,
@@ -55,9 +70,17 @@ def command(
     headers: bool,
     raw: bool,
 ) -> None:
-    """Print what a client would receive, with no server.
+    """Print the reply that a client would receive from a scenario.
 
-    Lines that start with # mark waits, holds and cuts. The truth follows on stderr.
+    SCENARIO is a file or a bundled scenario's name. No server is started. The request is the scenario's
+    `example`, or else a greeting, and the options change it.
+
+    A line that starts with # marks a wait or a fault. A last line on stderr, `truth`, says how many tokens
+    the model generated and why it stopped, whatever the client was told.
+
+    \b
+    Example:
+      llmsim show reasoning_budget --max-tokens 4 --unary
     """
     scenario = resolve(name)
     if dialect is not None:

@@ -16,11 +16,18 @@ from llmsim.server.certificates import Certificate, CertificateError, from_files
 _option = partial(click.option, cls=OptionOrVariable)
 _file_option = partial(_option, type=click.Path(path_type=Path, readable=False), metavar="FILE")
 _OPTIONS = (
-    _option("--tls", is_flag=True, default=None, help="Serve https, with a throwaway certificate."),
-    _file_option("--tls-ca", help="Write its authority's certificate here, for clients to trust."),
-    _option("--tls-name", multiple=True, metavar="NAMES", help="Make it valid for these too, with commas."),
-    _file_option("--tls-cert", help="Serve https with this certificate instead."),
-    _file_option("--tls-key", help="Its key, unless that is in the same file."),
+    _option(
+        "--tls", is_flag=True, default=None, help="Serve https, with a certificate that is made for this run."
+    ),
+    _file_option("--tls-ca", help="Write the certificate that clients must trust to this file."),
+    _option(
+        "--tls-name",
+        multiple=True,
+        metavar="NAMES",
+        help="More host names for the certificate, with commas between them.",
+    ),
+    _file_option("--tls-cert", help="Serve https with a certificate of your own."),
+    _file_option("--tls-key", help="The key for --tls-cert, unless it is in the same file."),
 )
 
 

@@ -14,9 +14,10 @@ from llmsim.scenario.mistakes import ScenarioError
 @click.command("validate")
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 def command(files: tuple[str, ...]) -> None:
-    """Check scenario files, or folders of them. Exits with 1 if any has a mistake.
+    """Look for mistakes in scenario files.
 
-    A key that does nothing gets a warning, which is no mistake.
+    Each FILE is a scenario, or a folder of them. The exit status is 1 if any has a mistake. A key that has
+    no effect only gets a warning.
     """
     errors = []
     for given in files:

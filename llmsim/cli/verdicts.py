@@ -39,14 +39,18 @@ def _in_a_folder(ctx: click.Context, param: click.Parameter, path: Path | None) 
 
 
 ACCEPT_FROM = click.option(
-    "--accept-from", type=click.File("rb"), callback=_patterns, help="Such patterns, one to a line."
+    "--accept-from",
+    type=click.File("rb"),
+    callback=_patterns,
+    metavar="FILE",
+    help="Read patterns for --accept from this file, one to a line.",
 )
-JSON = click.option("--json", "as_json", is_flag=True, help="Print JSON, not the report.")
+JSON = click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
 JUNIT = click.option(
     "--junit",
     type=click.Path(dir_okay=False, path_type=Path),
     callback=_in_a_folder,
-    help="Write JUnit XML to this file too.",
+    help="Also write the report to this file, as JUnit XML.",
 )
 
 
