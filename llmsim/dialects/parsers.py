@@ -1,11 +1,13 @@
 """What an engine's reasoning and tool parsers do to the output, where several engines agree."""
 
 import json
+from dataclasses import replace
 
 from pydantic_core import from_json
 
 from llmsim.generation.outcome import Part
 from llmsim.scenario.schema import Reply
+from llmsim.tokens.pieces import Pieces
 
 
 def has_parsers(reply: Reply) -> bool:
@@ -46,3 +48,9 @@ def is_padding(part: Part) -> bool:
     return (
         part.kind == "text" and part.call_index > 0 and not part.pieces.ring and not str(part.text()).strip()
     )
+
+
+def with_head(part: Part, head: list[str]) -> Part:
+    """The part with these in place of the tokens that come before its filler."""
+    given = part.pieces
+    return replace(part, pieces=Pieces(head, given.length, given.ring, given.offset, given.widest))

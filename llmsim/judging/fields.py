@@ -4,7 +4,8 @@ import json
 from typing import Any
 
 from llmsim.generation.request import ParsedRequest
-from llmsim.judging.gateway import Difference, quoted
+from llmsim.judging.gateway import Difference
+from llmsim.judging.wording import quoted
 from llmsim.pipeline.examples import fully_parsed
 from llmsim.protocols.fields import RequestField
 from llmsim.protocols.options import value_at

@@ -5,12 +5,13 @@ The rest is a finding.
 """
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from llmsim import jsonio
 from llmsim.generation.request import ParsedRequest
 from llmsim.journal import Exchange, Truth
 from llmsim.judging.observed import Observed, observed
+from llmsim.judging.wording import quoted
 from llmsim.pipeline.examples import parsed, protocol_of
 from llmsim.protocols.building import ExampleRequest
 from llmsim.protocols.reading import ChoiceReading, Reading
@@ -198,8 +199,3 @@ def _of_extras(baseline: Baseline, truth: Truth, sent: Observed, arrived: Observ
         arrived.extensions.get(key) != value for key, value in added.items()
     ):
         yield Difference("nvext_changed", quoted(added), quoted(arrived.extensions))
-
-
-def quoted(value: Any) -> str:
-    text = jsonio.dumps(value).decode("utf-8", "replace")
-    return text if len(text) <= 160 else f"{text[:80]} ... {text[-75:]}"

@@ -9,6 +9,7 @@ from llmsim.generation.outcome import Part
 from llmsim.journal import Ended, Problem, ProblemKind
 from llmsim.judging.texts import have_room, spelled
 from llmsim.judging.truth import ChoiceTruth, calls_in
+from llmsim.judging.wording import counted
 from llmsim.protocols.reading import BROKEN_JSON, ChoiceReading, Reading
 from llmsim.wire.http import Refusal, phrase
 
@@ -90,7 +91,7 @@ def find_problems(facts: Facts) -> list[Problem]:
 
 
 def _tokens(count: int) -> str:
-    return f"{count} token{'s' * (count != 1)}"
+    return counted(count, "token")
 
 
 def _sentence(text: str) -> str:

@@ -8,6 +8,7 @@ from llmsim import jsonio
 from llmsim.generation.request import Turn
 from llmsim.journal import EchoedCall
 from llmsim.judging.attempts import WITH_WHOLE_ANSWER, Attempt
+from llmsim.judging.wording import counted
 
 T = TypeVar("T")
 # Most protocols have no way to mark a result as an error, so its words must tell.
@@ -58,7 +59,7 @@ def _mishandling(
     If the reply was not `whole`, a client may tell the model that a call could not be run.
     """
     if len(added.results) != len(calls):
-        made, came = _count(len(calls), "tool call"), _count(len(added.results), "result")
+        made, came = counted(len(calls), "tool call"), counted(len(added.results), "result")
         return f"the model made {made}, and the next request has {came}"
     answered = [result.call_id for result in added.results]
     if sorted(answered) != sorted([call.id for call in added.calls] or ids):
@@ -82,7 +83,3 @@ def holds(got: Any, wanted: Any) -> bool:
     if isinstance(got, dict) and isinstance(wanted, dict):
         return all(key in got and jsonio.same(value, got[key]) for key, value in wanted.items())
     return jsonio.same(got, wanted)
-
-
-def _count(number: int, thing: str) -> str:
-    return f"{number} {thing}{'s' * (number != 1)}"

@@ -11,7 +11,7 @@ from llmsim.recording.credentials import is_credential_header
 from llmsim.recording.secrets import END, JSON_ESCAPES, Search, runs_of
 from llmsim.recording.strings import String, strands_of, strings_in
 from llmsim.recording.unpacking import unpacked
-from llmsim.wire.aws_messages import AwsMessage, pieces_of, with_checksum
+from llmsim.wire.aws_messages import CHECKSUM, AwsMessage, payload_start, pieces_of, with_checksum
 
 _BETWEEN_PAYLOADS = b"\n\n"
 _WRAPPED = re.compile(rb'\{"bytes": ?"((?:[A-Za-z\d+/]{4})*(?:[A-Za-z\d+/]{2}==|[A-Za-z\d+/]{3}=)?)')
@@ -58,10 +58,10 @@ def _masked_body(body: bytes, search: Search) -> bytes:
 
 def _payload_of(message: bytes, is_whole: bool) -> tuple[int, bytes, bool]:
     """Where it starts, its JSON, and whether that was in base64."""
-    start = 12 + int.from_bytes(message[4:8])
+    start = payload_start(message)
     if wrapped := _WRAPPED.match(message, start):
         return wrapped.start(1), b64decode(wrapped[1]), True
-    return start, message[start : -4 if is_whole else None], False
+    return start, message[start : -CHECKSUM if is_whole else None], False
 
 
 def _masked_strings(body: bytes, search: Search) -> bytes:

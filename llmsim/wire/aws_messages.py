@@ -10,7 +10,7 @@ from zlib import crc32
 MessageHeaders = Mapping[str, str | bytes]
 
 PRELUDE = 12
-_CHECKSUM = 4
+CHECKSUM = 4
 _STRING = 7
 _SIZES = {0: 0, 1: 0, 2: 1, 3: 2, 4: 4, 5: 8, 8: 8, 9: 16}  # By type. The others begin with their length.
 _MAY_BE_PRELUDE = re.compile(rb"(?=[\x00-\x3f]...\x00[\x00-\x02])", re.DOTALL)
@@ -56,18 +56,18 @@ def packed_message(
     headers: bytes, payload: bytes, *, prelude_checksum: int | None = None, checksum: int | None = None
 ) -> bytes:
     """The checksums are right unless they are given."""
-    lengths = struct.pack(">II", PRELUDE + len(headers) + len(payload) + _CHECKSUM, len(headers))
+    lengths = struct.pack(">II", PRELUDE + len(headers) + len(payload) + CHECKSUM, len(headers))
     data = lengths + _checksum(lengths, prelude_checksum) + headers + payload
     return data + _checksum(data, checksum)
 
 
 def with_checksum(message: bytes) -> bytes:
     """A message that was changed where it lies, made sound again."""
-    return message[:-_CHECKSUM] + _checksum(message[:-_CHECKSUM])
+    return message[:-CHECKSUM] + _checksum(message[:-CHECKSUM])
 
 
 def _checksum(data: bytes, given: int | None = None) -> bytes:
-    return (crc32(data) if given is None else given % 2**32).to_bytes(_CHECKSUM)
+    return (crc32(data) if given is None else given % 2**32).to_bytes(CHECKSUM)
 
 
 def pieces_of(body: bytes) -> Iterator[AwsMessage | StrayBytes]:
@@ -91,15 +91,19 @@ def _length_at(body: bytes, at: int) -> int | None:
     if len(prelude) < PRELUDE or _checksum(prelude[:8]) != prelude[8:]:
         return None
     length, headers = int.from_bytes(prelude[:4]), int.from_bytes(prelude[4:8])
-    return length if length >= PRELUDE + headers + _CHECKSUM else None
+    return length if length >= PRELUDE + headers + CHECKSUM else None
+
+
+def payload_start(message: bytes) -> int:
+    return PRELUDE + int.from_bytes(message[4:8])
 
 
 def _unpacked(data: bytes) -> AwsMessage | StrayBytes:
-    start = PRELUDE + int.from_bytes(data[4:8])
+    start = payload_start(data)
     if (headers := _headers(data[PRELUDE:start])) is None:
         return StrayBytes(data)
-    is_sound = _checksum(data[:-_CHECKSUM]) == data[-_CHECKSUM:]
-    return AwsMessage(data, headers, data[start:-_CHECKSUM], is_sound)
+    is_sound = _checksum(data[:-CHECKSUM]) == data[-CHECKSUM:]
+    return AwsMessage(data, headers, data[start:-CHECKSUM], is_sound)
 
 
 def _headers(data: bytes) -> MessageHeaders | None:

@@ -19,12 +19,11 @@ class AnthropicMessages(MessagesEncoder):
             lane.add(PING, "ping", event="ping")
 
     def reason(self, choice: Outcome) -> str | None:
-        return "model_context_window_exceeded" if fills_context(self.plan, choice) else super().reason(choice)
+        return context_reason(self.plan, choice) or super().reason(choice)
 
 
-def fills_context(plan: ReplyPlan, choice: Outcome) -> bool:
-    """Whether the context ended it, and not the request's limit."""
-    full = plan.request.prompt_of(choice.index).tokens + choice.tokens >= plan.scenario.context
-    return (
-        full and choice.reason == "length" and choice.lie is None and choice.tokens != plan.request.max_tokens
-    )
+def context_reason(plan: ReplyPlan, choice: Outcome) -> str | None:
+    """Claude's word for a choice that the context ended, and not the request's limit."""
+    is_full = plan.request.prompt_of(choice.index).tokens + choice.tokens >= plan.scenario.context
+    is_cut = choice.reason == "length" and choice.lie is None and choice.tokens != plan.request.max_tokens
+    return "model_context_window_exceeded" if is_full and is_cut else None

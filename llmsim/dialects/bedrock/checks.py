@@ -3,6 +3,7 @@
 from typing import Any
 
 from llmsim.dialects import fields
+from llmsim.dialects.anthropic.checks import INTERLEAVED, check_thinking
 from llmsim.dialects.anthropic.history import check_history
 from llmsim.dialects.bedrock.history import check_conversation, from_model
 from llmsim.dialects.bedrock.models import is_claude
@@ -48,15 +49,5 @@ def check_invoke(request: ParsedRequest) -> None:
 
 
 def _check_thinking(request: ParsedRequest, thinking: Any, beside: dict[str, Any]) -> None:
-    if as_map(thinking).get("type") != "enabled":
-        return
-    if "budget_tokens" not in thinking:
-        raise Refusal(400, "thinking.enabled.budget_tokens: Field required")
-    if (budget := request.thinking_budget or 0) < 1024:
-        raise Refusal(400, "thinking.enabled.budget_tokens: Input should be greater than or equal to 1024")
-    # Between tool calls, the budget is for the thoughts of several replies.
-    interleaved = "interleaved-thinking" in str(beside.get("anthropic_beta"))
-    if request.max_tokens is not None and budget >= request.max_tokens and not interleaved:
-        raise Refusal(400, "`max_tokens` must be greater than `thinking.budget_tokens`.")
-    if request.tool_choice == "required":
-        raise Refusal(400, "Thinking may not be enabled when tool_choice forces tool use.")
+    interleaves = INTERLEAVED in str(beside.get("anthropic_beta"))
+    check_thinking(request, thinking, "thinking.enabled.budget_tokens", interleaves=interleaves)

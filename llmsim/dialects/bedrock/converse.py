@@ -1,6 +1,6 @@
 """Bedrock's Converse. The shapes are the protocol's own: only the quirks of Claude and Nova are here."""
 
-from llmsim.dialects.anthropic.messages import fills_context
+from llmsim.dialects.anthropic.messages import context_reason
 from llmsim.dialects.bedrock.models import is_claude, is_nova
 from llmsim.generation.outcome import Outcome
 from llmsim.protocols.converse.encode import ConverseEncoder
@@ -23,7 +23,7 @@ class BedrockConverse(ConverseEncoder):
         return None if self.is_nova else super().stop_sequence
 
     def reason(self, choice: Outcome) -> str | None:
-        return "model_context_window_exceeded" if fills_context(self.plan, choice) else super().reason(choice)
+        return context_reason(self.plan, choice) or super().reason(choice)
 
     def reports_cache(self, counts: Counts) -> bool:
         return (self.is_claude and not self.request.stream) or super().reports_cache(counts)

@@ -4,13 +4,13 @@ from llmsim.generation.outcome import Outcome
 from llmsim.generation.request import ParsedRequest
 from llmsim.jsonio import Json
 from llmsim.protocols.encoding.plan import ReplyPlan
+from llmsim.protocols.reading import as_map
 
 _DETAILED = {"abort": "cancelled", "tool_calls": "stop"}
 
 
 def nvext(request: ParsedRequest, choice: Outcome) -> Json:
-    asked = request.body.get("nvext")
-    fields = asked.get("extra_fields") if isinstance(asked, dict) else None
+    fields = as_map(request.body.get("nvext")).get("extra_fields")
     if not isinstance(fields, list) or "detailed_finish_reason" not in fields or choice.lie == "none":
         return {}
     reason = choice.lie or ("length" if choice.cause == "limit" else choice.reason)

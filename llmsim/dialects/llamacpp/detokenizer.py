@@ -1,13 +1,11 @@
 """What llama.cpp does to the output, on every protocol."""
 
 from collections.abc import Collection
-from dataclasses import replace
 
-from llmsim.dialects.parsers import has_parsers
+from llmsim.dialects.parsers import has_parsers, with_head
 from llmsim.generation.outcome import Kind, Outcome, Part
 from llmsim.protocols.encoding.detokenizer import Detokenizer
 from llmsim.protocols.encoding.plan import ReplyPlan
-from llmsim.tokens.pieces import Pieces
 
 
 class LlamaDetokenizer(Detokenizer):
@@ -22,13 +20,12 @@ class LlamaDetokenizer(Detokenizer):
 
     def shown(self, part: Part) -> Part | None:
         """The parser drops the white space that opens a thought or an answer."""
-        given = part.pieces
-        if self._trims and part.call is None and given.head:
-            head = [*given.head]
+        if self._trims and part.call is None and part.pieces.head:
+            head = [*part.pieces.head]
             for index, token in enumerate(head):
                 if token != token.lstrip():
                     head[index] = token.lstrip()
                 if head[index]:
                     break
-            part = replace(part, pieces=Pieces(head, given.length, given.ring, given.offset, given.widest))
+            part = with_head(part, head)
         return super().shown(part)

@@ -52,11 +52,7 @@ def _check_chat(request: ParsedRequest) -> None:
         _check_word(f"messages[{index}].role", sent["role"], (*_ROLES, "function", "tool"))
         if sent["role"] == "tool" and sent.get("tool_call_id") is None:
             raise _missing(f"messages[{index}].tool_call_id")
-    for index, tool in enumerate(as_maps(body.get("tools"))):
-        if "type" not in tool:
-            raise _missing(f"tools[{index}].type")
-        if tool["type"] == "function" and "function" not in tool:
-            raise _missing(f"tools[{index}].function")
+    _check_tools(request, "function")
 
 
 def _check_responses(request: ParsedRequest) -> None:
@@ -70,11 +66,15 @@ def _check_responses(request: ParsedRequest) -> None:
     for index, item in enumerate(as_maps(body.get("input"))):
         if item.get("type") in (None, "message"):
             _check_word(f"input[{index}].role", item.get("role"), _ROLES)
-    for index, tool in enumerate(as_maps(body.get("tools"))):
+    _check_tools(request, "name")
+
+
+def _check_tools(request: ParsedRequest, function_key: str) -> None:
+    for index, tool in enumerate(as_maps(request.body.get("tools"))):
         if "type" not in tool:
             raise _missing(f"tools[{index}].type")
-        if tool["type"] == "function" and "name" not in tool:
-            raise _missing(f"tools[{index}].name")
+        if tool["type"] == "function" and function_key not in tool:
+            raise _missing(f"tools[{index}].{function_key}")
 
 
 def _check_word(param: str, value: Any, allowed: Sequence[str]) -> None:

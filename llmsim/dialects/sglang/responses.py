@@ -10,6 +10,7 @@ from llmsim.jsonio import Json
 from llmsim.protocols.encoding.counts import Counts
 from llmsim.protocols.encoding.lane import Lane
 from llmsim.protocols.encoding.profile import Id
+from llmsim.protocols.reading import as_map
 from llmsim.protocols.responses.encode import ResponsesEncoder
 from llmsim.wire.http import CREATED, Refusal
 
@@ -44,7 +45,7 @@ class SglangResponses(EngineResponses):
         self, status: str | None, output: list[Json], usage: Json | None, error: Json | None = None
     ) -> Json:
         asked = self.asked
-        reasoning = asked("reasoning") if isinstance(asked("reasoning"), dict) else {}
+        reasoning = as_map(asked("reasoning"))
         plain = status != "in_progress" and all(item["type"] == "message" for item in output)
         function = {"type": None, "name": None, "description": None, "parameters": None, "strict": False}
         return {

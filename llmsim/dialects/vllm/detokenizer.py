@@ -1,17 +1,15 @@
 """What vLLM's detokeniser and parsers do to the output, on every protocol."""
 
 from collections.abc import Collection
-from dataclasses import replace
 from itertools import accumulate
 
 from llmsim import limits
-from llmsim.dialects.parsers import has_parsers, is_cut_before_arguments, is_json, is_padding
+from llmsim.dialects.parsers import has_parsers, is_cut_before_arguments, is_json, is_padding, with_head
 from llmsim.generation.outcome import Kind, Outcome, Part
 from llmsim.protocols.encoding.deltas import Delta
 from llmsim.protocols.encoding.detokenizer import Detokenizer
 from llmsim.protocols.encoding.plan import ReplyPlan
 from llmsim.protocols.parsing import flag
-from llmsim.tokens.pieces import Pieces
 from llmsim.tokens.tokenizer import EOS, Token
 
 _MOST_LAGGED = 1 << 14  # Tokens. A longer text is streamed without the lag, which needs a delta per token.
@@ -46,9 +44,9 @@ class VllmDetokenizer(Detokenizer):
             return None
         shows_eos = self.parsing or not flag(self.request.body, "skip_special_tokens", default=True)
         if shows_eos and self.request.ignore_eos:
-            given, eos = part.pieces, self.plan.tokenizer.eos
-            head = [Token(eos.name, eos.id) if token is EOS else token for token in given.head]
-            part = replace(part, pieces=Pieces(head, given.length, given.ring, given.offset, given.widest))
+            eos = self.plan.tokenizer.eos
+            head = [Token(eos.name, eos.id) if token is EOS else token for token in part.pieces.head]
+            part = with_head(part, head)
         return super().shown(part)
 
     def reason(self, choice: Outcome) -> str:

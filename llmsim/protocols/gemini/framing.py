@@ -18,19 +18,13 @@ _LINE_ENDS = {"lf": b"\n", "crlf": b"\r\n", "cr": b"\r"}
 _ESCAPES = escapes_of("<>")
 
 
-def _escaped(data: bytes) -> bytes:
-    for character, escape in _ESCAPES:
-        data = data.replace(character, escape)
-    return data
-
-
 @dataclass(frozen=True, kw_only=True)
 class GoogleBody(JsonBody):
     indent: int | None = 2
     final: bytes = b"\n"
 
     def json(self, payload: Any, fallback: Callable[[Any], Any] | None = None) -> bytes:
-        return _escaped(super().json(payload, fallback))
+        return _EVENTS.escape(super().json(payload, fallback))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,7 +84,7 @@ class GoogleEvents(Framing):
                 yield Event(None, text)
 
 
-BODY = GoogleBody()
+BODY, _EVENTS = GoogleBody(), GoogleEvents()
 
 
 def events(wire: Wire) -> Framing:
@@ -114,4 +108,4 @@ def asked_framing(http: HttpRequest, wire: Wire) -> Framing:
 
 def tells_framing(body: bytes) -> Framing:
     first = body.removeprefix(BOM_UTF8).lstrip()[:1]
-    return GoogleArray() if first == b"[" else BODY if first == b"{" else GoogleEvents()
+    return GoogleArray() if first == b"[" else BODY if first == b"{" else _EVENTS

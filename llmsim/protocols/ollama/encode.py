@@ -1,9 +1,7 @@
 """Replies of Ollama's own routes: a frame for each piece, and a last one with the reason and counts."""
 
-from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from llmsim import jsonio
@@ -86,17 +84,12 @@ class NativeEncoder(Encoder):
         }
         return {key: value for key, value in metrics.items() if value}
 
-    @cached_property
-    def _calls_at(self) -> list[int]:
-        """The indexes of the parts that are calls."""
-        return [part.index for part in self.detokenizer.parts(self.choices[0]) if part.call]
-
     def call(self, part: Part) -> Json:
         assert part.call is not None
         choice = self.choices[0]
         arguments = jsonio.parsed_or_text(str(part.text()))
         function = {
-            "index": bisect_left(self._calls_at, part.index),
+            "index": self.detokenizer.calls_before(choice, part),
             "name": part.call.name,
             "arguments": arguments,
         }

@@ -12,6 +12,7 @@ from llmsim.protocols.encoding.encoder import Encoder
 from llmsim.protocols.encoding.lane import Lane
 from llmsim.protocols.encoding.plan import ReplyPlan
 from llmsim.protocols.encoding.profile import Id, Profile
+from llmsim.protocols.reading import as_map
 from llmsim.protocols.responses.items import refusal_part, server_tool_item, steps_of
 from llmsim.wire.frames import Run
 from llmsim.wire.framing import JsonBody
@@ -102,7 +103,7 @@ class ResponsesEncoder(Encoder):
         self, status: str | None, output: list[Json], usage: Json | None, error: Json | None = None
     ) -> Json:
         asked = self.asked
-        reasoning = asked("reasoning") if isinstance(asked("reasoning"), dict) else {}
+        reasoning = as_map(asked("reasoning"))
         return {
             "id": self.id,
             "object": "response",
