@@ -15,6 +15,8 @@ from llmsim.values import suggest
 if TYPE_CHECKING:
     from llmsim.testing.controls import Controls
 
+USUAL_TIMEOUT = 10.0  # Seconds that `check` gives the code.
+
 
 @dataclass
 class Checked:

@@ -1,9 +1,9 @@
 """The controls as Python methods. A subclass says only how a call reaches the server."""
 
 import inspect
-from collections.abc import Awaitable, Callable, Generator, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cached_property
 from ssl import SSLContext
 from typing import Any, Literal, Protocol, Unpack
 
@@ -13,15 +13,14 @@ from llmsim.scenario.library import ScenarioSource, is_named
 from llmsim.scenario.loading import load_scenario
 from llmsim.scenario.mistakes import ScenarioError
 from llmsim.scenario.schema import Scenario
-from llmsim.testing.calling import call, call_async
-from llmsim.testing.checking import Check, Checked
+from llmsim.testing.awaitable import AsyncControls
+from llmsim.testing.calling import call
+from llmsim.testing.checking import USUAL_TIMEOUT, Check, Checked
 from llmsim.testing.environment import subprocess_environment
 from llmsim.testing.keys import Duration, Rule
-from llmsim.testing.threads import aside
 from llmsim.testing.trust import as_file, client_context
 from llmsim.wire.outage import OutageMode
 
-_TIMEOUT = 10.0  # Seconds that `check` gives the code.
 Responding = Callable[[Request], str | Mapping[str, Any]]
 PauseMode = Literal["abort", "keep"]
 _ERRORS: dict[int, type[Exception]] = {
@@ -101,7 +100,7 @@ class Controls:
         return []
 
     @property
-    def aio(self) -> "AsyncControls":
+    def aio(self) -> AsyncControls:
         """The same controls, awaitable, for a test whose client runs on its own event loop."""
         return AsyncControls(self)
 
@@ -221,7 +220,7 @@ class Controls:
         self._call("GET", "/_llmsim/verify")
 
     def check(
-        self, fn: Callable[[], object], *, accept: str | Iterable[str] = (), timeout: float = _TIMEOUT
+        self, fn: Callable[[], object], *, accept: str | Iterable[str] = (), timeout: float = USUAL_TIMEOUT
     ) -> Verdict:
         """Call `fn`, and judge what it returns or raises against the intended answer.
 
@@ -236,83 +235,3 @@ class Controls:
             finally:
                 check.trials.end()
         return check.conclude()
-
-
-class AsyncControls:
-    def __init__(self, controls: Controls) -> None:
-        self._controls = controls
-
-    async def load(self, scenario: ScenarioSource) -> None:
-        await aside(lambda: self._controls.load(scenario))
-
-    async def reply(self, answer: str | Responding | None = None, /, **keys: Unpack[Rule]) -> None:
-        await aside(lambda: self._controls.reply(answer, **keys))
-
-    async def replies(self, *answers: str | Rule | Responding) -> None:
-        await aside(lambda: self._controls.replies(*answers))
-
-    async def set_metrics(self, metrics: Mapping[str, float | str | None]) -> None:
-        await aside(lambda: self._controls.set_metrics(metrics))
-
-    @property
-    def journal(self) -> "_AwaitableJournal":
-        return _AwaitableJournal(self._controls)
-
-    async def wait_ended(self, count: int = 1, timeout: float = 5) -> list[Exchange]:
-        return await aside(lambda: self._controls.wait_ended(count, timeout))
-
-    async def wait_held(self, name: str, count: int = 1, timeout: float = 5) -> None:
-        await aside(lambda: self._controls.wait_held(name, count, timeout))
-
-    async def release(self, name: str) -> None:
-        await aside(lambda: self._controls.release(name))
-
-    async def pause(self, mode: PauseMode = "abort") -> None:
-        await aside(lambda: self._controls.pause(mode))
-
-    async def resume(self) -> None:
-        await aside(self._controls.resume)
-
-    async def down(self, mode: OutageMode, duration: Duration | None = None) -> None:
-        await aside(lambda: self._controls.down(mode, duration))
-
-    async def up(self) -> None:
-        await aside(self._controls.up)
-
-    async def abort(self) -> None:
-        await aside(self._controls.abort)
-
-    async def reset(self) -> None:
-        await aside(self._controls.reset)
-
-    async def verify(self) -> None:
-        await aside(self._controls.verify)
-
-    async def check(
-        self,
-        fn: Callable[[], Awaitable[object]],
-        *,
-        accept: str | Iterable[str] = (),
-        timeout: float = _TIMEOUT,
-    ) -> Verdict:
-        __tracebackhide__ = True
-        check = Check(self._controls, fn, accept, timeout)
-        while await aside(check.trials.begin):
-            try:
-                await aside(partial(check.trials.weigh, await call_async(check.trials, fn)))
-            finally:
-                check.trials.end()
-        return check.conclude()
-
-
-class _AwaitableJournal:
-    """The twin of a property among methods: `await aio.journal` and `await aio.journal()` are the same."""
-
-    def __init__(self, controls: Controls) -> None:
-        self._controls = controls
-
-    async def __call__(self) -> list[Exchange]:
-        return await aside(lambda: self._controls.journal)
-
-    def __await__(self) -> Generator[Any, None, list[Exchange]]:
-        return self().__await__()

@@ -8,24 +8,19 @@ from typing import Any, Literal
 from llmsim.journal import Exchange
 from llmsim.jsonio import Json
 from llmsim.judging.sweep import no_place
-from llmsim.pipeline.examples import example_of
-from llmsim.pipeline.offline import respond
-from llmsim.pipeline.response import Response
 from llmsim.protocols.registry import PROTOCOLS
 from llmsim.scenario import library
 from llmsim.scenario.failures import failure_keys
 from llmsim.scenario.library import ScenarioSource, resolve, scenario_files, tagged
 from llmsim.scenario.loading import load_file
 from llmsim.scenario.schema import Scenario
-from llmsim.testing.planning import planned_replies
+from llmsim.testing.planning import planned_length
 from llmsim.testing.report import describe
 from llmsim.values import suggest
 from llmsim.wire.routes import DEFAULT_PROTOCOL
-from llmsim.wire.steps import AwaitRelease, Wait, Write
 
 WAYS = ("clean", "close", "reset")
 _GRACE = "5ms"  # A tenth of the default, since a sweep of bytes has thousands of breaks.
-_MOST_PLACES = 20_000
 _HANGS = "this reply never ends by itself: use llmsim.check, or sweep the tag `hangs`"
 
 Overruling = tuple[Literal["failed", "skipped"], str]
@@ -137,11 +132,7 @@ def cuts(
         if given not in known:
             raise ValueError(f"llmsim_cuts does not know {given!r}: {suggest(given, known)}")
     loaded = resolve(scenario)
-    if request:
-        replies = [respond(loaded, example_of(loaded, protocol).path, request)]
-    else:
-        replies = planned_replies(loaded, protocol)
-    count = max([_length(reply, every) for reply in replies])
+    count = planned_length(loaded, every, protocol, request)
     cases = []
     for way in WAYS:
         for place in ("headers", *(f"{every} {number}" for number in range(1, count))):
@@ -153,26 +144,6 @@ def cuts(
             LastCut(id=f"{way}-after-last-{every}", scenario=last, own=loaded, unit=every, planned=count)
         )
     return cases
-
-
-def _length(response: Response, unit: str) -> int:
-    if response.refusal is not None:
-        raise ValueError(f"llmsim_cuts has no reply to cut. Give it request=. {response.refusal.message}")
-    count = 0
-    for step in response.playback:
-        if isinstance(step, AwaitRelease) or (isinstance(step, Wait) and step.endless):
-            raise ValueError(
-                "llmsim_cuts needs a reply that ends by itself: remove the hold or endless stall"
-            )
-        if isinstance(step, Write):
-            count += (
-                len(step.data)
-                if unit == "byte"
-                else sum(len(label.sizes) for label in step.labels if label.continues is None)
-            )
-        if count > _MOST_PLACES:
-            raise ValueError(f"the reply has over {_MOST_PLACES:,} {unit}s to cut at: use a shorter one")
-    return count
 
 
 def _cut(way: str, place: str) -> Scenario:

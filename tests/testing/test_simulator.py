@@ -10,7 +10,8 @@ import llmsim as package
 from llmsim import RemoteSimulator, Scenario, Simulator, create_app
 from llmsim.scenario import delivery, schema
 from llmsim.testing import keys
-from llmsim.testing.controls import AsyncControls, Controls
+from llmsim.testing.awaitable import AsyncControls
+from llmsim.testing.controls import Controls
 from llmsim.values import keys_of
 from tests.support.answers import said
 from tests.support.client import Connection, asking, fetch

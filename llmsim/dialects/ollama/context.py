@@ -24,6 +24,11 @@ def context_of(call: Call, body: Json) -> int:
     return call.scenario.context if "context" in call.scenario.model_fields_set else _DEFAULT_CONTEXT
 
 
+def served_context(call: Call, body: Json) -> int:
+    """The plain dialect borrows some routes, and there a request cannot choose."""
+    return context_of(call, body) if call.scenario.dialect else call.scenario.context
+
+
 def too_long() -> Refusal:
     return Refusal(400, "the input length exceeds the context length", "context")
 

@@ -1,18 +1,12 @@
 """Ollama's routes that generate nothing. Each model has the figures of a small one, SmolLM2-135M."""
 
-from collections.abc import Iterable
-
 from llmsim.dialects.calls import Call, Endpoints
-from llmsim.dialects.ollama.context import context_of, too_long
+from llmsim.dialects.ollama.context import served_context
+from llmsim.dialects.ollama.embeddings import embed, embed_one, v1_embeddings
 from llmsim.dialects.ollama.models import installed_model, note_use, tagged
 from llmsim.jsonio import Json
-from llmsim.protocols.embeddings import embedding_entries, parse_embeddings
-from llmsim.protocols.encoding.payloads import some
-from llmsim.protocols.ollama.encode import CREATED_AT, LEAST_DURATION
-from llmsim.protocols.parsing import flag
-from llmsim.seeds import Seed
+from llmsim.protocols.ollama.encode import CREATED_AT
 from llmsim.wire.http import CREATED, Answer
-from llmsim.wire.long_values import mapped
 from llmsim.wire.routes import EMBEDDINGS_ROUTE, ROUTES
 
 _DIGEST = "9b1c970bc4863e0ecf32548e984e3397504fd447ffba4df38a3e56da2f451bbe"
@@ -44,14 +38,10 @@ def tags(call: Call) -> Answer:
 def running(call: Call) -> Answer:
     """Only the dialect sees the requests that load a model again, so without it all stay listed."""
     about = {"size": 274998528, "digest": _DIGEST, "details": _DETAILS, "expires_at": "2026-01-01T00:05:00Z"}
-    about |= {"size_vram": 0, "context_length": _context(call, {})}
+    about |= {"size_vram": 0, "context_length": served_context(call, {})}
     gone = call.storage.unloaded if call.scenario.dialect else ()
     names = [name for name in map(tagged, call.models) if name not in gone]
     return Answer({"models": [{"name": name, "model": name, **about} for name in names]})
-
-
-def _context(call: Call, body: Json) -> int:
-    return context_of(call, body) if call.scenario.dialect else call.scenario.context
 
 
 def show(call: Call) -> Answer:
@@ -75,53 +65,6 @@ def show(call: Call) -> Answer:
         "modified_at": CREATED_AT,
     }
     return Answer(about, chunked=True)
-
-
-def _embedded(call: Call, body: Json) -> tuple[str, Iterable[Json], int]:
-    """The model, an entry for each input, and their tokens. A long input is cut to the context."""
-    name = installed_model(call, body.get("model"), 'model "{}" not found, try pulling it first')
-    note_use(call, name, body)
-    if body.get("input") in (None, "", []):
-        return name, [], 0
-    fields, prompts = parse_embeddings(body)
-    call.measure(prompts)
-    context = _context(call, body)
-    for prompt in prompts:
-        if prompt.tokens > context:
-            if not flag(body, "truncate", default=True):
-                raise too_long()
-            prompt.text, prompt.tokens = "".join(call.tokenizer.split(prompt.text)[:context]), context
-    entries = embedding_entries(fields, prompts, Seed(str(call.scenario.seed)))
-    return name, entries, sum(prompt.tokens for prompt in prompts)
-
-
-def embed(call: Call) -> Answer:
-    name, entries, tokens = _embedded(call, call.json() | {"encoding_format": None})
-    metrics = {
-        "total_duration": 2 * LEAST_DURATION,
-        "load_duration": LEAST_DURATION,
-        "prompt_eval_count": tokens,
-    }
-    return Answer(
-        {"model": name, "embeddings": mapped(lambda one: one["embedding"], entries)}
-        | (metrics if tokens else {})
-    )
-
-
-def embed_one(call: Call) -> Answer:
-    """The older route."""
-    body = call.json()
-    _, entries, _ = _embedded(call, body | {"input": body.get("prompt"), "encoding_format": None})
-    return Answer({"embedding": next((one["embedding"] for one in entries), [])})
-
-
-def v1_embeddings(call: Call) -> Answer:
-    body = call.json()
-    parse_embeddings(body)  # Here an input is required.
-    name, entries, tokens = _embedded(call, body | {"truncate": None, "options": None, "keep_alive": None})
-    data = [{key: entry[key] for key in ("object", "embedding", "index")} for entry in entries]
-    usage = {"prompt_tokens": tokens, "total_tokens": tokens}
-    return Answer(some(object="list", data=data, model=name, usage=usage))
 
 
 def _v1_model(name: str) -> Json:

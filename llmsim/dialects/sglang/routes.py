@@ -5,7 +5,7 @@ from functools import partial
 from llmsim.dialects import routes as plain
 from llmsim.dialects import sglang_scheduler as scheduler
 from llmsim.dialects.calls import Call, Endpoints
-from llmsim.dialects.sglang import info, lora, weights
+from llmsim.dialects.sglang import info, loads, lora, weights
 from llmsim.protocols.parsing import flag, invalid
 from llmsim.wire.http import Answer
 
@@ -59,10 +59,11 @@ ENDPOINTS: Endpoints = {key: route for key, route in plain.ENDPOINTS.items() if 
     ("GET", "/health_generate"): health,
     ("GET", "/ready"): ready,
     ("GET", "/ping"): plain.health,
-    ("GET", "/metrics"): partial(plain.metrics, content_type=info.METRICS_TYPE),
+    ("GET", "/metrics"): partial(plain.metrics, content_type=loads.METRICS_TYPE),
     ("POST", "/tokenize"): tokenize,
     ("POST", "/detokenize"): lambda call: Answer({"text": plain.decoded(call, call.json().get("tokens"))}),
     **info.ENDPOINTS,
+    **loads.ENDPOINTS,
 }
 STEERING: Endpoints = {
     ("POST", "/pause_generation"): pause,

@@ -3,19 +3,16 @@
 from typing import Any
 
 from llmsim.dialects.calls import Call
-from llmsim.dialects.checks import continues_and_opens_turn, lacks_forced_tool, sampling_value
 from llmsim.dialects.fastapi import FastApi, schema_message
 from llmsim.dialects.vllm.chat import VllmChat
+from llmsim.dialects.vllm.checks import bad_parameter, check_content_type, check_fields
 from llmsim.dialects.vllm.completions import VllmCompletions
-from llmsim.dialects.vllm.lora import check_content_type
 from llmsim.dialects.vllm.messages import VllmMessages
 from llmsim.dialects.vllm.responses import VllmResponses
 from llmsim.dialects.vllm.routes import ENDPOINTS, STEERING
 from llmsim.generation.request import ParsedRequest
 from llmsim.jsonio import Json
 from llmsim.protocols.errors import anthropic_error, vllm_error
-from llmsim.protocols.parsing import invalid
-from llmsim.protocols.reading import as_map
 from llmsim.wire.http import Refusal
 
 _TEMPLATE = "chat_template_kwargs.enable_thinking chat_template_kwargs.thinking"
@@ -23,11 +20,6 @@ _PROMPT = "truncate_prompt_tokens cache_salt prompt_logprobs return_tokens_as_to
 _LAST_MESSAGE = "continue_final_message add_generation_prompt"
 _TOOLS = "tool_choice parallel_tool_calls"
 _SAMPLER = "thinking_token_budget structured_outputs.json stop_token_ids include_stop_str_in_output"
-
-
-def _bad(param: str, message: str, value: object = None) -> Refusal:
-    shown = "" if value is None else f", value={value}"
-    return Refusal(400, f"{message} (parameter={param}{shown})", param=param)
 
 
 class Vllm(FastApi):
@@ -56,42 +48,22 @@ class Vllm(FastApi):
         check_content_type(call)
 
     def check_values(self, request: ParsedRequest) -> None:
-        body = request.body
-        if body.get("messages") == []:
-            raise _bad("messages", "messages must be a non-empty list.")
-        if body.get("stream_options") and not request.stream and request.protocol in ("chat", "completions"):
-            raise _bad("stream_options", "Stream options can only be defined when `stream=True`.")
-        _check_sampling(request)
-        _check_thinking(request)
-        if lacks_forced_tool(request):
-            problem = "When using `tool_choice`, `tools` must be set."
-            if body.get("tools"):
-                problem = (
-                    f"The tool `{request.named_tool:.200}` specified in `tool_choice` does not match any of "
-                )
-                problem += "the specified `tools`"
-            raise _bad("tool_choice", problem)
-        if request.protocol == "chat" and continues_and_opens_turn(request):
-            raise Refusal(
-                400, "Cannot set both `continue_final_message` and `add_generation_prompt` to True."
-            )
-        if (asked := request.max_tokens) is not None and asked < (0 if request.echo else 1):
-            raise _bad("max_tokens", f"max_tokens must be at least 1, got {asked}.", asked)
+        check_fields(request)
         super().check_values(request)
 
     def check_context(self, request: ParsedRequest, context: int) -> None:
         if (asked := request.max_tokens) is not None and asked > context:
             problem = f"max_tokens={asked} cannot be greater than max_model_len={context}."
-            raise _bad("max_tokens", f"{problem} Please request fewer output tokens.", asked)
+            raise bad_parameter("max_tokens", f"{problem} Please request fewer output tokens.", asked)
         if request.longest_prompt == context:
-            raise _bad("max_tokens", "max_tokens must be at least 1, got 0.", 0)
+            raise bad_parameter("max_tokens", "max_tokens must be at least 1, got 0.", 0)
         if request.longest_prompt > context:
             message = (
                 f"This model's maximum context length is {context} tokens. However, your prompt contains at "
                 f"least {context + 1} input tokens, which exceeds this limit even without any output tokens. "
                 "Please reduce the length of the input prompt."
             )
-            raise _bad("input_tokens", message, context + 1)
+            raise bad_parameter("input_tokens", message, context + 1)
 
     def admit(self, request: ParsedRequest, call: Call) -> None:
         if call.engine.paused in ("abort", "wait") and not call.engine.dead:
@@ -115,31 +87,10 @@ class Vllm(FastApi):
         return anthropic_error(refusal) if call.speaks("messages") else vllm_error(refusal)
 
 
-def _check_sampling(request: ParsedRequest) -> None:
-    if (heat := sampling_value(request, "temperature", 1)) < 0:
-        raise _bad("temperature", f"temperature must be non-negative, got {heat}.", heat)
-    if not 0 < (top_p := sampling_value(request, "top_p", 1)) <= 1:
-        raise _bad("top_p", f"top_p must be in (0, 1], got {top_p}.", top_p)
-    if heat == 0 and request.n > 1:
-        raise Refusal(400, f"n must be 1 when using greedy sampling, got {request.n}.")
-
-
-def _check_thinking(request: ParsedRequest) -> None:
-    if request.protocol != "messages":
-        budget = request.body.get("thinking_token_budget")
-        if budget is not None and (type(budget) is not int or budget < -1):
-            problem = "`thinking_token_budget` must be a non-negative integer or -1 for unlimited."
-            raise _bad("thinking_token_budget", problem, budget)
-    elif as_map(request.body.get("thinking")).get("type") == "enabled":
-        if (request.thinking_budget or 0) < 1024:
-            problem = "Input should be greater than or equal to 1024"
-            raise invalid("thinking.enabled.budget_tokens", problem, "greater_than_equal")
-        if (request.thinking_budget or 0) >= (request.max_tokens or 0):
-            raise invalid("thinking", "Value error, thinking.budget_tokens must be less than max_tokens")
-
-
 def _schema_error(refusal: Refusal, call: Call) -> Json:
     if (refusal.param, refusal.details.get("kind")) == ("prompt", "missing"):
-        return vllm_error(_bad("prompt", "Either prompt or prompt_embeds must be provided and non-empty."))
+        return vllm_error(
+            bad_parameter("prompt", "Either prompt or prompt_embeds must be provided and non-empty.")
+        )
     where = f"{refusal.details.get('in', 'body')}.{refusal.details.get('position', refusal.param)}"
     return vllm_error(Refusal(400, schema_message(refusal, where), param=where, type="Bad Request"))

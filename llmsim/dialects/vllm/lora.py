@@ -3,6 +3,7 @@
 from llmsim.dialects.calls import Call, Endpoints
 from llmsim.dialects.fastapi import bare_text
 from llmsim.dialects.routes import on_live_engine
+from llmsim.dialects.vllm.checks import check_content_type
 from llmsim.protocols.parsing import Body, validated
 from llmsim.wire.http import Answer, Refusal
 
@@ -17,12 +18,6 @@ class _Load(Body):
 class _Unload(Body):
     lora_name: str
     lora_int_id: int | None = None
-
-
-def check_content_type(call: Call) -> None:
-    if not call.http.headers.get("content-type", "").lower().startswith("application/json"):
-        problem = "Unsupported Media Type: Only 'application/json' is allowed"
-        raise Refusal(400, f"1 validation error:\n  {problem}", type="Bad Request")
 
 
 def _bad_input(message: str) -> Refusal:
