@@ -62,7 +62,7 @@ class Target:
 
 
 class ClientConnection(asyncio.Protocol):
-    """One request's connection. Iterate over it for the raw bytes, or `finish` it."""
+    """One request's connection. `read` its raw bytes, or `finish` it."""
 
     def __init__(self, bodiless: bool) -> None:
         self._reader = ResponseReader(bodiless)
@@ -74,10 +74,6 @@ class ClientConnection(asyncio.Protocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._arrivals.put_nowait(exc)
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        while self.received.ended == "open":
-            yield await self.read()
 
     async def read(self) -> bytes:
         arrival = await self._arrivals.get()

@@ -18,7 +18,7 @@ def text_of(part: Part) -> AnyText:
 
 
 def segments_of(text: AnyText) -> list[tuple[str, int]]:
-    """Each with how often it repeats. None is empty."""
+    """Its segments, each with how often it repeats. None is empty."""
     segments = text.segments if isinstance(text, LongText) else [(text, 1)]
     return [(segment, times) for segment, times in segments if segment]
 

@@ -227,9 +227,6 @@ class RecordingFile:
         self._full: dict[Path, Recording] = {}
         self._saved: dict[Path, list[bytes]] = {}
 
-    def add(self, capture: Capture) -> bool:
-        return self.take(self.recording.prepare(self.recording.count + 1, capture))
-
     def take(self, rule: RecordedRule) -> bool:
         """False if it is left out. It may still have shown a credential that must leave the files."""
         is_kept = self.recording.take(rule)

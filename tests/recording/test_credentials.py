@@ -380,10 +380,10 @@ def test_a_key_that_is_learned_later_leaves_a_file_that_is_full(tmp_path, monkey
     monkeypatch.setattr(limits, "SCENARIO_BYTES", 2000)
     file = RecordingFile(tmp_path / "out.yaml", timed=False)
     signed = sent([("authorization", "Bearer some-other-key")])
-    file.add(Capture(signed, answer(events(deltas(KEY)))))
-    file.add(Capture(signed, answer(b"x" * 1000)))
+    file.take(file.recording.prepare(1, Capture(signed, answer(events(deltas(KEY))))))
+    file.take(file.recording.prepare(2, Capture(signed, answer(b"x" * 1000))))
     assert (pieces_left(load_file(tmp_path / "out.yaml")) != [], file.path.name) == (True, "out-2.yaml")
-    file.add(Capture(WAYS_IN["bearer"](KEY), answer()))
+    file.take(file.recording.prepare(3, Capture(WAYS_IN["bearer"](KEY), answer())))
     assert pieces_left(load_file(tmp_path / "out.yaml")) == []
 
 

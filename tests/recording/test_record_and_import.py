@@ -255,7 +255,7 @@ def test_a_recording_that_outgrows_a_scenario_goes_on_in_a_new_file(tmp_path, mo
     (tmp_path / "out-2.yaml").write_text("text: mine")
     file = RecordingFile(tmp_path / "out.yaml", timed=False)
     for number in range(3):
-        file.add(exchange({"n": number}, b"x" * 1000))
+        file.take(file.recording.prepare(number + 1, exchange({"n": number}, b"x" * 1000)))
     assert {path.name: len(load_file(path).rules) for path in tmp_path.iterdir()} == {
         "out.yaml": 2,
         "out-2.yaml": 0,

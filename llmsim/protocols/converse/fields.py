@@ -3,7 +3,7 @@
 from llmsim import jsonio
 from llmsim.generation.request import ParsedRequest
 from llmsim.protocols import fields
-from llmsim.protocols.converse.request import MODEL_FIELDS, offer, said, tools
+from llmsim.protocols.converse.request import MODEL_FIELDS, offer, text_turn, tools
 from llmsim.protocols.fields import field
 from llmsim.protocols.options import value_at
 from llmsim.protocols.reading import as_map, as_maps
@@ -13,14 +13,14 @@ _STRICT = {"toolSpec": offer(fields.TOOLS[0])["toolSpec"] | {"strict": True}}
 _NAMED = {"tool": {"name": fields.TOOLS[1].name}}
 _SCHEMA = {"schema": jsonio.dumps(fields.SCHEMA).decode(), "name": "place"}
 _FORMAT = {"type": "json_schema", "structure": {"jsonSchema": _SCHEMA}}
-_QUESTION, _EARLIER = said("user", fields.QUESTION), said("user", fields.EARLIER_QUESTION)
-_ANSWER = said("assistant", fields.EARLIER_ANSWER)
+_QUESTION, _EARLIER = text_turn("user", fields.QUESTION), text_turn("user", fields.EARLIER_QUESTION)
+_ANSWER = text_turn("assistant", fields.EARLIER_ANSWER)
 _THOUGHT = {"reasoningContent": {"reasoningText": {"text": fields.EARLIER_THOUGHT, "signature": "c2lnbmVk"}}}
 _CALL = {"toolUse": {"toolUseId": fields.CALL_ID, "name": fields.TOOLS[0].name, "input": fields.ARGUMENTS}}
 _RESULT = {"toolResult": {"toolUseId": fields.CALL_ID, "content": [{"text": fields.RESULT}]}}
 _IMAGE = {"image": {"format": "png", "source": {"bytes": fields.IMAGE}}}
 _CONVERSATIONS = {
-    "text": [said("user", fields.ODD_QUESTION)],
+    "text": [text_turn("user", fields.ODD_QUESTION)],
     "history": [_EARLIER, _ANSWER, _QUESTION],
     "tool_result": [_QUESTION, _ANSWER | {"content": [_CALL]}, _QUESTION | {"content": [_RESULT]}],
     "image": [_QUESTION | {"content": [*_QUESTION["content"], _IMAGE]}],

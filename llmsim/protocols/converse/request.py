@@ -103,12 +103,12 @@ def offer(tool: Tool) -> Json:
     }
 
 
-def said(role: str, text: str) -> Json:
+def text_turn(role: str, text: str) -> Json:
     return {"role": role, "content": [{"text": text}]}
 
 
 def build() -> ExampleRequest:
-    return ExampleRequest(path_of(DEFAULT_MODEL, _UNARY), {"messages": [said("user", DEFAULT_PROMPT)]})
+    return ExampleRequest(path_of(DEFAULT_MODEL, _UNARY), {"messages": [text_turn("user", DEFAULT_PROMPT)]})
 
 
 def amend(request: ExampleRequest, changes: Changes) -> ExampleRequest:
@@ -118,7 +118,7 @@ def amend(request: ExampleRequest, changes: Changes) -> ExampleRequest:
         body[outer] = as_map(body.get(outer)) | {key: value}
 
     if changes.prompt is not None:
-        body["messages"] = [said("user", changes.prompt)]
+        body["messages"] = [text_turn("user", changes.prompt)]
     if changes.max_tokens is not None:
         put("inferenceConfig", "maxTokens", changes.max_tokens)
     if changes.tools is not None:

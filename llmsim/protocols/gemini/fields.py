@@ -6,7 +6,7 @@ from llmsim.generation.request import ParsedRequest
 from llmsim.protocols import fields
 from llmsim.protocols.fields import RequestField, field
 from llmsim.protocols.gemini import options
-from llmsim.protocols.gemini.request import offer, said, tools
+from llmsim.protocols.gemini.request import offer, text_turn, tools
 from llmsim.protocols.gemini.spelling import setting
 
 
@@ -23,15 +23,15 @@ def _effort(request: ParsedRequest) -> Any:
 _TOOLS = {"tools": offer(*fields.TOOLS)}
 _NAMED = {"mode": "ANY", "allowedFunctionNames": [fields.TOOLS[1].name]}
 _JSON = fields.holding(options.MIME_TYPE, "application/json")
-_QUESTION = said("user", fields.QUESTION)
-_EARLIER = said("user", fields.EARLIER_QUESTION)
+_QUESTION = text_turn("user", fields.QUESTION)
+_EARLIER = text_turn("user", fields.EARLIER_QUESTION)
 _THOUGHT = [{"text": fields.EARLIER_THOUGHT, "thought": True}, {"text": fields.EARLIER_ANSWER}]
 _CALL = {"name": fields.TOOLS[0].name, "args": fields.ARGUMENTS}
 _RESULT = {"name": fields.TOOLS[0].name, "response": {"degrees": 19}}
 _IMAGE = {"inlineData": {"mimeType": "image/png", "data": fields.IMAGE}}
 _CONVERSATIONS = {
-    "text": [said("user", fields.ODD_QUESTION)],
-    "history": [_EARLIER, said("model", fields.EARLIER_ANSWER), _QUESTION],
+    "text": [text_turn("user", fields.ODD_QUESTION)],
+    "history": [_EARLIER, text_turn("model", fields.EARLIER_ANSWER), _QUESTION],
     "tool_result": [
         _QUESTION,
         {"role": "model", "parts": [{"functionCall": _CALL}]},

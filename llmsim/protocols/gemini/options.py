@@ -9,7 +9,7 @@ from llmsim.generation.request import ParsedRequest
 from llmsim.jsonio import Json
 from llmsim.protocols import options
 from llmsim.protocols.gemini.schemas import json_schema
-from llmsim.protocols.gemini.spelling import enum_word, listed, setting, snake
+from llmsim.protocols.gemini.spelling import as_list, enum_word, setting, snake
 from llmsim.protocols.parsing import Int, invalid
 
 THINKING_BUDGET = "generationConfig.thinkingConfig.thinkingBudget"
@@ -49,7 +49,7 @@ def _generation_config(request: ParsedRequest, value: Any) -> None:
 
 def _tool_config(request: ParsedRequest, value: Any) -> None:
     mode = enum_word(setting(request.body, f"{CALLING}.mode"), ("AUTO", "ANY", "NONE"))
-    names = checked_setting(request.body, f"{CALLING}.allowedFunctionNames", list[str], listed)
+    names = checked_setting(request.body, f"{CALLING}.allowedFunctionNames", list[str], as_list)
     request.allowed_tools = names or None
     if mode == "NONE":
         request.tool_choice = "none"

@@ -15,7 +15,7 @@ from llmsim.jsonio import Json
 from llmsim.protocols.building import DEFAULT_MODEL, DEFAULT_PROMPT, Changes, ExampleRequest
 from llmsim.protocols.gemini.framing import asked_format
 from llmsim.protocols.gemini.schemas import json_schema
-from llmsim.protocols.gemini.spelling import camel, listed, maps_at, setting, with_setting
+from llmsim.protocols.gemini.spelling import as_list, camel, maps_at, setting, with_setting
 from llmsim.protocols.parsing import Body, Int, converse, read_body, seed_of, validated
 from llmsim.protocols.reading import as_map, as_text
 from llmsim.protocols.tools import echoed_call, tool_fields
@@ -24,7 +24,7 @@ from llmsim.wire.http import HttpRequest
 from llmsim.wire.routes import GEMINI_MODELS
 
 UNARY, STREAM = "generateContent", "streamGenerateContent"
-_ONE_OR_MANY = BeforeValidator(listed)
+_ONE_OR_MANY = BeforeValidator(as_list)
 _RESULT_KEYS = ("output", "result", "content", "error")  # Under which clients put a result that is text.
 _VERSION = re.compile(r"gemini-(\d{1,2})(?!\d)")
 
@@ -158,13 +158,13 @@ def offer(*functions: Tool) -> list[Json]:
     return [{"functionDeclarations": declarations}] if functions else []
 
 
-def said(role: str, text: str) -> Json:
+def text_turn(role: str, text: str) -> Json:
     return {"role": role, "parts": [{"text": text}]}
 
 
 def build() -> ExampleRequest:
     path = f"{GEMINI_MODELS[0].format(model=DEFAULT_MODEL)}:{UNARY}"
-    return ExampleRequest(path, {"contents": [said("user", DEFAULT_PROMPT)]})
+    return ExampleRequest(path, {"contents": [text_turn("user", DEFAULT_PROMPT)]})
 
 
 def amend(request: ExampleRequest, changes: Changes) -> ExampleRequest:
@@ -179,7 +179,7 @@ def amend(request: ExampleRequest, changes: Changes) -> ExampleRequest:
         method, query = STREAM if changes.stream else UNARY, "&".join(["alt=sse"] * changes.stream + kept)
     body = request.body
     if changes.prompt is not None:
-        body = body | {"contents": [said("user", changes.prompt)]}
+        body = body | {"contents": [text_turn("user", changes.prompt)]}
     if changes.max_tokens is not None:
         body = with_setting(body, "generationConfig.maxOutputTokens", changes.max_tokens)
     if changes.tools is not None:

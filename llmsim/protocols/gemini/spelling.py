@@ -25,12 +25,12 @@ def setting(holder: Any, path: str) -> Any:
     return holder
 
 
-def listed(value: Any) -> Any:
+def as_list(value: Any) -> Any:
     return value if value is None or isinstance(value, list) else [value]
 
 
 def maps_at(holder: Any, path: str) -> list[Json]:
-    return as_maps(listed(setting(holder, path)))
+    return as_maps(as_list(setting(holder, path)))
 
 
 def with_setting(holder: Json, path: str, value: Any) -> Json:
