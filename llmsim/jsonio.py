@@ -40,7 +40,7 @@ def loads(data: bytes) -> Any:
     except ValueError:
         pass
     try:
-        value = json.loads(data.decode("utf-8-sig"), parse_constant=_refuse)
+        value = json.loads(data.decode("utf-8-sig"), parse_constant=refuse_constant)
         if not too_deep(value):
             return value
     except RecursionError:
@@ -64,7 +64,7 @@ def parsed_or_text(arguments: str) -> Any:
         return arguments
 
 
-def _refuse(constant: str) -> None:
+def refuse_constant(constant: str) -> None:
     raise ValueError(f"{constant} is not JSON")
 
 

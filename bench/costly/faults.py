@@ -56,6 +56,7 @@ FAULTS.update(
     late_cut=_one({"cut": "close", "after": "byte -5"}),
     late_abort=_one({"abort": True, "before": "token -1"}),
     late_drop=_one({"drop": "frame -2"}),
+    one_set=_one({"set": {"/a": 1}, "at": "finish"}),
     drop_all=_one({"drop": "frame"}),
     long_stall=_one({"stall": "24h", "keepalive": "10ms", "in": "token 1"}, waits=True),
     endless_pings=_one({"stall": "forever", "keepalive": "1ms", "before": "finish"}, waits=True),
@@ -73,6 +74,18 @@ def doubling_sets(draft: Draft, room: int) -> None:
     """Each copies a map into itself."""
     copies = [{"set": {f"/a/{n}": {"$from": "/a"}}, "at": "frame 1"} for n in range(40)]
     draft.add("faults", [{"set": {"/a": {}}, "at": "frame 1"}, *copies])
+
+
+@FAULTS.add("faults")
+def borrowing_set(draft: Draft, room: int) -> None:
+    """One edit makes thousands of copies of the frame's choices."""
+    copies = fill(room, lambda n: {"$from": "/choices"})
+    draft.add("faults", [{"set": {"/a": copies}, "at": "finish"}])
+
+
+@FAULTS.add("faults", "completions generate")
+def abort_in_each_choice(draft: Draft, room: int) -> None:
+    draft.output = {"choices": [{"tokens": 4, "faults": {"abort": True, "after": "token 2"}}]}
 
 
 @FAULTS.add("faults")

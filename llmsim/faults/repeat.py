@@ -33,5 +33,5 @@ class Repeat(Edit):
         return {"at": self.repeat}
 
     def edit(self, frame: Run, framing: Framing) -> list[Run] | None:
-        copy = with_values(frame, framing, self.with_) if self.with_ else frame
+        copy = with_values(frame, framing, self.with_, self.borrowed_values) if self.with_ else frame
         return None if copy is None else [frame, copy]

@@ -25,6 +25,7 @@ from llmsim.wire.aws_messages import (
 from llmsim.wire.binary import BinaryFraming
 from llmsim.wire.framing import Event
 from llmsim.wire.http import JSON
+from llmsim.wire.json_editor import PLAIN_EDITOR, JsonEditor, editor_for
 
 # In place of a payload at which a client must give up. It is told by identity.
 UNREADABLE = Event(None, b"")
@@ -99,9 +100,13 @@ class AwsEventStream(BinaryFraming):
             ):
                 yield event
 
-    def edited(self, data: bytes, change: Callable[[Json], bool]) -> bytes | None:
+    def edited(
+        self, data: bytes, change: Callable[[Json], bool], editor: JsonEditor = PLAIN_EDITOR
+    ) -> bytes | None:
         pieces = [*pieces_of(data)]
-        edits = [self._edited(piece, change) if isinstance(piece, AwsMessage) else None for piece in pieces]
+        edits = [
+            self._edited(piece, change, editor) if isinstance(piece, AwsMessage) else None for piece in pieces
+        ]
         if not any(edits):
             return None
         return b"".join([edit or piece.data for edit, piece in zip(edits, pieces, strict=True)])
@@ -131,7 +136,8 @@ class AwsEventStream(BinaryFraming):
             return Event(ExceptionType(message.header(":error-code") or ""), told)
         if (content := self._content(message)) is None:
             return Event(message.header(_EVENT_TYPE) or "", message.payload)
-        name = (_map_in(content) or {}).get("type")
+        with editor_for(len(content)) as editor:
+            name = (_map_in(content, editor) or {}).get("type")
         return Event(name if isinstance(name, str) else _CHUNK, content)
 
     def _with_headers(self, written: Json) -> Json:
@@ -150,7 +156,13 @@ class AwsEventStream(BinaryFraming):
         kind = given.get(_MESSAGE_TYPE, "exception" if name.endswith("Exception") else "event")
         return payload | _usual_headers(name, kind != "event" or _EXCEPTION_TYPE in given) | given
 
-    def _packed(self, view: Json, others: dict[str, bytes] | None = None, as_chunk: bool = False) -> bytes:
+    def _packed(
+        self,
+        view: Json,
+        others: dict[str, bytes] | None = None,
+        as_chunk: bool = False,
+        editor: JsonEditor = PLAIN_EDITOR,
+    ) -> bytes:
         """`others` are headers that a scenario does not see."""
         sums = {name: _number(view[key]) for key, name in _CHECKSUMS.items() if key in view}
         headers = {
@@ -158,14 +170,16 @@ class AwsEventStream(BinaryFraming):
             for key, value in view.items()
             if key.startswith(":") and key not in _CHECKSUMS and value is not None
         }
-        payload = self.json({key: value for key, value in view.items() if not key.startswith(":")})
+        payload = editor.dumps({key: value for key, value in view.items() if not key.startswith(":")}, self)
         if self.in_chunks and (as_chunk or headers.get(_EVENT_TYPE) == _CHUNK):
             payload = _in_chunk(payload)
         return packed_message(packed_headers({**headers, **(others or {})}), payload, **sums)
 
-    def _edited(self, message: AwsMessage, change: Callable[[Json], bool]) -> bytes | None:
+    def _edited(
+        self, message: AwsMessage, change: Callable[[Json], bool], editor: JsonEditor
+    ) -> bytes | None:
         content = self._content(message)
-        if (view := _map_in(message.payload if content is None else content)) is None:
+        if (view := _map_in(message.payload if content is None else content, editor)) is None:
             return None
         others = {}
         for name, value in message.headers.items():
@@ -175,7 +189,9 @@ class AwsEventStream(BinaryFraming):
                 others[name] = packed_headers({"": value})[1:]
         if not message.is_sound:  # An earlier fault made it so.
             view[":checksum"] = int.from_bytes(message.data[-4:])
-        return self._packed(view, others, as_chunk=content is not None) if change(view) else None
+        return (
+            self._packed(view, others, as_chunk=content is not None, editor=editor) if change(view) else None
+        )
 
     def _line(self, piece: AwsMessage | StrayBytes) -> str:
         if isinstance(piece, StrayBytes):
@@ -203,9 +219,9 @@ def _in_chunk(content: bytes) -> bytes:
     return b'{"bytes":"%b","p":"%b"}' % (b64encode(content), padding(content).encode())
 
 
-def _map_in(data: bytes) -> Json | None:
+def _map_in(data: bytes, editor: JsonEditor = PLAIN_EDITOR) -> Json | None:
     try:
-        value = jsonio.loads(data)
+        value = editor.loads(data)
     except ValueError:
         return None
     return value if isinstance(value, dict) else None

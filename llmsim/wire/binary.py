@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 from llmsim.jsonio import Json
 from llmsim.wire.framing import Framing
+from llmsim.wire.json_editor import JsonEditor
 
 
 @dataclass(frozen=True, kw_only=True)
 class BinaryFraming(Framing):
     """Nobody can read its frames as they are, and no JSON in them can be changed where it lies."""
 
-    def edited(self, data: bytes, change: Callable[[Json], bool]) -> bytes | None:
+    def edited(self, data: bytes, change: Callable[[Json], bool], editor: JsonEditor) -> bytes | None:
         """The bytes after `change` has worked on each whole frame in them. None if it changed none."""
         raise NotImplementedError
 

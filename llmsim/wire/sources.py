@@ -228,9 +228,13 @@ class LongFrame(Source):
         return joined(self._segments)
 
     def _check_size(self) -> None:
-        if self.size > WHOLE_TEXT:
-            most = f"{WHOLE_TEXT // MIB} MiB of a frame, as it must to edit or part it"
-            raise Refusal(400, f"llmsim holds at most {most}: lower max_tokens.", "limit")
+        check_held_frame(self.size, "lower max_tokens")
+
+
+def check_held_frame(size: int, fix: str) -> None:
+    if size > WHOLE_TEXT:
+        most = f"{WHOLE_TEXT // MIB} MiB of a frame, as it must to edit or part it"
+        raise Refusal(400, f"llmsim holds at most {most}: {fix}.", "limit")
 
 
 def serialise(payload: Any, framing: Framing, event: str | None = None) -> Source:

@@ -65,3 +65,14 @@ def test_an_edit_of_gigabytes_is_refused_or_broken_off(llmsim):
     assert_refused(fetch(llmsim.url, *asking(stream=False)), "at most 256 MiB of a frame")
     assert fetch(llmsim.url, *asking()).ended in ("close", "reset")
     assert "was broken off" in fetch(llmsim.url, "/_llmsim/verify").json["error"]
+
+
+@pytest.mark.llmsim(strict=False)
+def test_one_edit_that_would_copy_gigabytes_is_refused(llmsim):
+    def copying(pointer):
+        copies = {"set": {"/a": [{"$from": pointer}] * 5000}, "at": "finish"}
+        llmsim.load({"text": ["x" * 500_000], "faults": copies})
+        return fetch(llmsim.url, *asking(stream=False))
+
+    assert copying("/object").json["a"] == ["chat.completion"] * 5000
+    assert_refused(copying("/choices"), "copy less with `$from`")
