@@ -2,6 +2,10 @@
 
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
+from typing import TypeVar
+
+_Sliced = TypeVar("_Sliced", str, Sequence[str])
+_BLANKS_AT_ONCE = 1 << 16  # Other threads wait meanwhile.
 
 
 def shares(total: int, weights: Sequence[int]) -> list[int]:
@@ -20,8 +24,10 @@ def split_again(tokens: Sequence[str], count: int) -> list[str]:
     filled = min(count, sum(map(len, tokens)))
     counts = shares(filled, [len(token) - 1 for token in tokens])
     pieces = [piece for token, parts in zip(tokens, counts, strict=True) for piece in _divided(token, parts)]
-    return [*map("".join, pieces), *[""] * (count - filled)]
+    for start in range(filled, count, _BLANKS_AT_ONCE):
+        pieces += [""] * min(_BLANKS_AT_ONCE, count - start)
+    return pieces
 
 
-def _divided(items: Sequence[str], count: int) -> list[Sequence[str]]:
+def _divided(items: _Sliced, count: int) -> list[_Sliced]:
     return [items[len(items) * one // count : len(items) * (one + 1) // count] for one in range(count)]
