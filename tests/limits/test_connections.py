@@ -4,6 +4,7 @@ import gzip
 import json
 from contextlib import contextmanager
 
+import hpack
 import pytest
 from h2.settings import SettingCodes
 
@@ -73,6 +74,24 @@ def test_http2_headers(llmsim, most):
         assert client.send("/health", headers=given | {"x": "a" * room}).read().status == 200
         client.open("/health", "GET", given | {"x": "a" * (room + 1)})
         assert (client.read_to_end(), client.goaway[0]) == ("close", "ENHANCE_YOUR_CALM")
+
+
+@pytest.mark.parametrize(
+    "block", [b"\x00\x01x\xff\x81\xff\x3b" + bytes(60 << 14), b" " * 200_000], ids=["long", "size changes"]
+)
+def test_http2_headers_far_past_it_are_not_decoded(llmsim, monkeypatch, block):
+    decoded = []
+    with Http2Client(llmsim.url) as client:
+        client.sync()
+        monkeypatch.setattr(client.h2.encoder, "encode", lambda _: block)
+        monkeypatch.setattr(hpack.Decoder, "decode", lambda *arguments, **keys: decoded.append(1) or [])
+        client.open("/health", "GET")
+        assert (client.read_to_end(), client.goaway[0], decoded) == ("close", "ENHANCE_YOUR_CALM", [])
+
+
+def test_http2_headers_may_have_the_longest_codes(llmsim):
+    with Http2Client(llmsim.url) as client:
+        assert client.send("/health", headers={"x": "\x16" * 65_000}).read().status == 200
 
 
 @limit("Open streams on an HTTP/2 connection", 1_000)

@@ -18,6 +18,7 @@ from llmsim.server.transport.channel import too_large
 from llmsim.server.transport.connection import Connection
 from llmsim.server.transport.http2 import TURN_BYTES, Http2Channel
 from llmsim.server.transport.http2_frames import FrameCutter
+from llmsim.server.transport.http2_headers import HeaderDecoder
 
 _WINDOW = limits.MIB  # For uploads, on each stream and on the connection.
 _TURN_SECONDS = 0.004  # Spent on a client's frames before other connections have a turn.
@@ -52,7 +53,7 @@ class Http2Connection(asyncio.Protocol):
             SettingCodes.INITIAL_WINDOW_SIZE: _WINDOW,
         }
         self.h2.local_settings = Settings(client=False, initial_values=settings)
-        self.h2.decoder.max_header_list_size = limits.HTTP2_HEADER_BYTES
+        self.h2.decoder = HeaderDecoder()
         self.h2.initiate_connection()
         self.h2.increment_flow_control_window(_WINDOW - self.h2.inbound_flow_control_window)
         self.write()
