@@ -15,6 +15,7 @@ NESTING = 200
 CHOICES = 128
 OUTPUTS = 2_048  # Prompts times choices.
 REPLY_TOKENS = 10_000_000
+REPLY_PARTS = 10_000_000  # That its choices' scripts have together, whether or not they are reached.
 TOP_LOGPROBS = 20
 LOGPROBS = 10_000_000  # Tokens times candidates: in one body or frame, and again for a reply's prompts.
 WHOLE_TEXT = 256 * MIB  # Characters of a reply that must be in memory at once.

@@ -1,7 +1,7 @@
 """Act as an engine does: spend the budget on the script, and find out how each choice ends."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
 
@@ -49,14 +49,26 @@ class Sampler:
     seed: Seed
     count_special: bool
     index: int  # That of its first choice in the reply.
+    alike: dict[tuple[Script, int, int], Outcome]  # For choices to share: by script, request and limit.
 
     def sample(self, turn: int) -> list[Outcome]:
         """`turn` counts the earlier choices of the reply that had these scripts."""
         drafter, outcomes = self._drafter(), []
         for choice in range(self.request.n):
             script, drafting = self._drafting(drafter, turn + choice)
-            outcomes.append(self._outcome(choice, script, drafting))
+            is_shared = (self.index or self.request.n > 1) and self._is_alike_for_all(script)
+            outcomes.append((self._shared_outcome if is_shared else self._outcome)(choice, script, drafting))
         return outcomes
+
+    def _is_alike_for_all(self, script: Script) -> bool:
+        return script.is_spelled_out and not (self.request.ignore_eos or self.request.min_tokens)
+
+    def _shared_outcome(self, choice: int, script: Script, drafting: _Drafting) -> Outcome:
+        """Thousands of choices of thousands of parts would take gigabytes, however few are sent."""
+        key = script, id(self.request), self._limit(script)
+        if key not in self.alike:
+            self.alike[key] = self._outcome(choice, script, drafting)
+        return replace(self.alike[key], index=self.index + choice, lost_prompt=self.prompt.lost)
 
     def resume(self) -> list[Outcome]:
         """Each choice is a rollout. A single one may go on with any choice of an earlier request."""

@@ -106,6 +106,15 @@ class Script:
         return self._split(json.dumps(document, ensure_ascii=False))
 
     @property
+    def part_count(self) -> int:
+        return len(self._passages)
+
+    @cached_property
+    def is_spelled_out(self) -> bool:
+        """Whether it has no filler, and so gives every choice the same parts."""
+        return all(passage.length is None for passage in self._passages)
+
+    @property
     def draws_lengths(self) -> bool:
         return any(isinstance(passage.length, output.Range) for passage in self._passages)
 

@@ -1,14 +1,19 @@
 """Compare a scenario with its traffic, for `verify`. The evidence is kept here, as the journal forgets."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from threading import Lock
+from typing import NamedTuple
 
+from llmsim.faults.base import Fault
+from llmsim.faults.triggers import Trigger
 from llmsim.pipeline.matching import TOP_LEVEL, Entry, Rules
 from llmsim.pipeline.response import Response
 from llmsim.scenario.failures import failure_keys
 
 _LISTED = 20
 _TRACEBACKS = 3
+_FEW_FAULTS = 1000
 
 
 class Traffic:
@@ -20,10 +25,12 @@ class Traffic:
         self._complaints: list[str] = []
         self._unlisted = 0
         self._fired: dict[tuple[str, str], bool] = {}  # By rule and fault.
+        self._unnoted: deque[_Faults] = deque()
+        self._noting = Lock()
 
     @property
     def fault_count(self) -> int:
-        return len(self._fired)
+        return len(self._fired) + sum([len(faults.triggers) for faults in self._unnoted.copy()])
 
     def complain(self, problem: str) -> None:
         if len(self._complaints) < _LISTED:
@@ -42,8 +49,21 @@ class Traffic:
             self.warnings[warning] = None
         return is_new
 
-    def note_faults(self, response: Response, rules: Rules, *, ended: bool) -> None:
-        _note_faults(self._fired, response, rules, ended=ended)
+    def add_faults(self, response: Response, rules: Rules) -> bool:
+        """Take the faults of a reply that ends. True if they are many, and wait for `note_faults`."""
+        faults = _Faults.of(response, rules, ended=True)
+        if self._unnoted or len(faults.triggers) + len(faults.of_top_level) > _FEW_FAULTS:
+            self._unnoted.append(faults)
+            return True
+        faults.note(self._fired)
+        return False
+
+    def note_faults(self) -> None:
+        """Any thread may."""
+        with self._noting:
+            while self._unnoted:
+                self._unnoted[0].note(self._fired)
+                self._unnoted.popleft()
 
     def note_replaced(self, rules: Rules) -> None:
         """A new scenario takes the added rules away, and must not hide that one never answered."""
@@ -52,10 +72,11 @@ class Traffic:
                 self.complain(_never_answered(entry, keys, "a new scenario replaced it"))
 
     def problems(self, rules: Rules, in_flight: Iterable[Response]) -> list[str]:
-        """It changes nothing, so another thread may ask."""
+        """Another thread may ask."""
+        self.note_faults()
         faults = self._fired.copy()
         for response in in_flight:
-            _note_faults(faults, response, rules, ended=False)
+            _Faults.of(response, rules, ended=False).note(faults)
         return [
             *self._complaints,
             *([f"and {self._unlisted} more like these"] if self._unlisted else []),
@@ -67,16 +88,30 @@ class Traffic:
         ]
 
 
-def _note_faults(
-    fired: dict[tuple[str, str], bool], response: Response, rules: Rules, *, ended: bool
-) -> None:
-    """A fault of a reply that is still open may yet fire. A case's faults are its sweep's concern."""
-    of_top_level = {id(fault) for fault in rules.scenario.faults}
-    of_case = set() if response.laid is None else {id(fault) for fault in response.laid.faults}
-    for trigger in response.playback.triggers:
-        key = (TOP_LEVEL if id(trigger.fault) in of_top_level else response.rule or "", trigger.fault.summary)
-        if (trigger.fired or ended) and id(trigger.fault) not in of_case:
-            fired[key] = trigger.fired or fired.get(key, False)
+class _Faults(NamedTuple):
+    """Those of one reply that count."""
+
+    rule: str
+    triggers: list[Trigger]
+    fired: list[Trigger]
+    of_top_level: Sequence[Fault]
+    of_case: Sequence[Fault]  # These are its sweep's concern.
+
+    @classmethod
+    def of(cls, response: Response, rules: Rules, *, ended: bool) -> "_Faults":
+        """A fault of a reply that is still open may yet fire."""
+        triggers, of_case = response.playback.triggers, () if response.laid is None else response.laid.faults
+        fired = [trigger for trigger in triggers if trigger.fired]
+        return cls(response.rule or "", triggers if ended else fired, fired, rules.scenario.faults, of_case)
+
+    def note(self, notes: dict[tuple[str, str], bool]) -> None:
+        of_top_level, of_case = {id(one) for one in self.of_top_level}, {id(one) for one in self.of_case}
+        for triggers, has_fired in (self.triggers, False), (self.fired, True):
+            for trigger in triggers:
+                if id(trigger.fault) not in of_case:
+                    rule = TOP_LEVEL if id(trigger.fault) in of_top_level else self.rule
+                    key = rule, trigger.fault.summary
+                    notes[key] = has_fired or notes.get(key, False)
 
 
 def unused_rules(rules: Rules, *, shared: bool) -> tuple[list[str], list[str]]:

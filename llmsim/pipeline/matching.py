@@ -83,6 +83,15 @@ class Subject:
         return getattr(request, key, None)
 
 
+class _Batch:
+    """A request's prompts together, so that a rule which matches none need not try each."""
+
+    def __init__(self, subjects: list[Subject]) -> None:
+        self.seen: list[tuple[Subject, dict[str, Any]]] = [(subject, {}) for subject in subjects]
+        self.text = "\n".join([subject.get("contains") for subject in subjects])
+        self.last_asked = {subject.asks[-1] for subject in subjects}
+
+
 def _holds(key: str, wanted: Any, got: Any) -> bool:
     if key in ("contains", "system"):
         return wanted in got
@@ -195,6 +204,21 @@ class Entry:
             or next(self._map_differences(subject), None) is None
         )
 
+    def may_match(self, batch: _Batch) -> bool:
+        """False only if no prompt matches. All the other conditions are the same for each."""
+        when, (subject, known) = self.when, batch.seen[0]
+        for key, wanted in self._tests:
+            if key not in known:
+                known[key] = subject.get(key)
+            if key not in ("contains", "regex") and not _holds(key, wanted, known[key]):
+                return False
+        return (
+            (when.contains or "") in batch.text
+            and (self.pattern is None or self.pattern.needs in batch.text)
+            and (not when.asks or when.masked or when.asks[-1] in batch.last_asked)
+            and all(about == "asks" for about, _, _ in self._map_differences(subject))
+        )
+
     def differences(self, subject: Subject, known: dict[str, Any]) -> list[tuple[str, Any, Any]]:
         """What each condition that fails is about, wants and got."""
         known |= {key: subject.get(key) for key, _ in self._tests if key not in known}
@@ -231,6 +255,11 @@ class Entry:
         elif when.nth not in (None, number):
             return False
         return when.chance is None or seed.fraction(f"chance {self.name!a}") < when.chance
+
+
+def _is_due(entry: Entry, numbers: dict[Entry, int], seed: Seed) -> bool:
+    """`numbers` has the request's number among the matches of each rule that counts them."""
+    return not entry.counted or (entry in numbers and entry.has_its_turn(numbers[entry], seed))
 
 
 def _named_difference(
@@ -309,7 +338,7 @@ class Rules:
             self.top.answered += 1
             return self.top
         known: dict[str, Any] = {}
-        numbers = self._count([(subject, known)]) if self._counted else {}
+        numbers = self._count(self._counted, [(subject, known)]) if self._counted else {}
         entry = self._first(subject, known, numbers, seed)
         while entry is not None and not self._spend([entry]):
             entry = self._first(subject, known, numbers, seed)
@@ -317,12 +346,26 @@ class Rules:
 
     def match_each(self, subjects: list[Subject], seed: Seed) -> list[Entry | None]:
         """The rule for each prompt of one request. A rule counts the request once, if all find a rule."""
-        seen: list[tuple[Subject, dict[str, Any]]] = [(subject, {}) for subject in subjects]
-        numbers = self._count(seen)
+        batch = _Batch(subjects)
+        numbers = self._count([entry for entry in self._counted if entry.may_match(batch)], batch.seen)
         while True:
-            found = [self._first(subject, known, numbers, seed) for subject, known in seen]
+            found = self._firsts(batch, numbers, seed)
             if None in found or self._spend([*filter(None, set(found))]):
                 return found
+
+    def _firsts(self, batch: _Batch, numbers: dict[Entry, int], seed: Seed) -> list[Entry | None]:
+        found, waiting = [self._last_resort] * len(batch.seen), dict(enumerate(batch.seen))
+        for entry in self.entries:
+            if waiting and not entry.spent and _is_due(entry, numbers, seed) and entry.may_match(batch):
+                for index in [index for index, seen in waiting.items() if entry.matches(*seen)]:
+                    found[index] = entry
+                    del waiting[index]
+        return found
+
+    @property
+    def _last_resort(self) -> Entry | None:
+        """For a generation request."""
+        return self.top if self._top_has_answer or not self._has_generation_rules else None
 
     def _spend(self, entries: list[Entry]) -> bool:
         """Count an answer of each. False if another request has just had the last of one's `times`."""
@@ -334,10 +377,10 @@ class Rules:
                 entry.answered += 1
         return True
 
-    def _count(self, seen: list[tuple[Subject, dict[str, Any]]]) -> dict[Entry, int]:
+    def _count(self, entries: list[Entry], seen: list[tuple[Subject, dict[str, Any]]]) -> dict[Entry, int]:
         """`nth` and `every` count all the requests that match, also those that an earlier rule answers."""
         generation, numbers = seen[0][0].request is not None, {}
-        for entry in self._counted:
+        for entry in entries:
             if (generation or entry.sees_other_routes) and any(entry.matches(*one) for one in seen):
                 with self._counting:
                     numbers[entry] = entry.matched = entry.matched + 1
@@ -354,9 +397,9 @@ class Rules:
                 or entry.spent
             ):
                 continue
-            if not entry.counted or (entry in numbers and entry.has_its_turn(numbers[entry], seed)):
+            if _is_due(entry, numbers, seed):
                 return entry
-        return self.top if generation and (self._top_has_answer or not self._has_generation_rules) else None
+        return self._last_resort if generation else None
 
     def unmatched(self, subject: Subject) -> Refusal:
         known: dict[str, Any] = {}

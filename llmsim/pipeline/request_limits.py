@@ -36,6 +36,12 @@ def check_reply_tokens(tokens: int) -> None:
         )
 
 
+def check_reply_parts(parts: int) -> None:
+    if parts > limits.REPLY_PARTS:
+        most = f"{limits.REPLY_PARTS:,} parts for one reply, over all choices"
+        raise Refusal(400, f"llmsim makes at most {most}: lower n, or send fewer prompts.", "limit")
+
+
 def check_recalled_text(characters: int) -> None:
     if characters > limits.WHOLE_TEXT:
         most = f"{limits.WHOLE_TEXT >> 20} MiB of a stored response's text"

@@ -1,5 +1,6 @@
 """The choices of a reply: for each prompt, its rule's output under its own parameters."""
 
+from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -7,9 +8,10 @@ from llmsim import limits
 from llmsim.generation.outcome import Outcome
 from llmsim.generation.request import ParsedRequest, Prompt
 from llmsim.generation.sampler import Sampler, SamplerProfile
+from llmsim.generation.script import Script
 from llmsim.pipeline.answering import fitted_to, ignoring
 from llmsim.pipeline.matching import Entry
-from llmsim.pipeline.request_limits import check_reply_tokens
+from llmsim.pipeline.request_limits import check_reply_parts, check_reply_tokens
 from llmsim.scenario.schema import Reply
 from llmsim.seeds import Seed
 
@@ -32,6 +34,7 @@ class Sampling:
     def __init__(self, profile: SamplerProfile, context: int, seed: Seed, retry: Retry | None) -> None:
         self._profile, self._context, self._seed, self._retry = profile, context, seed, retry
         self._choices: list[Outcome] = []
+        self._alike: dict[tuple[Script, int, int], Outcome] = {}
 
     def sample(self, entry: Entry, request: ParsedRequest) -> Sampled:
         if len(request.prompts) > 1 or request.batch:
@@ -39,6 +42,8 @@ class Sampling:
         else:
             heeded = self._heeded(entry, request)
             entry = self._fitted(entry, heeded)
+            if heeded.n > 1:
+                check_reply_parts(_parts(entry, heeded.n))
             self._add(entry, heeded, request.prompts[0], 0)
             reply, counted = entry.reply, [entry.scripts[0].prompt_tokens]
         tokens = 0
@@ -55,6 +60,7 @@ class Sampling:
         """The last is each prompt's length, if its script gives one."""
         heeded, counted = self._heeded(entry, request), []
         entries = entry.by_prompt or [entry] * len(request.prompts)
+        check_reply_parts(sum([_parts(own, count * heeded.n) for own, count in Counter(entries).items()]))
         fitted: dict[tuple[Entry, int], tuple[Entry, ParsedRequest]] = {}
         turns: dict[Entry, int] = {}
         for prompt, own, asked in zip(request.prompts, entries, request.of_each_prompt, strict=True):
@@ -89,13 +95,27 @@ class Sampling:
         if "max_tokens" in reply.ignore:
             profile = replace(profile, default_max_tokens=None)
         sampler = Sampler(
-            request, prompt, entry.scripts, profile, self._context, self._seed, reply.count_special, index
+            request,
+            prompt,
+            entry.scripts,
+            profile,
+            self._context,
+            self._seed,
+            reply.count_special,
+            index,
+            self._alike,
         )
         if retry is not None and (retry.written is not None or reply.resume):
             # `check` wants one answer to a question, however a retry words it.
             self._choices += sampler.go_on(retry.written or prompt.text, retry.choices)
         else:
             self._choices += sampler.resume() if reply.resume else sampler.sample(turn)
+
+
+def _parts(entry: Entry, choices: int) -> int:
+    """Of so many choices, which have the rule's scripts in turn."""
+    scripts = entry.scripts
+    return sum([scripts[turn % len(scripts)].part_count for turn in range(choices)])
 
 
 def _as_counted(prompt: Prompt, tokens: int | None) -> Prompt:

@@ -18,7 +18,6 @@ from llmsim.tokens.huggingface import find_tokenizer
 from llmsim.tokens.tokenizer import Tokenizer
 
 T = TypeVar("T")
-_FEW_FAULTS = 100
 
 
 async def aside_if_large(function: Callable[[], T], *inputs: Any) -> T:
@@ -68,7 +67,7 @@ class PreparedCase:
 
 def name_faults(reply: Reply) -> None:
     """Each fault keeps its summary, which a reply that ends would otherwise work out on the loop."""
-    if len(faults := faults_in(reply)) > _FEW_FAULTS:
+    if (faults := faults_in(reply)) and not is_small(faults):
         for fault in faults:
             _ = fault.summary
 

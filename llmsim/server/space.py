@@ -25,6 +25,7 @@ from llmsim.server.outages import Outages
 from llmsim.server.prepared import Prepared
 from llmsim.server.setup import Setup
 from llmsim.server.transport.channel import Channel
+from llmsim.server.workers import Work
 from llmsim.wire.http import HttpRequest, Refusal
 
 if TYPE_CHECKING:
@@ -211,13 +212,14 @@ class Space:
         record, playback = job.record, job.playback
         if record is None:
             return
-        if playback.triggers:
-            self.traffic.note_faults(job.response, self.setup.rules, ended=True)
+        has_many_faults = playback.triggers and self.traffic.add_faults(job.response, self.setup.rules)
         self.metrics.observe(job, ended, self.responder)
         record.end(ended)
         self.journal.settle(record)
         self.engine.leave(job)
         log_exchange(self.name, record)
+        if has_many_faults:
+            Work(self.traffic.note_faults)
 
     def forget(self, job: Job) -> None:
         """Its channel is done with, any break included."""

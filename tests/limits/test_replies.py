@@ -101,3 +101,16 @@ def test_text_that_lags(llmsim, most):
         return deltas and len(deltas[0].text)
 
     assert (first_text(most // TOKEN), first_text(most // TOKEN + 1)) == (TOKEN - 2, None)
+
+
+@limit("Parts in the scripts of one reply's choices together, such as texts, thoughts and calls", 10_000_000)
+def test_parts(llmsim, most):
+    """Each prompt's rule has 5,000, but for one that has one more."""
+    parts = [{"text": "a"}] * 5000
+    more = {"when": {"contains": "more"}, "parts": [*parts, {"text": "b"}]}
+    llmsim.load({"parts": parts, "rules": more})
+    path, body = request_on("completions", stream=False, max_tokens=2)
+    prompts = ["Hi"] * (most // len(parts))
+    got = fetch(llmsim.url, path, body | {"prompt": prompts})
+    assert [(one["index"], one["text"]) for one in got.json["choices"]] == [*enumerate(["aa"] * len(prompts))]
+    assert_refused(fetch(llmsim.url, path, body | {"prompt": [*prompts[1:], "more"]}), "10,000,000 parts")

@@ -12,10 +12,13 @@ import pytest
 from llmsim import Simulator
 from llmsim.dialects.calls import Call
 from llmsim.faults.cursor import Cursor
+from llmsim.judging import traffic
 from llmsim.pipeline import cost, responder
 from llmsim.pipeline.matching import Entry
+from llmsim.pipeline.offline import respond
 from llmsim.pipeline.sampling import Sampling
 from llmsim.scenario.library import bundled, bundled_files
+from llmsim.scenario.loading import load_scenario
 from llmsim.server import metrics, workers
 from llmsim.server.prefix_cache import PrefixCache
 from llmsim.wire.sources import Template
@@ -237,3 +240,41 @@ def test_a_plain_reply_leaves_nothing_for_the_collector(llmsim, client, stream):
         assert gc.collect() < 200
     finally:
         gc.enable()
+
+
+@pytest.mark.llmsim(strict=False)
+def test_thousands_of_faults_are_noted_beside_the_loop(llmsim, client, held_up):
+    faults = [{"insert": " ", "after": f"token {number}"} for number in range(1, 2001)]
+    llmsim.load({"tokens": 1999, "faults": faults})
+    with held_up(traffic._Faults, "note") as wait:
+        assert fetch(llmsim.url, *asking(max_tokens=5000)).status == 200
+        wait()
+        client.send("/_llmsim/verify")
+        assert fetch(llmsim.url, "/_llmsim/health").status == 200
+    verdict = client.read().json["error"]
+    assert (verdict.count("never fired"), "token 2000" in verdict) == (1, True)
+
+
+def test_a_batch_tries_each_prompt_only_on_rules_that_may_match_one(llmsim, monkeypatch):
+    tried, matches = set(), Entry.matches
+    monkeypatch.setattr(Entry, "matches", lambda *given: tried.add(given[0].name) or matches(*given))
+    others = [{"contains": "no"}, {"regex": r"\d no"}, {"asks": "no"}, {"model": "no"}, {"body": {"/no": 1}}]
+    fitting = [
+        {"contains": "a\nb"},
+        {"asks": "b"},
+        {"regex": "c$", "nth": 1},
+        {"asks": "********", "masked": True},
+    ]
+    llmsim.load({"rules": [{"when": when, "text": str(n)} for n, when in enumerate(others + fitting)]})
+    got = fetch(llmsim.url, "/v1/completions", {"prompt": ["a", "b", "c"]})
+    assert [choice["text"] for choice in got.json["choices"]] == ["8", "6", "7"]
+    assert tried == {f"rules[{number}]" for number in range(5, 9)}
+
+
+def test_choices_of_one_spelled_out_script_share_its_parts():
+    scenario = load_scenario({"parts": [{"text": "a"}, {"text": "b"}, {"text": "c"}], "context": 4})
+    choices = respond(
+        scenario, "/v1/completions", {"prompt": ["x", "y", "z", "x y"], "max_tokens": None}
+    ).playback.choices
+    assert [(one.index, len(one.parts)) for one in choices] == [(0, 3), (1, 3), (2, 3), (3, 2)]
+    assert choices[1].parts is choices[2].parts
