@@ -10,7 +10,7 @@ from llmsim import limits
 from llmsim.pipeline.response import Response
 from llmsim.pipeline.routing import means_to_generate
 from llmsim.scenario.library import ScenarioSource, is_named, resolve
-from llmsim.server.clock import let_others_catch_up
+from llmsim.server.bursts import let_others_catch_up
 from llmsim.server.collector import as_load
 from llmsim.server.control.guard import check_origin
 from llmsim.server.control.http import serve_control
@@ -122,6 +122,7 @@ async def _respond(hub: Hub, name: str, http: HttpRequest, unread: Refusal | Non
         if responder.is_costly_to_read(http):
             read = await aside(partial(as_load, responder.read, http))
         else:
+            await let_others_catch_up()
             read = responder.read(http)
             await let_others_catch_up()
         while space.setup.trial is not None and (unexamined := space.setup.trial.unexamined()):

@@ -11,6 +11,7 @@ from types import coroutine
 from typing import Any, TypeVar
 
 from llmsim.realtime import monotonic
+from llmsim.server.bursts import BurstSelector
 
 T = TypeVar("T")
 _CTRL_C_WAITS = sys.platform == "win32"  # It does not interrupt select().
@@ -20,6 +21,9 @@ class RealTimeLoop(asyncio.SelectorEventLoop):
     """Its timers run under a frozen clock. On Windows the default loop would close sockets differently."""
 
     time = staticmethod(monotonic)
+
+    def __init__(self) -> None:
+        super().__init__(BurstSelector())
 
 
 def run_command(main: Coroutine[Any, Any, T]) -> T:
@@ -38,12 +42,6 @@ def run_command(main: Coroutine[Any, Any, T]) -> T:
 def let_others_run(turns: int = 1) -> Generator[None, None, None]:
     for _ in range(turns):
         yield
-
-
-@coroutine
-def let_others_catch_up() -> Generator[None, None, None]:
-    """Between a request's stages. A burst then takes each together, while its code is in the CPU's cache."""
-    yield
 
 
 async def sleep(seconds: float) -> None:

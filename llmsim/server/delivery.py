@@ -13,8 +13,9 @@ from llmsim.journal import Ended
 from llmsim.pipeline.pacing import Pacer
 from llmsim.pipeline.response import Response
 from llmsim.realtime import monotonic
+from llmsim.server.bursts import let_others_catch_up
 from llmsim.server.callbacks import await_callback
-from llmsim.server.clock import Ticker, let_others_catch_up, let_others_run
+from llmsim.server.clock import Ticker, let_others_run
 from llmsim.server.collector import as_load
 from llmsim.server.job import Gone, Job
 from llmsim.server.journal.sent import SentBody

@@ -11,7 +11,7 @@ from hashlib import shake_128
 from pathlib import Path
 
 from llmsim.caching import cached_property
-from llmsim.tokens.counting import count_ascii
+from llmsim.tokens.counting import LONGEST_TEXT, count_ascii
 from llmsim.tokens.pieces import Ring
 
 # Each word is one token, with or without a leading space, in the common real tokenizers.
@@ -33,7 +33,7 @@ _NO_WORD = r" ?[^\w\s]|\s+(?= \S)|\s+"
 _BY_WORDS = re.compile(rf" ?\w[\w\u0300-\u036f]*|{_NO_WORD}")
 _BY_WORDS_AND_CHARACTERS = rf" ?[{_UNSPACED}]| ?\w(?:[^\W{_UNSPACED}]|[\u0300-\u036f])*|{_NO_WORD}"
 LONG_TEXT = 1 << 15  # Characters.
-_BLOCK = 1 << 18
+_BLOCK = LONGEST_TEXT // 2
 _REMEMBERED_CHARACTERS = 1 << 22
 
 

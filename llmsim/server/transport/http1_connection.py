@@ -15,6 +15,7 @@ from aiohttp import StreamReader
 from aiohttp.http import SERVER_SOFTWARE, HttpProcessingError, RawRequestMessage
 from aiohttp.http_exceptions import BadHttpMethod
 
+from llmsim.server.bursts import expect_next_stage
 from llmsim.server.clock import let_others_run, sleep
 from llmsim.server.transport.connection import Connection
 from llmsim.server.transport.hang_ups import INTERVAL, has_hung_up
@@ -62,6 +63,7 @@ class Http1Connection(asyncio.Protocol):
             self._parse(self._pieces.popleft())  # In a burst, the parser stays in the CPU's cache.
             if not self._arrival.done():  # It is cancelled when lingering ends.
                 self._arrival.set_result(None)
+                expect_next_stage()
             self._arrival = None
         elif len(self._pieces) >= _MOST_PIECES:
             self._is_paused = True
