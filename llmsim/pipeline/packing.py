@@ -132,7 +132,7 @@ class Packer:
 
     def _flush(self, length: int) -> Iterator[Step]:
         """Send the first bytes of the buffer as one chunk."""
-        chunk = bytes(self._buffer[:length])
+        chunk = bytes(memoryview(self._buffer)[:length])
         del self._buffer[:length]
         self._frames = 0
         if chunk and not self._ended:

@@ -6,7 +6,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from operator import attrgetter
 from typing import NamedTuple, Self
 
 from llmsim.dialects.base import Dialect
@@ -31,7 +30,6 @@ from llmsim.wire.sources import Chunks, OneFrame, serialise
 from llmsim.wire.steps import AwaitEngine, End, Head, Naming, Step
 
 Items = Iterator[Item | SendHead]
-_SOURCE, _NAMING = attrgetter("source"), attrgetter("kinds", "event")
 _UNUSUAL_KEYS = frozenset(["http", "timing", "wire"])
 
 
@@ -101,11 +99,13 @@ class Playback:
         if (encoded := self.encoded) is None or encoded.failure is not None or not encoded.is_short:
             return None
         chunks: list[Chunks] = []
-        runs = [*filter(_SOURCE, self._undistorted_runs())]
-        for run, source in zip(runs, map(_SOURCE, runs), strict=True):
-            chunks.append(source.data if type(source) is OneFrame else source.render(run.start, run.stop))
+        namings: list[Naming] = []
+        for run in self._undistorted_runs():
+            if (source := run.source) is not None:
+                chunks.append(source.data if type(source) is OneFrame else source.render(run.start, run.stop))
+                namings.append((run.kinds, run.event))
         self._sent_at_once = True
-        return self._head(), chunks, [*map(_NAMING, runs)]
+        return self._head(), chunks, namings
 
     def reach(self, token: float) -> None:
         """Answer a `Pace`: only the tokens up to this one are due."""

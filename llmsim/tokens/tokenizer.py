@@ -6,7 +6,7 @@ In a script that has no spaces between its words, each character is one.
 import re
 import zlib
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from hashlib import shake_128
 from pathlib import Path
 
@@ -75,11 +75,7 @@ class Tokenizer:
     def __init__(self, vocabulary: int | None = None) -> None:
         """With a `vocabulary`, all ids are below it. Two tokens may then share one, but never an opener's."""
         self.vocabulary = vocabulary
-        self._opener_ids = {
-            opener: _hashed(opener) if vocabulary is None else vocabulary - number
-            for number, opener in enumerate(OPENERS, 1)
-        }
-        self._opener_pieces = {number: opener for opener, number in self._opener_ids.items()}
+        self._opener_ids, self._opener_pieces = _openers(vocabulary)
         self._most = 2**31 if vocabulary is None else vocabulary - len(OPENERS)  # Other ids are below this.
         self._seen: dict[int, str] = {}
         self._seen_characters = 0
@@ -172,6 +168,16 @@ def _find_all(pattern: re.Pattern[str], text: str) -> list[str]:
 def _hashed(piece: str, most: int = 2**31) -> int:
     least = 1024 if most > 2048 else 16  # Where there is room, it stays clear of the fixed ids.
     return least + zlib.crc32(piece.encode("utf-8", "surrogatepass")) % (most - least)
+
+
+@lru_cache(16)  # Each test's fixture makes tokenizers.
+def _openers(vocabulary: int | None) -> tuple[dict[str, int], dict[int, str]]:
+    """Their ids, and the way back."""
+    ids = {
+        opener: _hashed(opener) if vocabulary is None else vocabulary - number
+        for number, opener in enumerate(OPENERS, 1)
+    }
+    return ids, {number: opener for opener, number in ids.items()}
 
 
 @cache

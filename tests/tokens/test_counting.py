@@ -2,6 +2,7 @@
 
 from itertools import product
 
+from llmsim.tokens.counting import LONGEST_TEXT
 from llmsim.tokens.tokenizer import Tokenizer
 
 
@@ -11,3 +12,8 @@ def test_every_short_arrangement_and_every_character():
     tokenizer = Tokenizer()
     for text in arrangements + characters:
         assert tokenizer.count(text, 100) == len(tokenizer.split(text)), repr(text)
+
+
+def test_a_text_that_is_longer_than_one_count_can_take():
+    text = "a b. " * (LONGEST_TEXT // 2)
+    assert Tokenizer().count(text, 10**9) == len(Tokenizer().split(text))

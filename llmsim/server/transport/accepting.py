@@ -17,6 +17,8 @@ BACKLOG = 4096
 _OUT_OF_FILES = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM)
 _SPARE_FILES = 4  # Given up when files run out, so that a protocol that is new can still be imported.
 _RETRY = 0.05  # Seconds.
+# asyncio allocates 256 KiB for each read and then shrinks that, which leaves megabytes of holes in the heap.
+_READ_BYTES = 32 << 10
 # On macOS and the BSDs, a socket that is bound and does not listen leaves a client waiting.
 _BOUND_PORT_REFUSES = sys.platform in ("linux", "win32")
 
@@ -121,6 +123,7 @@ class Acceptor:
         except OSError:  # The client has left.
             client.close()
             return
+        transport.max_size = _READ_BYTES  # type: ignore[attr-defined]
         if accepted_by.fileno() < 0:  # The port has closed meanwhile.
             transport.abort()
 
