@@ -10,6 +10,7 @@ from llmsim.jsonio import Json, printable
 from llmsim.judging.gateway import KINDS, Difference
 from llmsim.judging.junit import JunitCase, junit_xml
 from llmsim.judging.patterns import UNTESTED, accepts_untested, matches
+from llmsim.judging.wording import counted
 
 _NAMED = 6
 
@@ -110,7 +111,7 @@ class AuditReport:
         total, untested = len(self._results) - len(self._skipped), len(self._untested)
         if not total:
             return "No verdict: every case was skipped."
-        tested = f"{total - untested} of {total} cases" if untested else f"{total} cases"
+        tested = f"{total - untested} of {total} cases" if untested else counted(total, "case")
         if self.new:
             found = f"Findings: {len(self.new)} in {tested}. --json lists all; --accept takes known ones."
             return f"{found} Not tested: {untested}." if untested else found

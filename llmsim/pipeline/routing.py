@@ -40,7 +40,8 @@ def route_request(dialect: Dialect, path: str, raw_path: str | None) -> Routed:
 def route_hint(dialect: Dialect, path: str) -> str:
     """What was probably meant by a path that has no route. The first call imports every dialect."""
     if owners := [name for name, other in DIALECTS.items() if name and other.has_route(path)]:
-        return f"It belongs to `dialect: {'` and `dialect: '.join(owners)}`."
+        *others, last = [f"`dialect: {name}`" for name in owners]
+        return f"It belongs to {', '.join(others)} and {last}." if others else f"It belongs to {last}."
     for meant in (f"/v1{path}", path.removeprefix("/v1")):
         if dialect.has_route(meant):
             return f"Did you mean {meant}? Check the client's base URL."

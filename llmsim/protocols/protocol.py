@@ -16,10 +16,8 @@ from llmsim.protocols.options import Option
 from llmsim.protocols.reading import Reading
 from llmsim.protocols.tools import no_tools
 from llmsim.scenario.delivery import Wire
-from llmsim.wire.framing import Event, Framing, Sse, guess_framing
+from llmsim.wire.framing import LINE_ENDS, Event, Framing, Sse, guess_framing
 from llmsim.wire.http import HeaderList, HttpRequest, Refusal
-
-_LINE_ENDS = {"lf": b"\n", "crlf": b"\r\n", "cr": b"\r"}
 
 
 def server_sent_events(wire: Wire) -> Framing:
@@ -28,7 +26,7 @@ def server_sent_events(wire: Wire) -> Framing:
 
 @cache
 def _sse(eol: str, data_space: bool, event_lines: bool, ascii: bool) -> Sse:
-    return Sse(eol=_LINE_ENDS[eol], data_space=data_space, event_lines=event_lines, ascii=ascii)
+    return Sse(eol=LINE_ENDS[eol], data_space=data_space, event_lines=event_lines, ascii=ascii)
 
 
 def _bearer(key: str | None) -> dict[str, str]:

@@ -57,6 +57,12 @@ class ChoiceReading:
         if isinstance(word, str):
             self.word, self.reason = word, meanings.get(word, word)
 
+    def cover_calls_with(self, word: str) -> None:
+        """For a protocol that has this one word for both `stop` and `tool_calls`."""
+        self.stop_covers_calls = self.word == word
+        if self.stop_covers_calls and self.calls:
+            self.reason = "tool_calls"
+
     @property
     def parsed_calls(self) -> list[tuple[str, Any]]:
         return [(name, jsonio.parsed_or_text(arguments)) for name, arguments in self.calls]

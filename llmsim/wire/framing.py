@@ -9,6 +9,8 @@ from llmsim import jsonio
 from llmsim.caching import cached_property
 from llmsim.wire.http import EVENT_STREAM, JSON
 
+LINE_ENDS = {"lf": b"\n", "crlf": b"\r\n", "cr": b"\r"}
+
 
 def escapes_of(characters: str) -> tuple[tuple[bytes, bytes], ...]:
     return tuple([(character.encode(), b"\\u%04x" % ord(character)) for character in characters])

@@ -119,7 +119,7 @@ def joined(segments: Iterable[Segment]) -> bytes:
     return b"".join([segment.data * segment.times for segment in segments])
 
 
-def segments_of(value: Any, ascii: bool) -> Iterator[Segment]:
+def json_segments(value: Any, ascii: bool) -> Iterator[Segment]:
     """Any value, as compact JSON."""
     holes = Holes()
     return holes.filled(jsonio.dumps(value, ascii=ascii, fallback=holes.leave), _COMPACT[ascii])

@@ -7,7 +7,7 @@ from typing import Any
 
 from llmsim.limits import MIB
 from llmsim.wire.framing import Framing
-from llmsim.wire.long_values import Segment, each_serialised, segments_of
+from llmsim.wire.long_values import Segment, each_serialised, json_segments
 from llmsim.wire.stock import Stretch
 
 _ITEMS_AT_ONCE = 256
@@ -45,7 +45,7 @@ class Slot:
 
     def segments(self, frame: int, framing: Framing) -> Iterable[Segment]:
         """The value of one frame that may be too long to build whole."""
-        return segments_of(self.values(frame, frame + 1)[0], framing.ascii)
+        return json_segments(self.values(frame, frame + 1)[0], framing.ascii)
 
 
 class Shared(Slot):

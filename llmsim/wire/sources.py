@@ -193,17 +193,12 @@ class WideTemplate(Template):
 class LongFrame(Source):
     """One frame that is sent in blocks and never built whole. `make` is called when it is first read."""
 
-    __slots__ = ("_affixes", "_made", "_make")
-
     def __init__(self, make: Callable[[], list[Segment]], affixes: tuple[bytes, bytes]) -> None:
         self._make, self._affixes = make, affixes
-        self._made: list[Segment] | None = None
 
-    @property
+    @cached_property
     def _segments(self) -> list[Segment]:
-        if self._made is None:
-            self._made = self._make()
-        return self._made
+        return self._make()
 
     @property
     def size(self) -> int:

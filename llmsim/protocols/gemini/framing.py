@@ -9,12 +9,11 @@ from urllib.parse import parse_qsl
 
 from llmsim import jsonio
 from llmsim.scenario.delivery import Wire
-from llmsim.wire.framing import Event, Framing, JsonBody, Sse, escapes_of
+from llmsim.wire.framing import LINE_ENDS, Event, Framing, JsonBody, Sse, escapes_of
 from llmsim.wire.http import HttpRequest
 from llmsim.wire.json_array import JsonArray
 
 BARE_ERROR = "error"  # The event of a frame that stands outside the framing.
-_LINE_ENDS = {"lf": b"\n", "crlf": b"\r\n", "cr": b"\r"}
 _ESCAPES = escapes_of("<>")
 
 
@@ -94,7 +93,7 @@ def events(wire: Wire) -> Framing:
 
 @cache
 def _events(eol: str, data_space: bool, ascii: bool) -> Framing:
-    return GoogleEvents(eol=_LINE_ENDS[eol], data_space=data_space, ascii=ascii)
+    return GoogleEvents(eol=LINE_ENDS[eol], data_space=data_space, ascii=ascii)
 
 
 def asked_format(http: HttpRequest) -> str:

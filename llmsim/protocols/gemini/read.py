@@ -31,9 +31,7 @@ def read(events: Iterable[Event]) -> Reading:
         for payload in reading.payloads([Event(None, data)]):
             _take_payload(reading, payload)
     for choice in reading.choices.values():
-        choice.stop_covers_calls = choice.word == "STOP"
-        if choice.stop_covers_calls and choice.calls:
-            choice.reason = "tool_calls"
+        choice.cover_calls_with("STOP")
     words = [choice.word for choice in reading.choices.values()]
     reading.terminated = bool(words) and None not in words and not is_open
     return reading

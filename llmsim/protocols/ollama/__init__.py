@@ -9,12 +9,12 @@ from llmsim.protocols.ollama.read import read
 from llmsim.protocols.parsing import from_body
 from llmsim.protocols.protocol import Protocol
 from llmsim.scenario.delivery import Wire
-from llmsim.wire.framing import Framing
+from llmsim.wire.framing import LINE_ENDS, Framing
 from llmsim.wire.json_lines import JsonLines, lines_or_body
 
 
 def _json_lines(wire: Wire) -> Framing:
-    return JsonLines(eol={"lf": b"\n", "crlf": b"\r\n", "cr": b"\r"}[wire.eol], ascii=bool(wire.ascii))
+    return JsonLines(eol=LINE_ENDS[wire.eol], ascii=bool(wire.ascii))
 
 
 OLLAMA = Protocol(

@@ -39,9 +39,7 @@ def read_native(
 def _take_ending(reading: Reading, choice: ChoiceReading, payload: Json) -> None:
     reading.terminated = True
     choice.take_reason(payload.get("done_reason"), {})
-    choice.stop_covers_calls = choice.word == "stop"
-    if choice.stop_covers_calls and choice.calls:
-        choice.reason = "tool_calls"
+    choice.cover_calls_with("stop")
     zero_is_left_out = "total_duration" in payload and "eval_duration" not in payload
     count = payload.get("eval_count", 0 if zero_is_left_out else None)
     reading.take_usage(payload.get("prompt_eval_count"), count)

@@ -79,6 +79,4 @@ def _note_extras(choice: ChoiceReading, item: Json) -> None:
 def _take_status(choice: ChoiceReading, response: Json) -> None:
     choice.take_reason(response.get("status"), _MEANINGS)
     choice.take_reason(as_map(response.get("incomplete_details")).get("reason"), _MEANINGS)
-    choice.stop_covers_calls = choice.word == "completed"
-    if choice.stop_covers_calls and choice.calls:
-        choice.reason = "tool_calls"
+    choice.cover_calls_with("completed")
