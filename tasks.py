@@ -1,7 +1,15 @@
-"""Set-up and chores, with nothing but Python: `python3 tasks.py serve|test|lint|e2e|image|bench [ARGUMENTS]`.
+"""Usage: python3 tasks.py TASK [ARGUMENTS]
+
+  serve   Run the server. The arguments are those of `llmsim serve`.
+  test    Run the tests. The arguments are pytest's, such as the name of one file.
+  lint    Check the code's style, types and layers.
+  e2e     Run the tests that install and drive other programs.
+  image   Build the container image, and test it.
+  bench   Measure speed and memory.
 
 The first run makes .venv. Later ones use it as it is, until pyproject.toml or constraints.txt changes.
-LLMSIM_VENV names another folder. LLMSIM_VERSIONS is `pinned`, `oldest` or `newest`: see `versions`.
+LLMSIM_VENV names another folder. LLMSIM_VERSIONS chooses the versions of llmsim's dependencies: `pinned`,
+which is the default, `oldest` or `newest`.
 """
 
 import hashlib
@@ -55,7 +63,8 @@ def set_up(for_development: bool) -> None:
     stamp = VENV / ("llmsim-dev.stamp" if for_development else "llmsim.stamp")
     if stamp.exists() and stamp.read_text() == state and VERSIONS != "newest":
         return
-    print(f"Installing llmsim into {VENV}", file=sys.stderr)
+    what = "llmsim and the development tools" if for_development else "llmsim"
+    print(f"Installing {what} into {VENV}. This can take a minute or two.", file=sys.stderr)
     if not (BIN / "pip").exists() and not (BIN / "pip.exe").exists():
         run([sys.executable, "-m", "venv", str(VENV)])
     (VENV / "constraints.txt").write_text(constraints)
@@ -67,6 +76,9 @@ def set_up(for_development: bool) -> None:
 
 
 def main(name: str = "", *arguments: str) -> None:
+    if name in ("-h", "--help"):
+        print(__doc__)
+        return
     if name not in TASKS:
         sys.exit(__doc__)
     if sys.version_info < (3, 11):  # noqa: UP036

@@ -28,6 +28,7 @@ END_TO_END = [
     "LangChain",
     "Vitest or Jest",
 ]
+_PYTEST = "pytest -q -W error::DeprecationWarning"
 _USUAL_URL = "http://127.0.0.1:8000"
 
 
@@ -66,7 +67,7 @@ def sections_of(text):
         elif name := re.match(r"(?:#|//) ([\w.]+\.\w+)\n", code):
             section.files[name[1]] = code
             if name[1].startswith("test_") and name[1] not in named:
-                section.commands.append(Command(f"pytest -q {name[1]}", "...\n... passed..."))
+                section.commands.append(Command(f"{_PYTEST} {name[1]}", "...\n... passed..."))
         else:
             raise ValueError(f"this block is neither a named file nor commands:\n{code}")
     return [section for section in sections if section.blocks]
