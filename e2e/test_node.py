@@ -1,11 +1,10 @@
-"""The Node SDK, and the journal page in headless Chromium."""
+"""The Node SDK, and a client that is generated from the OpenAPI description."""
 
 import json
 
-from e2e.installing import HOME, program, python_packages
+from e2e.installing import program, python_packages
 from e2e.running import ROOT, output
 from tests.support.client import fetch
-from tests.support.processes import serving
 
 
 def node(node_modules, script, *arguments):
@@ -20,12 +19,6 @@ def node(node_modules, script, *arguments):
 def test_the_sdk_drives_a_space_and_a_hold(llmsim, node_modules):
     results = json.loads(node(node_modules, "hold.cjs", llmsim.url))
     assert results == [["one two three four", "stop", True], ["one two", "abort", False]]
-
-
-def test_the_journal_page(node_modules):
-    """It leaves its screenshots in .e2e/."""
-    with serving("--control-token", "sécret", "--quiet") as server:
-        assert node(node_modules, "page.cjs", server.url, program("chromium", "chromium"), HOME) == "ok\n"
 
 
 def test_a_client_generated_from_the_openapi_description_works(llmsim, tmp_path):

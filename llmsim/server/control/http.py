@@ -16,7 +16,6 @@ from llmsim.server.hub import Hub
 from llmsim.server.transport.channel import Channel
 from llmsim.server.workers import aside
 from llmsim.wire.http import JSON, HeaderList, HttpRequest, Refusal
-from llmsim.wire.sources import Batch
 from llmsim.wire.steps import Head
 
 _HEADERS = [("content-type", JSON), ("cache-control", "no-store"), ("x-content-type-options", "nosniff")]
@@ -55,7 +54,7 @@ async def _send(channel: Channel, status: int, headers: HeaderList, answer: Mapp
     blocks.reverse()
     while blocks and not channel.is_closed:
         await _send_block(channel, blocks.pop())
-    channel.finish([Batch([last])])
+    channel.finish([last])
 
 
 async def _stream(channel: Channel, answer: Mapping[str, Any]) -> None:
@@ -70,6 +69,6 @@ async def _stream(channel: Channel, answer: Mapping[str, Any]) -> None:
 
 
 async def _send_block(channel: Channel, block: bytes) -> None:
-    channel.send([Batch([block])])
+    channel.send([block])
     await channel.drain()
     await let_others_run()

@@ -7,12 +7,11 @@ from llmsim.jsonio import Json
 from llmsim.server.transport.channel import Channel
 
 _STATIC = Path(__file__).parent / "static"
+_SCRIPTS = "page server dom status controls list row detail exchange timeline copying"
 FILES = {
     "/_llmsim/": ("index.html", "text/html"),
     "/_llmsim/page.css": ("page.css", "text/css"),
-    "/_llmsim/page.js": ("page.js", "text/javascript"),
-    "/_llmsim/exchange.js": ("exchange.js", "text/javascript"),
-}
+} | {f"/_llmsim/{name}.js": (f"{name}.js", "text/javascript") for name in _SCRIPTS.split()}
 _HEADERS = {
     "content-security-policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; "

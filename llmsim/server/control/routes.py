@@ -11,25 +11,19 @@ from llmsim.faults.hold import Hold
 from llmsim.jsonio import Json
 from llmsim.judging.traffic import unused_rules
 from llmsim.pipeline.response import Response
-from llmsim.realtime import monotonic
 from llmsim.scenario.failures import faults_in
 from llmsim.scenario.mistakes import ScenarioError
 from llmsim.scenario.schema import Reply
-from llmsim.server.clock import let_others_run
-from llmsim.server.control import checking, loading, outages
+from llmsim.server.control import checking, loading, outages, viewing
 from llmsim.server.control.order import Order
 from llmsim.server.control.page import description
-from llmsim.server.journal.examination import Examination
 from llmsim.server.journal.fields import Fields
-from llmsim.server.journal.overview import in_brief
-from llmsim.server.journal.record import Record
 from llmsim.server.log import warn
 from llmsim.server.space import Space
 from llmsim.server.workers import aside
 from llmsim.values import suggest
 from llmsim.wire.http import Refusal
 
-_FRAMES_IN_A_TURN = 50_000
 _FEW_FAULTS = 100
 
 
@@ -51,43 +45,8 @@ async def journal(order: Order) -> Json:
     if not await space.signal.until(lambda: space.journal.ended >= count, timeout):
         raise _timed_out(space, f"{count} exchanges to end", f"{space.journal.ended} did", timeout)
     dropped = space.journal.dropped
-    found = await _examined([*islice(reversed(space.journal.records), last)][::-1])
+    found = await viewing.examined([*islice(reversed(space.journal.records), last)][::-1])
     return {"exchanges": [*map(Fields, found)], "dropped": dropped}
-
-
-async def _examined(records: list[Record]) -> list[Examination]:
-    """Each as it is now. One that is open has to be copied, so others get a turn between long ones."""
-    found, copied = [], 0
-    for record in records:
-        found.append(Examination(record))
-        if record.duration is None and (copied := copied + record.sent.frames + 50) > _FRAMES_IN_A_TURN:
-            copied = 0
-            await let_others_run()
-    return found
-
-
-async def get_exchange(order: Order) -> Fields:
-    for record in reversed(order.space.journal.records):
-        if str(record.ordinal) == order.name:
-            return Fields(Examination(record))
-    raise Refusal(404, f"the journal has no exchange {order.name!r:.60}")
-
-
-async def overview(order: Order) -> Json:
-    space, since, now = order.space, order.seconds("since", 0), monotonic()
-    records = [*space.journal.records]
-    state = {
-        "now": now,
-        "oldest": min([record.started for record in records], default=None),
-        "dropped": space.journal.dropped,
-        "paused": space.engine.paused,
-        "down": space.outages.mode,
-        "holds": {name: len(jobs) for name, jobs in space.engine.held.items() if jobs},
-    }
-    found = await _examined(
-        [one for one in records if one.duration is None or one.started + one.duration >= since]
-    )
-    return state | {"exchanges": await aside(lambda: [in_brief(one.record) for one in found])}
 
 
 async def wait_held(order: Order) -> Json:
@@ -231,6 +190,7 @@ async def remove_space(order: Order) -> Json:
 class Control(NamedTuple):
     run: Callable[[Order], Awaitable[Mapping[str, Any]]]
     parameters: tuple[str, ...] = ()
+    starts_space: bool = True  # One that is named for a known scenario.
 
 
 # By method and path. `*` stands for one segment.
@@ -243,8 +203,15 @@ CONTROLS = {
     ("POST", "/_llmsim/rules"): Control(loading.add_rule),
     ("PUT", "/_llmsim/metrics"): Control(loading.put_metrics),
     ("GET", "/_llmsim/journal"): Control(journal, ("last", "count", "timeout")),
-    ("GET", "/_llmsim/journal/*"): Control(get_exchange),
-    ("GET", "/_llmsim/overview"): Control(overview, ("since",)),
+    ("GET", "/_llmsim/journal/*"): Control(viewing.get_exchange),
+    ("GET", "/_llmsim/journal/*/detail"): Control(
+        viewing.get_detail, ("journal", "pages"), starts_space=False
+    ),
+    ("GET", "/_llmsim/journal/*/curl"): Control(
+        viewing.get_curl, ("journal", "base_url"), starts_space=False
+    ),
+    ("GET", "/_llmsim/journal/*/scenario"): Control(viewing.get_replay, ("journal",), starts_space=False),
+    ("GET", "/_llmsim/overview"): Control(viewing.overview, ("since", "search", "existing")),
     ("GET", "/_llmsim/holds/*"): Control(wait_held, ("count", "timeout")),
     ("POST", "/_llmsim/holds/*/release"): Control(release),
     ("POST", "/_llmsim/pause"): Control(pause),
@@ -281,6 +248,8 @@ async def perform(method: str, path: str, order: Order) -> Mapping[str, Any]:
         if key not in control.parameters:
             fix = suggest(key, control.parameters) if control.parameters else "this route takes none"
             raise Refusal(400, f"unknown parameter `{key:.60}`: {fix}")
+    if order.space_name not in order.hub.spaces and (order.flag("existing") or not control.starts_space):
+        raise Refusal(404, f"llmsim: there is no space `{order.space_name:.80}`")
     if control.run is not health:
         await order.hub.get_ready(order.space_name)
     try:

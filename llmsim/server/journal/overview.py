@@ -4,14 +4,12 @@ from llmsim.jsonio import Json
 from llmsim.judging.truth import worst_reason
 from llmsim.server.journal.examination import Examination
 from llmsim.server.journal.fields import Fields
-from llmsim.server.journal.record import Record
 
 _COPIED = ("ordinal", "started", "method", "path", "rule", "status", "ended")
 
 
-def in_brief(record: Record) -> Json:
-    found = Examination(record)
-    fields = Fields(found)
+def in_brief(found: Examination) -> Json:
+    record, fields = found.record, Fields(found)
     reported = fields.reported
     return {key: getattr(record, key) for key in _COPIED} | {
         "frames": record.sent.frames,

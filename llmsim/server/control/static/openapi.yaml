@@ -84,9 +84,42 @@ paths:
     get:
       operationId: getExchange
       summary: One exchange
-      parameters: [{name: ordinal, in: path, required: true, schema: *count}]
+      parameters: [&ordinal {name: ordinal, in: path, required: true, schema: *count}]
       responses:
         "200": {description: The exchange, content: {application/json: {schema: {$ref: "#/components/schemas/Exchange"}}}}
+        default: *refused
+  /_llmsim/journal/{ordinal}/curl:
+    parameters: *in_space
+    get:
+      operationId: getCurl
+      summary: A shell command that sends the exchange's request again, without its credentials
+      parameters:
+        - *ordinal
+        - &journal {name: journal, in: query, description: "An overview's `journal`: 404 if there is another by now", schema: {type: string}}
+        - {name: base_url, in: query, description: Where to send it. By default this server and space, schema: {type: string}}
+      responses: &text
+        "200":
+          description: The text
+          content: {application/json: {schema: {type: object, required: [text], properties: {text: {type: string}}}}}
+        default: *refused
+  /_llmsim/journal/{ordinal}/scenario:
+    parameters: *in_space
+    get:
+      operationId: getReplay
+      summary: A scenario in YAML that sends the exchange's reply again, without credentials
+      parameters: [*ordinal, *journal]
+      responses: *text
+  /_llmsim/journal/{ordinal}/detail:
+    parameters: *in_space
+    get:
+      operationId: getDetail
+      summary: For the journal page. The exchange as that shows it
+      parameters:
+        - *ordinal
+        - *journal
+        - {name: pages, in: query, description: "Which page of each long text, as in sent:2,request:3", schema: {type: string}}
+      responses: &for_llmsim
+        "200": {description: For llmsim's own use, content: {application/json: {schema: {type: object}}}}
         default: *refused
   /_llmsim/overview:
     parameters: *in_space
@@ -95,6 +128,8 @@ paths:
       summary: The holds, the pause, and a line for each exchange
       parameters:
         - {name: since, in: query, description: "An earlier `now`: leave out what had ended by then", schema: {type: number, minimum: 0}}
+        - {name: search, in: query, description: "Only the exchanges that have this text, in any case", schema: {type: string}}
+        - {name: existing, in: query, description: "Answer 404 rather than start a space that is named for a known scenario", schema: {type: boolean}}
       responses:
         "200": {description: The overview, content: {application/json: {schema: {$ref: "#/components/schemas/Overview"}}}}
         default: *refused
@@ -206,9 +241,7 @@ paths:
     get:
       operationId: getCase
       summary: For sweeps. Whether the traffic met the case, and the scenario that repeats it
-      responses: &for_llmsim
-        "200": {description: For llmsim's own use, content: {application/json: {schema: {type: object}}}}
-        default: *refused
+      responses: *for_llmsim
   /_llmsim/trial:
     parameters: *in_space
     put:
@@ -371,9 +404,12 @@ components:
       properties: {kinds: *strings, time: *time, size: *count, event: *maybe_string}
     Overview:
       type: object
-      required: [now, oldest, dropped, paused, down, holds, exchanges]
+      required: [now, server, journal, oldest, dropped, paused, down, holds, strays, exchanges]
       properties:
         now: *time
+        server: {type: string, description: It changes when the server restarts}
+        journal: {type: string, description: It also changes when the space is reset or made anew}
+        strays: {type: array, items: *string, description: Notes on the last five requests that the journal does not list}
         oldest: {type: [number, "null"], description: When the oldest exchange that is kept started}
         dropped: *count
         paused: *maybe_string
@@ -382,12 +418,15 @@ components:
         exchanges: {type: array, items: {$ref: "#/components/schemas/Brief"}}
     Brief:
       type: object
-      required: [ordinal, started, method, path, rule, status, ended, frames, truth, reported, problems, flags]
+      required: [ordinal, started, method, path, model, prompt, hold, rule, status, ended, frames, truth, reported, problems, flags]
       properties:
         ordinal: *count
         started: *time
         method: *string
         path: *string
+        model: *maybe_string
+        prompt: {type: [string, "null"], description: The start of the prompt or of the last user message}
+        hold: {type: [string, "null"], description: The hold at which it waits}
         rule: *maybe_string
         status: *maybe_count
         ended: *ended
