@@ -19,7 +19,7 @@ _ENDINGS = {
 
 
 @dataclass(slots=True)
-class Stretch:
+class _Step:
     kind: str  # A frame's first kind, or wait, mark, unkept, skipped or end.
     label: str
     start: float  # Seconds since the request.
@@ -34,7 +34,7 @@ def timeline(record: Record) -> list[Json]:
 
 class _Walk:
     def __init__(self, record: Record) -> None:
-        self.steps: list[Stretch] = []
+        self.steps: list[_Step] = []
         self._clock, self._frames, self._started = 0.0, 0, record.started
         self._marks = deque(record.marks)
         for time, kinds, event, _ in record.sent.labelled():
@@ -47,32 +47,32 @@ class _Walk:
             self._mark()
         end = self._clock if record.duration is None else record.duration
         self._reach(end, record.sent.frames)
-        self.steps.append(Stretch("end", _ENDINGS.get(record.ended, "still open"), end, end, self._frames))
+        self.steps.append(_Step("end", _ENDINGS.get(record.ended, "still open"), end, end, self._frames))
 
     def _reach(self, time: float, frames: int) -> None:
         """The journal has no times for frames past its limit, so it cannot tell a wait among them."""
         if (unkept := frames - self._frames) > 0:
-            self.steps.append(Stretch("unkept", "frames not kept", self._clock, time, self._frames, unkept))
+            self.steps.append(_Step("unkept", "frames not kept", self._clock, time, self._frames, unkept))
             self._frames = frames
         elif time - self._clock >= _SHORTEST_WAIT:
-            self.steps.append(Stretch("wait", "wait", self._clock, time, self._frames))
+            self.steps.append(_Step("wait", "wait", self._clock, time, self._frames))
         self._clock = time
 
     def _mark(self) -> None:
         what, time, frames = self._marks.popleft()
         self._reach(time - self._started, frames)
-        self.steps.append(Stretch("mark", what, self._clock, self._clock, self._frames))
+        self.steps.append(_Step("mark", what, self._clock, self._clock, self._frames))
 
     def _frame(self, time: float, kind: str, label: str) -> None:
         self._reach(time, self._frames)
         if self.steps and (last := self.steps[-1]).frames and last.label == label:
             last.stop, last.frames = time, last.frames + 1
         else:
-            self.steps.append(Stretch(kind, label, time, time, self._frames, 1))
+            self.steps.append(_Step(kind, label, time, time, self._frames, 1))
         self._frames += 1
 
 
-def _shortened(steps: list[Stretch]) -> list[Stretch]:
+def _shortened(steps: list[_Step]) -> list[_Step]:
     """Every mark stays, with the step that follows it."""
     if len(steps) <= _MOST_STEPS:
         return steps
@@ -86,6 +86,6 @@ def _shortened(steps: list[Stretch]) -> list[Stretch]:
         run = [steps[at] for at in places]
         if not is_kept and len(run) > 1:
             label, frames = f"{len(run):,} more steps", sum([one.frames for one in run])
-            run = [Stretch("skipped", label, run[0].start, run[-1].stop, run[0].first, frames)]
+            run = [_Step("skipped", label, run[0].start, run[-1].stop, run[0].first, frames)]
         found += run
     return found
