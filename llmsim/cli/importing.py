@@ -7,8 +7,9 @@ import click
 
 from llmsim.cli import options
 from llmsim.jsonio import printable
+from llmsim.recording.files import save
 from llmsim.recording.importers import read_captures
-from llmsim.recording.writer import Recording, save
+from llmsim.recording.writer import Recording
 from llmsim.scenario.loading import load_scenario
 
 

@@ -17,8 +17,9 @@ from llmsim.cli.logs import log_to_stderr
 from llmsim.client.connection import Target
 from llmsim.jsonio import printable
 from llmsim.recording.capture import Capture
+from llmsim.recording.files import RecordingFile
 from llmsim.recording.relay import relay
-from llmsim.recording.writer import RecordedRule, RecordingFile
+from llmsim.recording.writer import RecordedRule
 from llmsim.server.clock import run_command
 from llmsim.server.transport.port import Port
 from llmsim.server.workers import SWITCH_INTERVAL

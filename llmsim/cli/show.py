@@ -8,6 +8,7 @@ from typing import BinaryIO
 import click
 
 from llmsim import jsonio
+from llmsim.judging.wording import counted
 from llmsim.pipeline.examples import changed, example_of
 from llmsim.pipeline.offline import respond
 from llmsim.pipeline.pacing import Pacer
@@ -92,7 +93,7 @@ def command(
     _print(transcript if raw else _decoded(transcript, response.playback))
     for choice in response.playback.choices:
         thinking = f", {choice.reasoning_tokens} of them reasoning" if choice.reasoning_tokens else ""
-        click.echo(f"truth: {choice.reason} after {choice.tokens} tokens{thinking}", err=True)
+        click.echo(f"truth: {choice.reason} after {counted(choice.tokens, 'token')}{thinking}", err=True)
     for fault in response.playback.unfired:
         click.echo(jsonio.printable(f"warning: unfired fault {{{fault.summary}}}"), err=True)
     if not response.playback.call.http.reused and any(rule.when.reused for rule in scenario.rules):

@@ -18,7 +18,8 @@ from llmsim import limits
 from llmsim.cli import importing
 from llmsim.client.response import Received
 from llmsim.recording.capture import Asked, Capture
-from llmsim.recording.writer import Recording, RecordingFile
+from llmsim.recording.files import RecordingFile
+from llmsim.recording.writer import Recording
 from llmsim.scenario.loading import load_file, load_scenario
 from llmsim.wire.aws_events import AwsEventStream
 from tests.support.bedrock import messages_in

@@ -10,8 +10,9 @@ import pytest
 from llmsim import limits
 from llmsim.client.response import Received
 from llmsim.recording.capture import Asked, Capture
+from llmsim.recording.files import RecordingFile
 from llmsim.recording.importers import read_captures
-from llmsim.recording.writer import Recording, RecordingFile
+from llmsim.recording.writer import Recording
 from llmsim.scenario.loading import load_file, load_scenario
 from tests.conformance import scripting
 from tests.support.canned import canned, on_the_wire

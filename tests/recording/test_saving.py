@@ -14,8 +14,9 @@ from llmsim.client.response import Received
 from llmsim.recording import writer
 from llmsim.recording.capture import Asked, Capture
 from llmsim.recording.credentials import issued_in
+from llmsim.recording.files import RecordingFile
 from llmsim.recording.secrets import Secrets
-from llmsim.recording.writer import Recording, RecordingFile
+from llmsim.recording.writer import Recording
 from llmsim.scenario.loading import load_file, load_scenario
 from tests.support.client import PATIENCE, Connection, asking, fetch
 from tests.support.processes import started

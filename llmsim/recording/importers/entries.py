@@ -73,7 +73,7 @@ def checked_status(status: Any) -> int:
 
 def request_of(method: str, url: str, headers: HeaderList, body: bytes) -> Asked:
     if not re.fullmatch("[A-Za-z-]+", method):
-        raise ValueError("its method is not one of HTTP")
+        raise ValueError(f"its method, {method!r:.20}, is not one of HTTP")
     if not isinstance(url, str):
         raise ValueError("its URL is no text")
     try:
