@@ -104,7 +104,7 @@ class Fields(Mapping[str, Any]):
     @property
     def reported(self) -> Json:
         """Of several choices, the reason is that of the one whose reason the truth gives."""
-        choices, reading = self._found.choices, self._found.reading
+        choices, reading = self._found.choices, self._found.facts.reading
         index = [choice.reason for choice in choices].index(worst_reason(choices)) if choices else 0
         return {
             "finish_reason": reading.choice(index).word,
