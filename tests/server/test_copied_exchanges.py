@@ -227,6 +227,15 @@ def test_a_refusal_is_repeated(scenario, body, status):
     assert again.headers["content-type"] == first.headers["content-type"]
 
 
+@pytest.mark.parametrize("pings", [{}, {"keepalive": "10ms"}])
+def test_a_reply_that_never_ends_is_copied_as_its_rule(pings):
+    stall = {"stall": "forever", "after": "token 1"} | pings
+    with Simulator({"text": "a b", "faults": stall}) as server, Connection(server.url) as client:
+        client.send(*asking()).read(4 if pings else 2)
+        text = copied(server, "scenario")
+    assert text.startswith("# The rule that answered. Ids") and "stall: forever" in text
+
+
 def test_a_scenario_that_was_replaced_does_not_lend_its_dialect():
     with Simulator({"dialect": "sglang", "text": "a b"}) as server:
         requests = [asking(), asking("generate")]

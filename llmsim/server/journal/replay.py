@@ -109,7 +109,7 @@ def _repeats(script: Json, found: Examination, origin: Origin) -> bool:
     record = found.record
     try:
         scenario = load_scenario(script)
-        again, first = (_play(scenario, record, origin.space, number) for number in (origin.number, 1))
+        again, first = (_play(scenario, found, origin.space, number) for number in (origin.number, 1))
     except (ScenarioError, Refusal):
         return False
     if record.ended in _UNFINISHED:
@@ -119,7 +119,8 @@ def _repeats(script: Json, found: Examination, origin: Origin) -> bool:
     return is_same and first.lengths == again.lengths
 
 
-def _play(scenario: Scenario, record: Record, space: str, number: int) -> _Played:
+def _play(scenario: Scenario, found: Examination, space: str, number: int) -> _Played:
+    record = found.record
     http = HttpRequest(
         method=record.method,
         path=record.path,
@@ -143,7 +144,10 @@ def _play(scenario: Scenario, record: Record, space: str, number: int) -> _Playe
         elif isinstance(step, End):
             is_short = head is not None and len(body) < head.length and record.http_version != "2"
             ended = "close" if step.how == "clean" and is_short else step.how
-        if len(body) > limits.SENT_BYTES or (isinstance(step, Wait) and step.seconds == inf):
+        is_over = (
+            isinstance(step, Wait) and step.endless and (step.seconds == inf or len(body) >= len(found.wire))
+        )
+        if is_over or len(body) > limits.SENT_BYTES:
             break
     return _Played(
         None if head is None else head.status, bytes(body), ended, [one.tokens for one in playback.choices]
