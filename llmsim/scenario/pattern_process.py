@@ -63,7 +63,7 @@ class _Child:
 
     def ask(self, pattern: str, text: str) -> bool | str:
         """Whether it matches, or why the pattern is not usable."""
-        with suppress(OSError, ValueError):  # If it has ended, `_listen` says so.
+        with suppress(BrokenPipeError):  # If it has ended, `_listen` says so.
             _send((pattern, text), self._questions)
         if (answer := _next(self._answers)) is None:
             raise RuntimeError(f"the process that searches for patterns ended with {self.process.wait()}")

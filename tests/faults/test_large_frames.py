@@ -9,10 +9,12 @@ from hypothesis import strategies as st
 
 from llmsim.pipeline.offline import respond
 from llmsim.scenario.loading import load_scenario
+from llmsim.server.journal import examination
 from llmsim.wire import json_editor
 from llmsim.wire.framing import JsonBody
 from llmsim.wire.steps import Write
 from tests.support.any_protocol import request_on
+from tests.support.client import asking, fetch
 
 NUMBERS = ["1e999", "-0", "-0.0", "1E-7", "0.1000000000000000055", "1" * 40, "NaN", "01"]
 SCALARS = st.sampled_from([*NUMBERS, "null", "true", '"é"', r'"\ud800"', r'"\u0041\/"', '"\n"', "[" * 300])
@@ -82,3 +84,14 @@ def test_no_call_into_c_gets_all_of_a_large_frame():
     finally:
         sys.setprofile(None)
     assert {("decoder.py", "raw_decode"), ("jsonio.py", "dumps")} <= callers
+
+
+def test_the_journal_reads_the_ending_without_what_edits_have_copied(llmsim, monkeypatch):
+    read, read_reply = [], examination.read_reply
+    monkeypatch.setattr(examination, "read_reply", lambda *given: read.append(given[0]) or read_reply(*given))
+    values = [{"/a": {"b": ["c"] * 100}}, *[{f"/a/{number}": {"$from": "/a"}} for number in range(12)]]
+    llmsim.load({"text": "Hi", "faults": [{"set": one, "at": "finish"} for one in values]})
+    assert len(fetch(llmsim.url, *asking(stream=False)).body) > 1_500_000
+    (exchange,) = llmsim.wait_ended()
+    assert (exchange.reported.finish_reason, exchange.reported.completion_tokens) == ("stop", 1)
+    assert (exchange.problems, max(map(len, read)) < 200_000) == ([], True)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from llmsim import limits
 from llmsim.caching import cached_property
+from llmsim.faults.base import Edit
 from llmsim.journal import Problem
 from llmsim.judging.observed import unzipped
 from llmsim.judging.problems import Facts, Unedited, find_problems
@@ -15,7 +16,7 @@ from llmsim.protocols.registry import PROTOCOLS, read_reply
 from llmsim.scenario.delivery import Usage
 from llmsim.scenario.portions import is_small
 from llmsim.scenario.schema import Reply
-from llmsim.server.journal.endings import without_logprobs
+from llmsim.server.journal.endings import without_bulk
 from llmsim.server.journal.record import Record, Requested
 from llmsim.wire.binary import BinaryFraming
 
@@ -121,7 +122,8 @@ class Examination:
     def _ending(self) -> Reading:
         frames, framing = self.record.sent.ending_frames, self.record.framing
         if not isinstance(framing, BinaryFraming):
-            frames = [*map(without_logprobs, frames)]
+            has_copies = any(isinstance(one, Edit) and one.borrowed_values for one in self.record.fired)
+            frames = [without_bulk(frame, has_copies=has_copies) for frame in frames]
         return read_reply(b"".join(frames), self._protocol, framing)
 
     @cached_property
