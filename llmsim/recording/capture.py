@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 from llmsim import jsonio
 from llmsim.client.response import Received
+from llmsim.pipeline.credentials import of_request
 from llmsim.scenario.schema import Method
 from llmsim.wire.http import HEADER_NAME, NOT_IN_A_HEADER, HeaderList
 
@@ -30,6 +31,9 @@ class Asked:
     @property
     def path(self) -> str:
         return unquote(self.target.partition("?")[0]).partition("?")[0]
+
+    def credentials(self) -> list[str]:
+        return of_request(self.target, self.headers, self.body)
 
 
 @dataclass

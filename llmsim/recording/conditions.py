@@ -6,11 +6,11 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from llmsim import jsonio, limits
+from llmsim.pipeline.credentials import is_credential_parameter, without_credentials
 from llmsim.pipeline.masks import MASK
 from llmsim.protocols.embeddings import is_embeddings_reply
 from llmsim.protocols.registry import PROTOCOLS
 from llmsim.recording.capture import Asked, Capture, when_keys
-from llmsim.recording.credentials import is_credential_parameter, without_credentials
 from llmsim.recording.secrets import Search
 from llmsim.wire.routes import EMBEDDINGS, ROUTES, find_route
 

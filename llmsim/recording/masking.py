@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import accumulate, groupby, pairwise
 
 from llmsim.client.response import Received
-from llmsim.recording.credentials import is_credential_header
+from llmsim.pipeline.credentials import is_credential_header
 from llmsim.recording.secrets import END, JSON_ESCAPES, Search, runs_of
 from llmsim.recording.strings import String, strands_of, strings_in
 from llmsim.recording.unpacking import unpacked

@@ -9,7 +9,6 @@ from uuid import uuid4
 from llmsim import jsonio, limits
 from llmsim.client.connection import ClientConnection, Target, UnreachableError, send_request
 from llmsim.recording.capture import HOP_HEADERS, Asked, Capture
-from llmsim.recording.credentials import sent_in
 from llmsim.recording.secrets import Search, Secrets
 from llmsim.server.control.guard import check_origin
 from llmsim.server.log import LOG
@@ -48,7 +47,7 @@ async def relay(target: Target, keep: Keep, channel: Http1Channel) -> None:
             await _pass_back(upstream, channel, partial(_keep_unless_looped, keep, asked, upstream))
     except (UnreachableError, Refusal) as error:
         status, message = (error.status, error.message) if isinstance(error, Refusal) else (502, str(error))
-        message = Search(Secrets(sent_in(asked))).masked(message)  # It may quote the upstream.
+        message = Search(Secrets(asked.credentials())).masked(message)  # It may quote the upstream.
         LOG.error("Not recorded: %s", message)
         told = jsonio.dumps({"error": {"message": f"llmsim record: {message}"}})
         channel.answer(status, [("content-type", JSON), _VIA], told)

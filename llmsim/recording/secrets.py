@@ -7,15 +7,9 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 from urllib.parse import unquote_to_bytes
 
+from llmsim.pipeline.credentials import SHORTEST, is_worth_hiding
 from llmsim.pipeline.masks import MASK
 
-# Shorter ones, such as `none` and `EMPTY`, are placeholders, and masking them would damage the text.
-_SHORTEST = 8
-_PLACEHOLDERS = re.compile(
-    r"anything|whatever|something|placeholder|password|required|undefined|lm-?studio"
-    r"|(sk-)?(not|no.key).(needed|used|required)",
-    re.IGNORECASE,
-)
 _PART = 12  # So many characters of a credential are masked without the rest.
 _HALF = _PART // 2
 _FEW_STARTS = 200  # With more, one look at each place costs less than a search for each start.
@@ -70,15 +64,15 @@ class Secrets:
         for text in filter(is_worth_hiding, credentials):
             for value in {_encoded(text), _encoded(text.replace(" ", "+"))} - self.values.keys():
                 parts = [value[at : at + _PART] for at in range(max(len(value) - _PART, 0) + 1)]
-                parts += [value[:length] + END for length in range(_SHORTEST, _PART)]
+                parts += [value[:length] + END for length in range(SHORTEST, _PART)]
                 self._parts.update(parts)
-                self._starts.update(part[:_SHORTEST] for part in parts)
+                self._starts.update(part[:SHORTEST] for part in parts)
                 self.values[value] = None  # Last, since a search on another thread counts on finding these.
 
     def places_in(self, data: bytes) -> set[int]:
         places: set[int] = set()
         for at in self._starts_in(data):
-            for length in range(_SHORTEST, _PART + 1):
+            for length in range(SHORTEST, _PART + 1):
                 if (part := data[at : at + length]) in self._parts:
                     places.update(range(at, at + len(part.removesuffix(END))))
         return places
@@ -86,17 +80,13 @@ class Secrets:
     def _starts_in(self, data: bytes) -> list[int]:
         starts = self._starts
         if len(starts) > min(len(data), _FEW_STARTS):
-            return [at for at in range(len(data)) if data[at : at + _SHORTEST] in starts]
+            return [at for at in range(len(data)) if data[at : at + SHORTEST] in starts]
         found = []
         for start in starts.copy():  # Another thread may learn more.
             at = -1
             while (at := data.find(start, at + 1)) >= 0:
                 found.append(at)
         return found
-
-
-def is_worth_hiding(credential: str) -> bool:
-    return len(credential.strip("*")) >= _SHORTEST and not _PLACEHOLDERS.fullmatch(credential)
 
 
 def runs_of(places: set[int]) -> list[slice]:

@@ -8,12 +8,12 @@ from copy import copy
 from typing import Any
 
 from llmsim import limits
+from llmsim.pipeline.credentials import is_credential_header, is_worth_hiding, of_response
 from llmsim.recording.capture import Capture, reply_keys
 from llmsim.recording.conditions import conditions_of, telling_parameters
-from llmsim.recording.credentials import is_credential_header, issued_in, sent_in
 from llmsim.recording.masking import masked_response
 from llmsim.recording.scripts import Transcript, as_scripts
-from llmsim.recording.secrets import Search, Secrets, is_worth_hiding
+from llmsim.recording.secrets import Search, Secrets
 from llmsim.recording.unpacking import unpacked
 from llmsim.scenario.loading import load_rule
 from llmsim.scenario.mistakes import ScenarioError
@@ -116,8 +116,10 @@ class Recording:
     def prepare(self, number: int, capture: Capture) -> RecordedRule:
         """The costly half of `add`. Any number of threads may do this, while one does anything else."""
         asked, plain = capture.asked, unpacked(capture.received)
-        sent = [] if asked is None else sent_in(asked)
-        self.secrets.learn([*sent, *issued_in(capture.received, b"" if plain is None else plain.body)])
+        sent = [] if asked is None else asked.credentials()
+        self.secrets.learn(
+            [*sent, *of_response(capture.received.headers, b"" if plain is None else plain.body)]
+        )
         rule = self._rule_for(number, capture)
         if plain is None and any(map(is_worth_hiding, sent)):
             rule.why_left_out = (

@@ -11,9 +11,9 @@ import pytest
 from llmsim import Simulator
 from llmsim.cli.record import _Keeper
 from llmsim.client.response import Received
+from llmsim.pipeline.credentials import of_response
 from llmsim.recording import writer
 from llmsim.recording.capture import Asked, Capture
-from llmsim.recording.credentials import issued_in
 from llmsim.recording.files import RecordingFile
 from llmsim.recording.secrets import Secrets
 from llmsim.recording.writer import Recording
@@ -96,7 +96,7 @@ def test_a_credential_is_found_among_few_and_among_many(others):
 
 def test_a_well_known_key_is_found_anywhere_in_a_long_text():
     keys = [f"sk-{KEY}{number:08}" for number in range(5000)]
-    assert issued_in(Received(), " ".join(keys).encode()) == keys
+    assert of_response([], " ".join(keys).encode()) == keys
 
 
 def test_an_exchange_is_made_into_yaml_once(monkeypatch):

@@ -8,7 +8,6 @@ from urllib.parse import urlsplit
 
 from llmsim.client.response import Received
 from llmsim.recording.capture import Asked, Capture
-from llmsim.recording.credentials import sent_in
 from llmsim.recording.importers.saved import Note, NotSaved, declared_length, note_if_unfinished
 from llmsim.wire.http import HeaderList
 
@@ -37,7 +36,7 @@ def read_entries(
             what = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
             raise ValueError(f"entry {number} is not a {kind} entry: {what}") from None
         if received is None:
-            credentials += [("api-key", value) for value in sent_in(asked)]
+            credentials += [("api-key", value) for value in asked.credentials()]
         else:
             captures.append(_capture(asked, received, said.append))
         for text in said:
