@@ -118,7 +118,10 @@ exports["a full journal under traffic keeps its place"] = async ({ page, open, l
   const top = async () => (await page.locator("#row-900").boundingBox()).y;
   await page.evaluate(() => new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn))));
   const before = await top();
-  await traffic(500);
+  await traffic(250);
+  await sees("#count", "1,000 kept, 350 dropped");
+  await page.locator("#rows").evaluate((list) => (list.style.overflowAnchor = "none")); // Not every browser has it.
+  await traffic(250);
   await sees("#count", "1,000 kept, 600 dropped");
   assert.ok(Math.abs((await top()) - before) < 2);
   const more = traffic(1000);
