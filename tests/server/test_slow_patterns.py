@@ -1,7 +1,6 @@
 """A pattern that takes minutes to search, or long to compile, holds up only its own request."""
 
 import json
-import os
 import select
 import sys
 import threading
@@ -77,9 +76,11 @@ def test_a_search_ends_with_the_server(tmp_path, ending):
         (child,) = "".join(
             one.read_text() for one in Path(f"/proc/{server.pid}/task").glob("*/children")
         ).split()
-        with open(os.pidfd_open(int(child))) as exited:
-            while not _is_searching(child):
-                assert fetch(server.url, "/_llmsim/health").status == 200
+        while not _is_searching(child):
+            assert fetch(server.url, "/_llmsim/health").status == 200
+        # Only the child writes to this pipe, so its end shows as the pipe's. Not every Python has pidfd_open.
+        with open(f"/proc/{child}/fd/1", "rb", buffering=0) as answers:
             getattr(server, ending)()
             server.wait(PATIENCE)
-            assert select.select([exited], [], [], PATIENCE)[0]
+            assert select.select([answers], [], [], PATIENCE)[0]
+            assert answers.read(1) == b""
