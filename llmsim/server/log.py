@@ -8,6 +8,7 @@ from concurrent.futures import wait
 from llmsim.jsonio import printable
 from llmsim.judging.traffic import Traffic
 from llmsim.judging.truth import worst_reason
+from llmsim.judging.wording import counted
 from llmsim.server.journal.examination import Examination, is_plainly_sound, is_quick_to_examine
 from llmsim.server.journal.record import Record
 from llmsim.server.workers import Work
@@ -65,7 +66,7 @@ def _describe(space: str, record: Record, problems: str) -> None:
         facts.append(record.rule)
     if record.choices:
         tokens = sum([choice.tokens for choice in record.choices])
-        facts.append(f"{tokens} token{'s' * (tokens != 1)}, {worst_reason(record.choices)}")
+        facts.append(f"{counted(tokens, 'token')}, {worst_reason(record.choices)}")
     facts.append(f"ended {record.ended} after {1000 * (record.duration or 0):.0f} ms")
     inform(space, f"#{record.ordinal} {record.method} {record.path} {', '.join(facts)}{problems}")
 

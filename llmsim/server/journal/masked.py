@@ -15,13 +15,10 @@ from llmsim.pipeline.credentials import (
 )
 from llmsim.pipeline.masks import MASK
 from llmsim.server.journal.record import Record
+from llmsim.server.journal.request import headers_of
 from llmsim.wire.http import HeaderList
 
 _SCHEME = re.compile(r"(bearer|basic) ", re.IGNORECASE)
-
-
-def headers_of(record: Record) -> HeaderList:
-    return [(name.decode("latin-1"), value.decode("utf-8", "replace")) for name, value in record.headers]
 
 
 class MaskedRequest:

@@ -22,8 +22,9 @@ from llmsim.scenario.mistakes import ScenarioError
 from llmsim.scenario.schema import Method, Reply, Scenario
 from llmsim.scenario.writing import to_yaml
 from llmsim.server.journal.examination import Examination
-from llmsim.server.journal.masked import MaskedRequest, headers_of, masked_header
+from llmsim.server.journal.masked import MaskedRequest, masked_header
 from llmsim.server.journal.record import Record
+from llmsim.server.journal.request import headers_of
 from llmsim.tokens.huggingface import find_tokenizer
 from llmsim.values import keys_of
 from llmsim.wire.http import JSON, HttpRequest, Refusal

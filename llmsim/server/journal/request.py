@@ -7,14 +7,17 @@ from llmsim.jsonio import Json
 from llmsim.protocols.parsing import with_earlier_turns
 from llmsim.protocols.registry import PROTOCOLS
 from llmsim.server.journal.record import Record
-from llmsim.wire.http import HttpRequest
+from llmsim.wire.http import HeaderList, HttpRequest
 from llmsim.wire.routes import find_route
+
+
+def headers_of(record: Record) -> HeaderList:
+    return [(name.decode("latin-1"), value.decode("utf-8", "replace")) for name, value in record.headers]
 
 
 def request_of(record: Record) -> Json:
     headers: dict[str, str] = {}
-    for raw_name, raw_value in record.headers:
-        name, value = raw_name.decode("latin-1"), raw_value.decode("utf-8", "replace")
+    for name, value in headers_of(record):
         headers[name] = f"{headers[name]}, {value}" if name in headers else value
     try:
         body = jsonio.loads(record.body)

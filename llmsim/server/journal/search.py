@@ -1,6 +1,7 @@
 """Whether an exchange has some text in it."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from llmsim import jsonio, limits
@@ -22,8 +23,9 @@ def _texts(found: Examination) -> Iterator[str]:
     record = found.record
     yield f"{record.method} {record.path}\n{record.rule or ''}\n{record.status or ''}"
     yield record.body.decode("utf-8", "replace")
-    if b"\\" in record.body and jsonio.is_json(record.body):
-        yield from _strings(jsonio.loads(record.body))
+    if b"\\" in record.body:
+        with suppress(ValueError):
+            yield from _strings(jsonio.loads(record.body))
     for choice in found.choices:
         for part in choice.parts:
             yield part.call.name if part.call else ""

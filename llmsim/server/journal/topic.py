@@ -1,13 +1,15 @@
 """What a request is about, in a line: its model, and the start of its prompt."""
 
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from llmsim import jsonio
 from llmsim.journal import Headers
 from llmsim.protocols.parsing import model_and_stream
 from llmsim.protocols.registry import PROTOCOLS
-from llmsim.server.journal.masked import MaskedRequest, headers_of
+from llmsim.server.journal.masked import MaskedRequest
 from llmsim.server.journal.record import Record
+from llmsim.server.journal.request import headers_of
 from llmsim.wire.http import HttpRequest
 from llmsim.wire.routes import find_route
 
@@ -31,6 +33,7 @@ def topic_of(record: Record) -> Topic:
         model, start = request.model, (record.prompt or request.asked).lstrip()[:_SEARCHED]
         masked = MaskedRequest(record, jsonio.dumps(start))
         prompt = " ".join(jsonio.loads(masked.body).split())[:_SHOWN]
-    elif jsonio.is_json(record.body):
-        model, _ = model_and_stream(jsonio.loads(record.body))
+    else:
+        with suppress(ValueError):
+            model, _ = model_and_stream(jsonio.loads(record.body))
     return Topic(model[:_SHOWN] if isinstance(model, str) else None, prompt)
